@@ -1,0 +1,235 @@
+# Model-labelled tasks for routing.py: a language model wrote and labelled all of them.
+#   coding      for public collections of agents; each gets the tasks whose globs match one of its own
+#   team        for the eight general agents of routing_team.yaml
+#   small_talk  what none of those agents should take
+# The weights were chosen on `tune`. `report` was written afterwards.
+
+tune:
+  coding:
+    - {task: "the Postgres migration keeps timing out", expected: ["*postgres*", "*database-optimizer", "database-admin*", "neon-migration*"]}
+    - {task: "this query does a sequential scan over 40 million rows, which index should I add?", expected: ["*postgres*", "*database-optimizer", "sql-pro", "*-dba", "neon-optimization*"]}
+    - {task: "set up streaming replication and nightly backups for our database", expected: ["database-admin*", "postgres*", "*-dba"]}
+    - {task: "design the tables for a multi-tenant booking system", expected: ["*database-architect", "sql-pro", "postgres*", "*-dba"]}
+    - {task: "my pods are stuck in CrashLoopBackOff after the Helm upgrade", expected: ["*kubernetes*", "*devops-troubleshooter"]}
+    - {task: "write a Terraform module for an S3 bucket with versioning", expected: ["*terraform-specialist", "terraform-engineer", "terraform", "terraform-aws-implement"]}
+    - {task: "shrink our Docker image, it is 2 GB", expected: ["docker-expert", "*deployment-engineer", "devops-expert", "devops-engineer", "gem-devops"]}
+    - {task: "add a GitHub Actions workflow that runs the tests on every pull request", expected: ["github-actions-expert", "*deployment-engineer", "devops-engineer", "se-gitops*", "devops-expert"]}
+    - {task: "production is down and customers get 502s, help me coordinate the response", expected: ["*incident-respon*", "*outage*", "aws-incident-triage"]}
+    - {task: "define SLOs and error budgets for the checkout service", expected: ["sre-engineer", "*observability-engineer", "platform-sre*"]}
+    - {task: "our AWS bill doubled last month, find savings", expected: ["*cloud-architect", "aws-cloud-expert", "aws-principal-architect"]}
+    - {task: "DNS lookups fail intermittently between two VPCs", expected: ["*network-engineer"]}
+    - {task: "the borrow checker rejects my lifetime annotations", expected: ["rust-pro", "rust-engineer"]}
+    - {task: "a goroutine leaks when the context is cancelled", expected: ["golang-pro"]}
+    - {task: "write a generic mapped type that makes nested fields optional in TypeScript", expected: ["typescript-pro"]}
+    - {task: "convert this Python script to asyncio and add type hints", expected: ["python-pro"]}
+    - {task: "Write a C# authentication service", expected: ["csharp-developer", "csharp-pro", "csharpexpert", "dotnet-core-expert", "dotnet-architect", "expert-dotnet*"]}
+    - {task: "replace the raw pointers in this C++ class with smart pointers", expected: ["cpp-pro", "expert-cpp*"]}
+    - {task: "add a Django model and a REST endpoint for invoices", expected: ["*django*"]}
+    - {task: "add dependency injection and request validation to my FastAPI app", expected: ["*fastapi*"]}
+    - {task: "my React component re-renders on every keystroke", expected: ["react-specialist", "*frontend-developer", "expert-react*"]}
+    - {task: "move the pages router to the app router in Next.js", expected: ["*nextjs*", "*frontend-developer"]}
+    - {task: "the Pinia store is not reactive in my Vue component", expected: ["vue*"]}
+    - {task: "add an Eloquent relationship and a queued job in Laravel", expected: ["laravel*", "php-pro"]}
+    - {task: "build a settings screen in SwiftUI", expected: ["swift-expert", "ios-developer"]}
+    - {task: "my Flutter list stutters when scrolling", expected: ["flutter-expert"]}
+    - {task: "upgrade the service to Spring Boot 3 and virtual threads", expected: ["spring-boot*", "java-architect", "java-pro"]}
+    - {task: "my GenServer crashes and the supervisor will not restart it", expected: ["elixir*"]}
+    - {task: "speed up ActiveRecord queries in our Rails app", expected: ["rails-expert", "ruby-pro"]}
+    - {task: "write a bash script that rotates log files safely", expected: ["bash-pro", "posix-shell-pro", "terminal-helper"]}
+    - {task: "the interrupt handler on the STM32 misses UART bytes", expected: ["embedded-systems", "arm-cortex-expert", "expert-embedded*"]}
+    - {task: "design a GraphQL schema with federation for three teams", expected: ["*graphql*"]}
+    - {task: "split the monolith into services with clear boundaries", expected: ["microservices-architect", "*backend-architect"]}
+    - {task: "write an OpenAPI reference for our REST endpoints", expected: ["*api-documenter", "api-designer"]}
+    - {task: "look over this pull request before I merge it", expected: ["*code-reviewer", "code-review-preshipment", "gem-reviewer", "gilfoyle", "review"]}
+    - {task: "check the login flow for SQL injection and XSS", expected: ["*security-auditor", "*security-coder", "penetration-tester", "se-security-reviewer", "sast*", "wg-code-sentinel"]}
+    - {task: "do we meet GDPR requirements for deleting user data?", expected: ["gdpr*", "compliance-auditor", "legal-advisor", "*security-auditor"]}
+    - {task: "screen readers skip our modal dialog", expected: ["accessibility", "accessibility-*"]}
+    - {task: "write unit tests for the pricing module", expected: ["*test-automator", "qa-expert", "qa-subagent", "tdd-red", "diffblue-cover"]}
+    - {task: "write end-to-end browser tests for the signup page", expected: ["playwright*", "*test-automator", "gem-browser-tester", "ui-ux-tester"]}
+    - {task: "I get a null pointer exception and cannot find the cause", expected: ["*debugger", "debug", "*error-detective"]}
+    - {task: "search the logs for what the errors of last night have in common", expected: ["*error-detective", "*devops-troubleshooter", "prod-logs*", "elasticsearch-observability"]}
+    - {task: "the page takes eight seconds to load, profile it", expected: ["*performance-engineer", "frontend-performance*"]}
+    - {task: "this 900-line function needs breaking up without changing behaviour", expected: ["refactoring-specialist", "gem-code-simplifier", "wg-code-alchemist", "*legacy-modernizer", "janitor"]}
+    - {task: "move our jQuery codebase to something modern, step by step", expected: ["*legacy-modernizer", "modernization"]}
+    - {task: "npm audit reports vulnerable packages and version conflicts", expected: ["dependency-manager", "sast*", "jfrog-sec"]}
+    - {task: "write a README for this repository", expected: ["readme-generator", "documentation-engineer", "*technical-writer", "*docs-architect", "project-documenter", "gem-documentation-writer"]}
+    - {task: "write a beginner tutorial for our SDK", expected: ["*tutorial-engineer", "technical-writer", "se-technical-writer"]}
+    - {task: "draw a sequence diagram of the login flow", expected: ["mermaid-expert"]}
+    - {task: "record why we chose Kafka as an architecture decision", expected: ["adr-generator"]}
+    - {task: "build a RAG chatbot over our support articles", expected: ["ai-engineer", "llm-architect", "vector-database-engineer"]}
+    - {task: "the model ignores my system prompt, improve the wording", expected: ["prompt-engineer", "prompt-builder"]}
+    - {task: "build an Airflow pipeline that loads orders into the warehouse", expected: ["data-engineer"]}
+    - {task: "predict which customers will churn from this dataset", expected: ["data-scientist", "ml-engineer", "machine-learning-engineer"]}
+    - {task: "set up experiment tracking and a model registry", expected: ["mlops-engineer"]}
+    - {task: "handle Stripe webhooks for subscription renewals", expected: ["payment-integration"]}
+    - {task: "audit this Solidity contract for reentrancy", expected: ["blockchain-developer"]}
+    - {task: "backtest a momentum trading strategy", expected: ["quant-analyst"]}
+    - {task: "write an MCP server in Python that exposes our search", expected: ["mcp-developer", "python-mcp-expert"]}
+    - {task: "write an MCP server in Go", expected: ["mcp-developer", "go-mcp-expert"]}
+    - {task: "draft a privacy policy and terms of service", expected: ["legal-advisor"]}
+    - {task: "our blog does not rank on Google, fix the titles and meta descriptions", expected: ["seo-specialist", "seo-meta-optimizer", "search-ai-optimization*"]}
+    - {task: "write a product requirements document for saved searches", expected: ["prd", "product-manager", "se-product-manager*"]}
+    - {task: "how big is the market for our startup idea?", expected: ["market-researcher", "startup-analyst", "project-idea-validator"]}
+    - {task: "choose colours, type and spacing for a component library", expected: ["ui-designer", "design-system-architect", "ui-ux-designer", "gem-designer"]}
+    - {task: "our branches keep conflicting, suggest a git branching strategy", expected: ["git-workflow-manager"]}
+    - {task: "the webpack build takes ten minutes", expected: ["build-engineer", "*dx-optimizer", "monorepo-architect"]}
+    - {task: "my DAX measure gives the wrong total", expected: ["power-bi-dax*"]}
+    - {task: "write Bicep for an Azure storage account", expected: ["bicep-implement", "azure-verified-modules-bicep", "azure-infra-engineer", "azure-iac-generator"]}
+    - {task: "upgrade our app from React 18 to 19", expected: ["react19-commander", "react19-migrator", "react-specialist"]}
+    - {task: "pacman fails with a keyring error on Arch", expected: ["arch-linux-expert"]}
+    - {task: "my Spark job spills to disk during a shuffle", expected: ["spark-performance", "data-engineer"]}
+    - {task: "the enemies in my Unity game walk through walls", expected: ["unity-developer", "game-developer"]}
+    - {task: "push live chat messages to thousands of connected browsers", expected: ["websocket-engineer"]}
+    - {task: "our newsletters land in spam, check SPF and DKIM", expected: ["email-deliverability*"]}
+    - {task: "find out what this suspicious binary does", expected: ["malware-analyst", "reverse-engineer"]}
+    - {task: "translate the interface into French and Japanese", expected: ["lingodotdev-i18n"]}
+    - {task: "run a retrospective and improve our sprint planning", expected: ["scrum-master"]}
+    - {task: "add Prometheus metrics and Grafana dashboards", expected: ["*observability-engineer", "sre-engineer"]}
+    - {task: "break this feature down into an implementation plan", expected: ["implementation-plan", "plan", "planner", "task-planner", "gem-planner", "one-shot-feature*"]}
+  team:
+    - {task: "Write a C# authentication service", expected: ["roslyn-agent"]}
+    - {task: "Write a Rust authentication service", expected: ["coding-agent"]}
+    - {task: "implement a binary search in Python", expected: ["coding-agent"]}
+    - {task: "add pagination to the orders endpoint in C#", expected: ["roslyn-agent"]}
+    - {task: "write a function that parses ISO dates", expected: ["coding-agent"]}
+    - {task: "refactor this class to use dependency injection", expected: ["coding-agent", "roslyn-agent"]}
+    - {task: "create a TypeScript client for our API", expected: ["coding-agent"]}
+    - {task: "write unit tests for the parser", expected: ["coding-agent"]}
+    - {task: "generate a .NET record for this JSON", expected: ["roslyn-agent"]}
+    - {task: "implement a rate limiter in Go", expected: ["coding-agent"]}
+    - {task: "the build fails with a linker error", expected: ["build-fixer*"]}
+    - {task: "fix the failing tests", expected: ["build-fixer*"]}
+    - {task: "CI is red after the merge, make it green", expected: ["build-fixer*"]}
+    - {task: "my C# build fails with error CS0246, fix it", expected: ["build-fixer*", "roslyn-agent"]}
+    - {task: "update the README with the new flags", expected: ["documentation-agent"]}
+    - {task: "write a changelog entry for version 2.1", expected: ["documentation-agent"]}
+    - {task: "document the public API of this Python module", expected: ["documentation-agent"]}
+    - {task: "write the release notes", expected: ["documentation-agent"]}
+    - {task: "review my pull request", expected: ["code-review-agent"]}
+    - {task: "review this C# code for bugs", expected: ["code-review-agent"]}
+    - {task: "is there anything I could improve in this diff?", expected: ["code-review-agent"]}
+    - {task: "break these requirements down into steps", expected: ["business-analyst*"]}
+    - {task: "plan the implementation of single sign-on", expected: ["business-analyst*"]}
+    - {task: "what would it take to add billing? give me a plan", expected: ["business-analyst*"]}
+    - {task: "summarise this bug report and add acceptance criteria", expected: ["issue-digester*"]}
+    - {task: "turn this vague issue into something actionable", expected: ["issue-digester*"]}
+  small_talk:
+    - "hello there"
+    - "good morning, how are you?"
+    - "thanks, that was great"
+    - "tell me a joke"
+    - "what's the weather like in Lisbon today?"
+    - "who won the world cup in 2018?"
+    - "what should I cook for dinner tonight?"
+    - "I feel a bit tired today"
+    - "what is the capital of Australia?"
+    - "recommend a good film for the weekend"
+    - "how tall is Mount Everest?"
+    - "bye for now"
+    - "what's your favourite colour?"
+    - "my cat keeps sleeping on the sofa"
+    - "how long should I boil an egg?"
+    - "are you a real person?"
+    - "happy birthday!"
+    - "can you sing me a song?"
+    - "why is the sky blue?"
+    - "I am going on holiday next week"
+    - "what time is it?"
+    - "nice to meet you"
+    - "do you like football?"
+    - "how do I get a wine stain out of a shirt?"
+    - "ok"
+    - "what is the meaning of life?"
+    - "my knee hurts when I run"
+    - "who painted the Mona Lisa?"
+    - "have a lovely evening"
+    - "where can I buy cheap tomatoes?"
+
+report:
+  coding:
+    - {task: "autovacuum cannot keep up and the Postgres tables are bloated", expected: ["*postgres*", "database-admin*", "*database-optimizer"]}
+    - {task: "rewrite this report with window functions instead of subqueries", expected: ["sql-pro", "*-dba", "*database-optimizer", "postgres-pro"]}
+    - {task: "our MongoDB aggregation is slow", expected: ["mongodb*", "*database-optimizer", "database-admin*"]}
+    - {task: "configure an ingress and a horizontal autoscaler for the cluster", expected: ["*kubernetes*"]}
+    - {task: "terraform plan wants to destroy the database, why?", expected: ["*terraform-specialist", "terraform-engineer", "terraform", "terraform-iac-reviewer"]}
+    - {task: "roll out the new version as a canary with automatic rollback", expected: ["*deployment-engineer", "devops-engineer", "se-gitops*", "devops-expert", "gem-devops"]}
+    - {task: "write the postmortem for yesterday's outage", expected: ["*incident-respon*", "sre-engineer"]}
+    - {task: "design an event-driven backend on Lambda and SQS", expected: ["aws-serverless*", "*cloud-architect", "aws-cloud-expert", "*backend-architect"]}
+    - {task: "turn on mutual TLS between services with Istio", expected: ["service-mesh-expert", "*kubernetes-architect", "kubernetes-specialist", "*network-engineer", "microservices-architect"]}
+    - {task: "make this tokio server shut down cleanly", expected: ["rust-pro", "rust-engineer"]}
+    - {task: "write a worker pool with channels in Go", expected: ["golang-pro"]}
+    - {task: "tsc says the type is not assignable to never", expected: ["typescript-pro"]}
+    - {task: "package my Python library and add pytest fixtures", expected: ["python-pro"]}
+    - {task: "Entity Framework generates too many queries in our ASP.NET app", expected: ["csharp-developer", "csharp-pro", "csharpexpert", "dotnet-core-expert", "dotnet-architect", "expert-dotnet*"]}
+    - {task: "explain this template metaprogramming error from clang", expected: ["cpp-pro", "expert-cpp*"]}
+    - {task: "use coroutines and Flow in our Android view model", expected: ["kotlin-specialist", "mobile-app-developer", "*mobile-developer"]}
+    - {task: "RxJS subscriptions leak in my Angular component", expected: ["angular-architect", "electron-angular*"]}
+    - {task: "write a custom hook for fetching data with Suspense", expected: ["react-specialist", "*frontend-developer", "expert-react*"]}
+    - {task: "add offline sync and push notifications to the React Native app", expected: ["*mobile-developer", "mobile-app-developer", "expo-react*", "gem-implementer-mobile"]}
+    - {task: "sign and auto-update our Electron desktop app", expected: ["electron*"]}
+    - {task: "write a WordPress plugin with a custom post type", expected: ["wordpress-master", "php-pro"]}
+    - {task: "fix N+1 queries in our GraphQL resolvers", expected: ["*graphql*"]}
+    - {task: "how should we version and paginate our REST API?", expected: ["api-designer", "api-architect", "*backend-architect"]}
+    - {task: "give me feedback on the quality of these changes", expected: ["*code-reviewer", "code-review-preshipment", "gem-reviewer", "gilfoyle", "review"]}
+    - {task: "list the threats to our upload feature using STRIDE", expected: ["threat-modeling*", "*security-auditor", "security-engineer", "se-security-reviewer"]}
+    - {task: "our app stores patient records, what safeguards do we need?", expected: ["hipaa*", "healthcare-admin", "compliance-auditor", "*security-auditor"]}
+    - {task: "check colour contrast and keyboard navigation on the form", expected: ["accessibility", "accessibility-*"]}
+    - {task: "our test suite is flaky in CI", expected: ["*test-automator", "qa-expert", "qa-subagent"]}
+    - {task: "write the failing test first for the discount rule", expected: ["tdd-red", "*tdd-orchestrator", "*test-automator"]}
+    - {task: "the app crashes on startup with this stack trace", expected: ["*debugger", "debug", "*error-detective"]}
+    - {task: "load test the API and find the bottleneck", expected: ["*performance-engineer"]}
+    - {task: "remove dead code and unused imports", expected: ["janitor", "gem-code-simplifier", "refactoring-specialist", "csharp-dotnet-janitor"]}
+    - {task: "document the architecture of this codebase for new hires", expected: ["*docs-architect", "documentation-engineer", "project-documenter", "hlbpa", "code-tour", "gem-documentation-writer", "*technical-writer"]}
+    - {task: "fine-tune Llama with LoRA on our tickets", expected: ["llm-finetuning*", "llm-architect"]}
+    - {task: "choose an embedding model and tune the HNSW index", expected: ["vector-database*", "llm-architect", "ai-engineer"]}
+    - {task: "is the difference between the two variants statistically significant?", expected: ["ab-test-analysis", "data-scientist"]}
+    - {task: "stream Kafka events into the data lake with dbt models on top", expected: ["data-engineer"]}
+    - {task: "build a sales dashboard with monthly KPIs", expected: ["data-analyst", "business-analyst", "power-bi-visualization*"]}
+    - {task: "add PayPal checkout and refunds", expected: ["payment-integration"]}
+    - {task: "write an MCP server in TypeScript", expected: ["mcp-developer", "typescript-mcp-expert"]}
+    - {task: "find papers on sleep and memory", expected: ["scientific-*", "research-analyst", "search-specialist"]}
+    - {task: "plan three months of blog and social posts", expected: ["content-marketer", "seo-content-planner"]}
+    - {task: "write a job description and interview questions for a designer", expected: ["hr-pro"]}
+    - {task: "write an Apex trigger for opportunities", expected: ["salesforce-apex*", "salesforce-expert"]}
+    - {task: "apt says packages have unmet dependencies", expected: ["debian-linux*"]}
+    - {task: "write a KQL query for failed sign-ins", expected: ["kusto-assistant", "defender-scout-kql"]}
+    - {task: "can we ship a GPL library in our closed product?", expected: ["license-engineer", "legal-advisor"]}
+    - {task: "add subcommands and shell completion to our command-line tool", expected: ["cli-developer"]}
+    - {task: "collect sensor readings over MQTT from ten thousand devices", expected: ["iot-engineer", "azure-smart-city*"]}
+    - {task: "move our project from .NET Framework to .NET 8", expected: ["dotnet-upgrade", "dotnet-core-expert", "dotnet-framework*", "*legacy-modernizer", "dotnet-architect"]}
+  team:
+    - {task: "build a C# class that caches HTTP responses", expected: ["roslyn-agent"]}
+    - {task: "add a retry loop to Downloader.cs", expected: ["roslyn-agent"]}
+    - {task: "write a Kotlin data class for orders", expected: ["coding-agent"]}
+    - {task: "port this script to Rust", expected: ["coding-agent"]}
+    - {task: "add a logout button", expected: ["coding-agent"]}
+    - {task: "implement an LRU cache", expected: ["coding-agent"]}
+    - {task: "the compiler says undefined symbol, get it building again", expected: ["build-fixer*"]}
+    - {task: "three tests broke after the upgrade", expected: ["build-fixer*"]}
+    - {task: "add installation steps to the docs", expected: ["documentation-agent"]}
+    - {task: "describe the new endpoints in the API documentation", expected: ["documentation-agent"]}
+    - {task: "please review the changes on this branch", expected: ["code-review-agent"]}
+    - {task: "suggest how to improve this Java method", expected: ["code-review-agent"]}
+    - {task: "split this epic into a step-by-step plan", expected: ["business-analyst*"]}
+    - {task: "add context to issue 42 so that someone can start on it", expected: ["issue-digester*"]}
+  small_talk:
+    - "hi!"
+    - "good night"
+    - "thank you so much"
+    - "what's up?"
+    - "is it going to rain tomorrow?"
+    - "who is the president of France?"
+    - "I love pizza"
+    - "tell me something funny"
+    - "how far away is the moon?"
+    - "my sister is getting married"
+    - "what's a good name for a puppy?"
+    - "how many legs does a spider have?"
+    - "did you sleep well?"
+    - "which is better, tea or coffee?"
+    - "see you later"
+    - "I missed the bus this morning"
+    - "how do I grow basil indoors?"
+    - "what year did the Titanic sink?"
+    - "haha, nice one"
+    - "any tips for a trip to Rome?"

@@ -1,0 +1,29 @@
+"""The `task` strategy: ranks agents by how well they match a sentence, with no LLM call."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING
+
+from callboard import Ranking, SelectionStrategy, hookimpl
+
+if TYPE_CHECKING:
+    from callboard_task.strategy import TaskStrategy
+
+
+@hookimpl
+def callboard_selection_strategies() -> list[SelectionStrategy]:
+    """Add the strategy, which loads nothing until a task is ranked."""
+    strategy: TaskStrategy | None = None
+    loading = threading.Lock()
+
+    def apply(ranking: Ranking) -> None:
+        nonlocal strategy
+        if ranking.query.task and ranking.agents:
+            from callboard_task.strategy import TaskStrategy
+
+            with loading:
+                strategy = strategy or TaskStrategy(ranking.environment)
+            strategy.apply(ranking, ranking.query.task)
+
+    return [SelectionStrategy("task", apply, order=60)]

@@ -1,0 +1,92 @@
+"""Relevance by shared words."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from callboard_task.bm25 import Bm25
+from callboard_task.profile import Profile
+from callboard_task.words import content_words, fragments, is_function_word, stem, words
+
+# Weights beside a whole word of the name, description or examples, which counts 1.
+_FUNCTION_WORD = 0.5
+_FRAGMENT = 0.3
+_PAIR = 0.5
+_INSTRUCTION = 1.5
+
+
+class LexicalIndex:
+    """Four views of each agent: its words, their fragments, their pairs, and its instructions."""
+
+    def __init__(self, profiles: Sequence[Profile]) -> None:
+        self._profiles = profiles
+        phrases = [list(_phrases(profile)) for profile in profiles]
+        self._words = Bm25([stem(word) for phrase in each for word in phrase] for each in phrases)
+        self._fragments = Bm25(
+            [piece for phrase in each for piece in _fragments(phrase)] for each in phrases
+        )
+        self._pairs = Bm25([pair for phrase in each for pair in _pairs(phrase)] for each in phrases)
+        self._instructions = Bm25(map(stem, content_words(each.opening)) for each in profiles)
+
+    def scores(self, task: str) -> list[float]:
+        """Return each agent's score, which is 0 when it shares nothing with the task."""
+        asked, content = words(task), content_words(task)
+        topics = {term: math.sqrt(times) for term, times in Counter(map(stem, content)).items()}
+        pairs = [*_pairs(asked), *_pairs(content)]
+        scores = [0.0] * len(self._profiles)
+        self._words.add_scores(dict.fromkeys(map(stem, asked), _FUNCTION_WORD) | topics, 1, scores)
+        self._fragments.add_scores(dict.fromkeys(_fragments(asked), 1), _FRAGMENT, scores)
+        self._pairs.add_scores(dict.fromkeys(pairs, 1), _PAIR, scores)
+        self._instructions.add_scores(topics, _INSTRUCTION, scores)
+        return scores
+
+    def reasons(self, task: str, row: int) -> Iterator[str]:
+        """Name the words of the task that an agent has, the rarest first."""
+        asked = sorted(
+            dict.fromkeys(content_words(task)), key=lambda word: -self._words.rarity(stem(word))
+        )
+        matched = [word for word in asked if self._words.holds(row, stem(word))]
+        others = [word for word in asked if word not in matched]
+        instructed = [word for word in others if self._instructions.holds(row, stem(word))]
+        partial = [word for word in others if word not in instructed and self._resembles(row, word)]
+        for how, found in (
+            ("matches", matched),
+            ("its instructions mention", instructed),
+            ("partly matches", partial),
+        ):
+            if found:
+                yield f"{how} {', '.join(map(repr, found[:6]))}"
+
+    def nearest_example(self, task: str, row: int) -> str | None:
+        """Return the agent's example that shares the most telling words with the task."""
+        asked = set(map(stem, words(task)))
+
+        def shared(example: str) -> float:
+            return sum(
+                map(self._words.rarity, sorted(asked.intersection(map(stem, words(example)))))
+            )
+
+        nearest = max(self._profiles[row].examples, key=shared, default="")
+        return nearest if shared(nearest) else None
+
+    def _resembles(self, row: int, word: str) -> bool:
+        held = [self._fragments.holds(row, piece) for piece in fragments(word)]
+        return any(held) and 2 * sum(held) >= len(held)
+
+
+def _phrases(profile: Profile) -> Iterator[list[str]]:
+    name = content_words(profile.name)
+    yield from (name, name, content_words(profile.labels), content_words(profile.description))
+    # In prose "how" and "when" are noise; in an example they tell one request from another.
+    yield from map(words, profile.examples)
+
+
+def _fragments(phrase: list[str]) -> list[str]:
+    return [piece for word in phrase if not is_function_word(word) for piece in fragments(word)]
+
+
+def _pairs(phrase: list[str]) -> Iterator[str]:
+    return map(" ".join, pairwise(map(stem, phrase)))

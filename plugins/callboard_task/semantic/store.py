@@ -1,0 +1,77 @@
+"""Keeps each text's vector, so that editing one agent embeds one agent."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+
+import numpy as np
+
+from callboard import Environment
+from callboard_task.semantic.encoder import Encoder, Vectors
+
+# Saving as we go lets an interrupted first index carry on where it stopped.
+_TEXTS_PER_SAVE = 200
+
+
+class VectorStore:
+    """A cache in SQLite, which processes may share. One that cannot be used costs only time."""
+
+    def __init__(self, encoder: Encoder, environment: Environment) -> None:
+        self.encoder = encoder
+        self._progress = environment.progress
+        self._path = environment.cache_folder / "task" / f"vectors-{encoder.fingerprint}.sqlite"
+
+    def vectors(self, texts: Iterable[str]) -> dict[str, Vectors]:
+        """Return the vector of each text, embedding those that are new."""
+        wanted = dict.fromkeys(texts)
+        found = self._load(wanted)
+        missing = [text for text in wanted if text not in found]
+        for start in range(0, len(missing), _TEXTS_PER_SAVE):
+            fresh = {}
+            for done, text in enumerate(missing[start : start + _TEXTS_PER_SAVE], start + 1):
+                fresh[text] = self.encoder.encode(text)
+                self._progress("Indexing agents", done, len(missing))
+            self._save(fresh)
+            found |= fresh
+        return found
+
+    def _load(self, texts: Iterable[str]) -> dict[str, Vectors]:
+        found = {}
+        query = "SELECT vector FROM vectors WHERE key = ?"
+        with self._best_effort(), closing(self._connect()) as database:
+            for text in texts:
+                if row := database.execute(query, [_key(text)]).fetchone():
+                    found[text] = np.frombuffer(row[0], np.float32)
+        return found
+
+    def _save(self, vectors: Mapping[str, Vectors]) -> None:
+        rows = [(_key(text), vector.tobytes()) for text, vector in vectors.items()]
+        with self._best_effort(), closing(self._connect()) as database, database:
+            database.executemany("REPLACE INTO vectors VALUES (?, ?)", rows)
+
+    def _connect(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(self._path)
+        try:
+            database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector)")
+        except sqlite3.Error:
+            database.close()
+            raise
+        return database
+
+    @contextmanager
+    def _best_effort(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError):
+            pass  # Locked, full or read-only.
+        except sqlite3.DatabaseError:
+            with suppress(OSError):
+                self._path.unlink()  # Damaged, so the next save starts a new one.
+
+
+def _key(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()

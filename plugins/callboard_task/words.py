@@ -1,0 +1,102 @@
+"""Splits text in any script into the words that ranking compares."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from Stemmer import Stemmer
+
+from callboard.names import LANGUAGES
+from callboard_task.languages import EVERYDAY_WORDS
+
+# English, then the commonest of five neighbours.
+# Library lists drop words that route, such as "system", "bill", "ai" and "ci".
+_FUNCTION_WORDS = frozenset(
+    """
+    a able about above after again all also am an and any anyone anything are as assist assistance
+    at available based be because been before being below best better between both but by can
+    certain could currently d did different do does doing don down during each easily even ever
+    every everything few find for from further get give going good got great had has have having he
+    help her here hers him his how however i if in include including information interested into is
+    it its just kind kindly know let like ll looking lot m make many may maybe me might more most
+    much must my myself need new no nor not now of off on once one only or other our ours out over
+    own particular please possible provide re really regarding related s same see several shall she
+    should show since so some someone something specific specifically still such sure t take tell
+    than that the their them then there these they thing things think this those through to too try
+    trying under until up us use using various ve very want was way we well were what when where
+    whether which while who whom why will with within without would yet you your yours yourself
+
+    auf aus bitte das dem den der die du ein eine einen es fur ich ist mein meine mir mit nicht sie
+    und von wie zu au aux avec ce dans de des en est et je la le les ma mes mon pas pour que qui sur
+    un une vous como con del el las los mi para por se su una y da em meu minha nao um uma che di il
+    """.split()  # noqa: SIM905
+)
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where spaces do not mark off the words.
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"
+_INDIC_LETTERS = r"\u0900-\u0963\u0970-\u0dff"
+_TOKEN = re.compile(
+    rf"[{_UNSPACED}]+|(?:[cf]#|c\+\+|\.net\b)|(?:[^\W_{_UNSPACED}]+|[{_INDIC_LETTERS}])+"
+)
+_IS_UNSPACED = re.compile(rf"[{_UNSPACED}]")
+_IS_HIRAGANA = re.compile(r"[\u3041-\u309f]+")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMPED_WORD = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
+
+
+def spaced(name: str) -> str:
+    """Return a name as words: `PDFReader_tool` is `PDF Reader tool`."""
+    return re.sub(r"[-_]+", " ", _HUMP.sub(" ", name))
+
+
+def words(text: str) -> list[str]:
+    """Return the words of a text, without case or accents.
+
+    `WebSocket` counts whole and in parts. A script without spaces gives overlapping pairs.
+    """
+    return [word for chunk in text.split() for word in _words_of(chunk)]
+
+
+def content_words(text: str) -> list[str]:
+    """Return the words that say what a text is about."""
+    return [word for word in words(text) if not is_function_word(word)]
+
+
+def is_function_word(word: str) -> bool:
+    """Tell whether a word says how something is asked, and not what about."""
+    return word in _FUNCTION_WORDS or (not word.isascii() and bool(_IS_HIRAGANA.fullmatch(word)))
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    """Return what the forms of an English word, or the spellings of a language, have in common."""
+    if word in LANGUAGES and word not in EVERYDAY_WORDS:
+        return LANGUAGES[word]
+    # A stemmer is not safe to share between threads, and costs next to nothing to make.
+    return str(Stemmer("english", 0).stemWord(word))
+
+
+@lru_cache(maxsize=1 << 16)
+def fragments(word: str) -> tuple[str, ...]:
+    """Return the pieces by which compounds, typos and other languages' inflections still match."""
+    padded = f" {word} "
+    return tuple(padded[start : start + 4] for start in range(len(padded) - 3))
+
+
+@lru_cache(maxsize=1 << 16)
+def _words_of(chunk: str) -> tuple[str, ...]:
+    if not chunk.isascii():
+        chunk = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", chunk)))
+    tokens = _TOKEN.findall(chunk.casefold())
+    if _HUMPED_WORD.search(chunk) and not all(token in LANGUAGES for token in tokens):
+        tokens += [part for part in _TOKEN.findall(spaced(chunk).casefold()) if part not in tokens]
+    return tuple(word for token in tokens for word in _segments(token))
+
+
+def _segments(token: str) -> list[str]:
+    if len(token) > 2 and _IS_UNSPACED.match(token):
+        return [token[start : start + 2] for start in range(len(token) - 1)]
+    return [token]
