@@ -1,0 +1,24 @@
+"""Where a path lies, and writes that a crash or a second process cannot tear."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+
+def is_within(path: str | Path, *folders: str | Path) -> bool:
+    """Say whether a path is one of the folders, or lies under one. Links are not followed."""
+    return any(Path(path).is_relative_to(folder) for folder in folders)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file's content in one step, making its folder if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        temporary.write_bytes(content)
+        if path.exists():
+            temporary.chmod(path.stat().st_mode)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,83 @@
+"""One spelling for each agent name, key, language and capability."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from types import MappingProxyType
+
+_SPELLINGS = {
+    "bash": "shell sh",
+    "c": "",
+    "clojure": "",
+    "cpp": "c++",
+    "csharp": "c# c-sharp cs .net dotnet",
+    "dart": "",
+    "elixir": "",
+    "erlang": "",
+    "fsharp": "f# f-sharp",
+    "go": "golang",
+    "haskell": "",
+    "java": "",
+    "javascript": "js node nodejs node.js",
+    "julia": "",
+    "kotlin": "",
+    "lua": "",
+    "objective-c": "objc",
+    "perl": "",
+    "php": "",
+    "powershell": "",
+    "python": "py python3",
+    "r": "",
+    "ruby": "",
+    "rust": "",
+    "scala": "",
+    "sql": "",
+    "swift": "",
+    "typescript": "ts",
+    "zig": "",
+}
+LANGUAGES = MappingProxyType(
+    {word: name for name, others in _SPELLINGS.items() for word in (name, *others.split())}
+)
+"""Each known spelling of a language, in lower case, and the name that it stands for."""
+
+CAPABILITIES = ("chat", "digestion", "analysis", "coding", "fixing", "documentation", "review")
+"""The documented capabilities. Any other name works too."""
+
+
+@lru_cache(maxsize=4096)
+def slug(name: str) -> str:
+    """Return `name` in lower case, with spaces and underscores as hyphens."""
+    return re.sub(r"[\s_]+", "-", unicodedata.normalize("NFC", name).strip().lower())
+
+
+@lru_cache(maxsize=4096)
+def fold(key: str) -> str:
+    """Reduce a key so that `maxRetries`, `max_retries` and `Max-Retries` are equal."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", key).casefold())
+
+
+def language(name: str) -> str:
+    """Return the one name of a language: `C#` is `csharp`."""
+    return LANGUAGES.get(slug(name), slug(name))
+
+
+def split_capability(name: str) -> tuple[str, str | None]:
+    """Split `csharp-coding` into a documented capability and its language, if it has one."""
+    name = slug(name)
+    prefix, _, capability = name.rpartition("-")
+    if capability in CAPABILITIES and prefix in LANGUAGES:
+        return capability, LANGUAGES[prefix]
+    return name, None
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str | None = None) -> str | None:
+    """Suggest the known words that are nearest to `word`, or fall back on `otherwise`."""
+    from difflib import get_close_matches
+
+    by_lower = {each.lower(): each for each in known}
+    near = get_close_matches(word.lower(), by_lower, n=3, cutoff=0.7)
+    return f"Did you mean {' or '.join(by_lower[each] for each in near)}?" if near else otherwise

@@ -1,0 +1,190 @@
+"""Typed access to a mapping from a file, whatever the case and punctuation of its keys."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from callboard.base.errors import ValidationError
+from callboard.base.names import did_you_mean, fold
+from callboard.base.reading.document import Address, Document
+
+T = TypeVar("T")
+
+_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+# A comma inside brackets belongs to its item: `Read, Agent(a, b)` is two names.
+_ITEM = r"(?:\([^()]*\)|[^,;\n\uff0c\u3001{extra}])+"
+_COMMA_ITEM = re.compile(_ITEM.format(extra=""))
+_SPACE_ITEM = re.compile(_ITEM.format(extra=r"\s"))
+_WRAPPING = "\"'`\u201c\u201d\u2018\u2019"
+
+
+class Fields:
+    """One mapping of a document.
+
+    A getter takes the spellings of one key, and returns None when the key is absent or empty.
+    What could widen an agent's rights or audience is an error when it cannot be read; a bad
+    number is only a warning.
+    """
+
+    def __init__(self, document: Document, data: Any, address: Address = ()) -> None:
+        self.document = document
+        self._address = address
+        if data is not None and not isinstance(data, Mapping):
+            subject = f"'{address[-1]}'" if address and isinstance(address[-1], str) else "This"
+            raise self.error(None, f"{subject} must hold keys and values, not {_kind(data)}.")
+        self.data: Mapping[str, Any] = data or {}
+        self._keys: dict[str, list[str]] = {}
+        self._asked: dict[str, str] = {}
+        for key in self.data:
+            self._keys.setdefault(fold(key), []).append(key)
+
+    def __contains__(self, key: str) -> bool:
+        return fold(key) in self._keys
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.data)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def get(self, *spellings: str) -> Any:
+        """Return a key's value as it was parsed."""
+        return self._find(spellings)[1]
+
+    def text(self, *spellings: str) -> str | None:
+        """Return a text without the space round it. A number or a boolean is read as typed."""
+        key, value = self._find(spellings)
+        return None if value is None else self._text(key, value, (fold(key),)) or None
+
+    def texts(self, *spellings: str) -> tuple[str, ...] | None:
+        """Return a list of texts. One text is a list of one."""
+        key, value = self._find(spellings)
+        if not isinstance(value, list):
+            return None if value is None else (self._text(key, value, (fold(key),)),)
+        items = [(index, item) for index, item in enumerate(value) if item is not None]
+        return tuple(self._text(key, item, (fold(key), index)) for index, item in items)
+
+    def names(self, *spellings: str, spaces: bool = False) -> tuple[str, ...] | None:
+        """Return a list of names, given as a list or between commas (or `spaces`)."""
+        texts = self.texts(*spellings)
+        if texts is None:
+            return None
+        pattern = _SPACE_ITEM if spaces else _COMMA_ITEM
+        items = (item for text in texts for item in pattern.findall(_unbracket(text)))
+        return tuple(dict.fromkeys(filter(None, (i.strip().strip(_WRAPPING) for i in items))))
+
+    def flag(self, *spellings: str) -> bool | None:
+        """Return a boolean, which may be written `yes`, `no`, `on` or `off`."""
+        return self.choice(*spellings, among=_FLAGS, expected="true or false")
+
+    def choice(
+        self, *spellings: str, among: Mapping[str, T], expected: str | None = None
+    ) -> T | None:
+        """Return what `among` holds for the key's word, in any letter case."""
+        word = self.text(*spellings)
+        if word is None:
+            return None
+        for option, meaning in among.items():
+            if fold(option) == fold(word.strip(_WRAPPING)):
+                return meaning
+        message = f"'{spellings[0]}' cannot be '{word}'."
+        fix = did_you_mean(word, among, f"Use {expected or ', '.join(among)}.")
+        raise self.error(self._find(spellings)[0], message, fix)
+
+    def number(self, *spellings: str) -> float | None:
+        """Return a number, or None with a warning when the value is not one."""
+        key, value = self._find(spellings)
+        if value is None or value == "":
+            return None
+        # `0,7` is plain, but `1,000` could be one or a thousand.
+        text = re.sub(r"^(-?\d+),(\d{1,2})$", r"\1.\2", str(value).strip().strip(_WRAPPING))
+        try:
+            if math.isfinite(number := float(text.replace("\u2212", "-"))):
+                return number
+        except ValueError:
+            pass
+        self.warn(key, "bad-value", f"'{key}' must be a number, not '{value}'; it was ignored.")
+        return None
+
+    def integer(self, *spellings: str) -> int | None:
+        """Return a whole number, or None with a warning when the value is not one."""
+        number = self.number(*spellings)
+        if number is not None and not number.is_integer():
+            key = self._find(spellings)[0]
+            self.warn(key, "bad-value", f"'{key}' must be a whole number; it was ignored.")
+            return None
+        return None if number is None else int(number)
+
+    def table(self, *spellings: str) -> Fields:
+        """Return the mapping under a key, which is empty when the key is absent."""
+        key, value = self._find(spellings)
+        return Fields(self.document, value, (*self._address, fold(key)))
+
+    def tables(self, *spellings: str) -> list[Fields]:
+        """Return a list of mappings. One mapping is a list of one."""
+        key, value = self._find(spellings)
+        if not isinstance(value, list):
+            return [] if value is None else [self.table(*spellings)]
+        address = (*self._address, fold(key))
+        return [Fields(self.document, item, (*address, n)) for n, item in enumerate(value)]
+
+    def entries(self) -> Iterator[tuple[str, Fields]]:
+        """Yield each key as it is written, with the mapping under it."""
+        for key, value in self.data.items():
+            yield key, Fields(self.document, value, (*self._address, fold(key)))
+
+    def rest(self) -> dict[str, Any]:
+        """Return the keys that no getter has asked for, with their values."""
+        return {key: value for key, value in self.data.items() if fold(key) not in self._asked}
+
+    def warn_of_rest(self, also_known: Iterable[str] = ()) -> None:
+        """Warn of each key that no getter has asked for."""
+        others = {fold(key): key for key in also_known}
+        for key in self.rest():
+            if fold(key) not in others:
+                fix = did_you_mean(key, [*self._asked.values(), *others.values()], "Remove it.")
+                self.warn(key, "unknown-key", f"The key '{key}' is unknown and was ignored.", fix)
+
+    def line(self, key: str | None = None) -> int | None:
+        """Return the line of a key, or of the mapping itself."""
+        return self.document.line(self._address if key is None else (*self._address, key))
+
+    def warn(self, key: str | None, code: str, message: str, fix: str | None = None) -> None:
+        """Record a warning at a key's line."""
+        self.document.warn(code, message, fix, self.line(key))
+
+    def error(self, key: str | None, message: str, fix: str | None = None) -> ValidationError:
+        """Build an error at a key's line, for the caller to raise."""
+        return self.document.error(message, fix, self.line(key))
+
+    def _find(self, spellings: tuple[str, ...]) -> tuple[str, Any]:
+        self._asked.update({fold(spelling): spelling for spelling in spellings})
+        keys = [key for spelling in spellings for key in self._keys.get(fold(spelling), ())]
+        for other in keys[1:]:
+            if self.data[other] != self.data[keys[0]]:
+                message = f"'{keys[0]}' and '{other}' are one key, with different values."
+                raise self.error(other, message, "Keep one of them.")
+        return (keys[0], self.data[keys[0]]) if keys else (spellings[0], None)
+
+    def _text(self, key: str, value: Any, address: Address) -> str:
+        if isinstance(value, list | Mapping):
+            raise self.error(key, f"'{key}' must hold text, not {_kind(value)}.", "Use quotes.")
+        if isinstance(value, str):
+            # Half of a surrogate pair, which JSON can spell, could never be printed or stored.
+            return value.strip().encode(errors="replace").decode()
+        return self.document.spellings.get((*self._address, *address)) or str(value).lower()
+
+
+def _unbracket(text: str) -> str:
+    return text[1:-1] if text.startswith("[") and text.endswith("]") else text
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "a mapping"
+    return "a list" if isinstance(value, list) else f"'{str(value)[:40]}'"

@@ -1,0 +1,74 @@
+"""JSON as people type it: comments, trailing commas, other quotes, a missing comma."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from callboard.base.names import fold
+from callboard.base.reading.document import Document
+
+_PIECE = re.compile(r""""(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/|[\[\]{},:\n]""", re.DOTALL)
+_VALUE_THEN_KEY = re.compile(r'(["\]}\d]|true|false|null)(?=[ \t]*\n\s*")')
+_CURLY = re.compile('("(?:[^"\\\\\n]|\\\\.)*+")|[\u201c\u201d]')
+
+
+def parse(document: Document, text: str) -> Any:
+    """Return the value of `text`, with a warning in `document` if it had to be repaired."""
+    _note_lines(document, text)
+
+    def unique(pairs: Any) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key, value in pairs:
+            if mapping.setdefault(key, value) != value:
+                message = f"The key '{key}' appears twice, with different values."
+                line = text.count("\n", 0, max(text.rfind(key), 0)) + 1
+                raise document.error(message, "Keep one of them.", line)
+        return mapping
+
+    try:
+        return json.loads(text, object_pairs_hook=unique, parse_constant=str)
+    except json.JSONDecodeError as error:
+        problem, line = error.msg.removesuffix(" at"), error.lineno
+    except ValueError as error:
+        raise document.error(f"This is not valid JSON: {error}.", None) from error
+
+    import json5
+
+    straight = _CURLY.sub(lambda match: match[1] or '"', text)
+    for attempt in dict.fromkeys([text, straight, _VALUE_THEN_KEY.sub(r"\1,", straight)]):
+        try:
+            value = json5.loads(attempt, object_pairs_hook=unique, parse_constant=str)
+        except (ValueError, RecursionError):
+            continue
+        if attempt != text or not document.path.lower().endswith((".jsonc", ".json5")):
+            message = f"This is not strict JSON ({problem}), but its meaning was plain."
+            document.warn("repaired", message, "Correct it, for other tools may refuse it.", line)
+        return value
+    fix = "Check the commas, quotes and brackets there."
+    raise document.error(f"This is not valid JSON: {problem}.", fix, line)
+
+
+def _note_lines(document: Document, text: str) -> None:
+    """Find each key's line, which `json` does not keep, and refuse deep nesting on the way."""
+    address: list[str | int] = []
+    line, last_string = 1, '""'
+    for piece in _PIECE.findall(text):
+        line += piece.count("\n")
+        in_list = bool(address) and isinstance(address[-1], int)
+        if piece[0] in '[{"' and (in_list or not address):
+            document.lines.setdefault(tuple(address), line)
+        if piece[0] == '"':
+            last_string = piece
+        elif piece in ("[", "{"):
+            address.append(0 if piece == "[" else "")
+            if len(address) > document.limits.nesting:
+                raise document.limits.exceeded("nesting", "The file", document.path)
+        elif piece in ("]", "}") and address:
+            address.pop()
+        elif piece == "," and in_list:
+            address[-1] = int(address[-1]) + 1
+        elif piece == ":" and address and not in_list:
+            address[-1] = fold(last_string[1:-1])
+            document.lines[tuple(address)] = line

@@ -1,0 +1,72 @@
+"""TOML as people type it: `True`, curly quotes and no-break spaces."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections import Counter
+from typing import Any
+
+from callboard.base.names import fold
+from callboard.base.reading.document import Address, Document
+
+_NAME = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
+_DOTTED = rf"{_NAME}(?:[ \t]*\.[ \t]*{_NAME})*"
+_STATEMENT = re.compile(
+    rf"""\"\"\".*?\"\"\"|'''.*?'''|^[ \t]*(?:(\[\[?)[ \t]*({_DOTTED})[ \t]*\]|({_DOTTED})[ \t]*=)""",
+    re.DOTALL | re.MULTILINE,
+)
+_MOST_REPAIRS = 200
+
+
+def parse(document: Document, text: str) -> Any:
+    """Return the value of `text` as JSON values, with a warning in `document` if repaired."""
+    lines = text.split("\n")
+    for repairs in range(_MOST_REPAIRS + 1):
+        try:
+            data = tomllib.loads("\n".join(lines), parse_float=_finite)
+            break
+        except RecursionError:
+            raise document.limits.exceeded("nesting", "The file", document.path) from None
+        except ValueError as error:
+            problem, _, where = str(error).partition(" (at ")
+            number = int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(lines)
+            mended = _mend(lines[number - 1])
+            if mended == lines[number - 1] or repairs == _MOST_REPAIRS:
+                fix = 'Put text in quotes, as in key = "value", and check the brackets.'
+                raise document.error(f"This is not valid TOML: {problem}.", fix, number) from error
+            lines[number - 1] = mended
+            message = f"This is not valid TOML, and was read as: {mended.strip()[:60]}"
+            document.warn("repaired", message, "Write it that way.", number)
+    _note_lines(document, "\n".join(lines))
+    return json.loads(json.dumps(data, default=str))
+
+
+def _finite(text: str) -> float | str:
+    return text if text.lstrip("+-") in ("inf", "nan") else float(text)
+
+
+def _mend(line: str) -> str:
+    line = re.sub(r"^[^\"']*", lambda head: re.sub(r"[^\S\t]", " ", head[0]), line)
+    line = re.sub(r"(?i)(=\s*)(true|false)\b", lambda flag: flag[0].lower(), line)
+    return line if '"' in line else re.sub("[\u201c\u201d]", '"', line)
+
+
+def _note_lines(document: Document, text: str) -> None:
+    """Find each key's line, which `tomllib` does not keep."""
+    table: Address = ()
+    seen: Counter[Address] = Counter()
+    line, position = 1, 0
+    for match in _STATEMENT.finditer(text):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        names = tuple(fold(n.strip("\"'")) for n in re.findall(_NAME, match[2] or match[3] or ""))
+        if match[1] == "[[":
+            table = (*names, seen[names])
+            seen[names] += 1
+        elif match[1]:
+            table = names
+        address = table if match[1] else table + names
+        for length in range(1, len(address) + 1):
+            document.lines.setdefault(address[:length], line)

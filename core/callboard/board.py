@@ -1,0 +1,283 @@
+"""`Callboard`: the one door for the command line, the server and integrators."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.environment import Ask, Environment, Progress, StrPath
+from callboard.base.errors import NotFoundError, ValidationError
+from callboard.base.threads import blocking
+from callboard.base.trust import Need
+from callboard.catalog.agent import Agent
+from callboard.catalog.catalog import Catalog
+from callboard.catalog.registry import Registry
+from callboard.execution.grants import Grant
+from callboard.host.host import Host
+from callboard.host.loading import Discover, GivenPlugins
+from callboard.host.plugin import Plugin
+from callboard.rendering import Renderers, Report
+from callboard.selection.choice import Choice
+from callboard.selection.pipeline import Pipeline
+from callboard.selection.query import Query
+
+if TYPE_CHECKING:
+    from callboard.checking import Findings, Review
+    from callboard.runs.events import Event
+    from callboard.runs.run import Run
+    from callboard.workflow.model import Workflow
+    from callboard.workflow.performer import Workshop
+    from callboard.workflow.runs import Runs
+
+ENGINES = ("sqlite", "memory")
+
+
+class Callboard:
+    """A catalog of agents, a way to choose among them, and a way to run them.
+
+    It never prints or prompts, and shares nothing with another board but its files.
+
+    Args:
+        project: The project's folder. By default `CALLBOARD_PROJECT`, or found from the
+            working folder upwards.
+        sources: More places to read agents from, each `PATH` or `ID=PATH`. They come first.
+        isolated: Keep only the agents of `sources` and those registered, with no overlays.
+        user: Whether to read the user's own agent folders and settings.
+        engine: `sqlite`, whose runs survive a crash, or `memory`.
+        home: Where to keep runs, trust and caches. By default `CALLBOARD_HOME`, or the user's
+            data and cache folders.
+        model: A model that overrides every agent's. By default `CALLBOARD_MODEL`.
+        allow: Rights for runs beyond reading: `write`, `exec`, `net`.
+        paths: Files and folders outside the project that runs may read.
+        trust: Trust the project without `callboard trust`. By default `CALLBOARD_TRUST`.
+        plugins: Modules or objects with hooks, or a mapping of them by name.
+        discover: Whether to load the installed plugins too; `built-in` loads only Callboard's.
+        progress: Told of slow work, such as a first download.
+        ask: Asked before a right or a trust that is lacking is refused.
+    """
+
+    def __init__(
+        self,
+        project: StrPath | None = None,
+        *,
+        sources: Iterable[StrPath] = (),
+        isolated: bool = False,
+        user: bool = True,
+        engine: str = "sqlite",
+        home: StrPath | None = None,
+        model: str | None = None,
+        allow: Iterable[str] = (),
+        paths: Iterable[StrPath] = (),
+        trust: bool | None = None,
+        plugins: GivenPlugins = (),
+        discover: Discover = True,
+        progress: Progress | None = None,
+        ask: Ask | None = None,
+    ) -> None:
+        if engine not in ENGINES:
+            raise ValidationError(
+                f"There is no engine '{engine}'.", fix=f"Use {' or '.join(ENGINES)}."
+            )
+        self.environment = Environment.find(
+            project, home=home, user=user, trust=trust, model=model, progress=progress, ask=ask
+        )
+        self.grant = Grant.of(self.environment.project, allow, paths)
+        """What a run may touch, unless it is given another grant."""
+        self._engine = engine
+        self._host = Host(self.environment, plugins, discover=discover)
+        self._registry = Registry(self.environment, self._host, sources, isolated=isolated)
+        self._pipeline = Pipeline(self.environment, self._host)
+        self._renderers = Renderers(self._host)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if "_workshop" in vars(self):
+            self.close_sync()
+
+    async def close(self) -> None:
+        """Interrupt the runs in the background, which stay resumable, and let go of files."""
+        if "runs" in vars(self):
+            await self.runs.close()
+        if "_workshop" in vars(self):
+            await self._workshop.services.close()
+
+    # The catalog
+
+    @property
+    def catalog(self) -> Catalog:
+        """Every agent, as of the last reload."""
+        return self._registry.catalog
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """The problems of the settings, the sources and the plugins so far."""
+        return [*self.catalog.diagnostics, *self._host.diagnostics]
+
+    def agents(
+        self,
+        *,
+        capabilities: Iterable[str] = (),
+        language: str | None = None,
+        tags: Iterable[str] = (),
+        context: str | None = None,
+        all: bool = False,
+    ) -> list[Agent]:
+        """Return the agents that pass every filter: by name, or best first for a capability.
+
+        `all` adds inactive and shadowed agents.
+        """
+        query = Query.of(None, capabilities, language, tags, context, inactive=all)
+        return self._pipeline.filter(self.catalog, query, shadowed=all)
+
+    def agent(self, name: str) -> Agent:
+        """Return the agent with this id, short name or path, or raise `NotFoundError`."""
+        return self._registry.find(name)
+
+    def get(self, name: str) -> Agent | None:
+        """Return what `agent` does, or None."""
+        try:
+            return self._registry.find(name)
+        except NotFoundError:
+            return None
+
+    def register(self, agent: Callable[..., Any] | Agent | Workflow) -> Agent:
+        """Add an `@agent` function, a descriptor or a workflow, under the source `local`."""
+        return self._registry.register(agent.as_agent() if hasattr(agent, "as_agent") else agent)
+
+    def reload(self) -> Catalog:
+        """Read again what has changed on disk."""
+        return self._registry.reload()
+
+    def watch(self) -> AsyncIterator[Catalog]:
+        """Keep the catalog fresh while it is iterated over. Yields it now, and at each change."""
+        from callboard.catalog.watching import watch
+
+        return watch(self._registry)
+
+    def check(self, cases: StrPath | None = None) -> Findings:
+        """Lint the catalog and the workflows as a whole, and run a file of routing cases."""
+        from callboard.checking import check
+
+        return check(self._workshop, cases)
+
+    def plugins(self) -> list[Plugin]:
+        """Return every plugin, with what it adds and its problems. This calls all their hooks."""
+        from callboard.checking import call_every_hook
+
+        call_every_hook(self._host)
+        return list(self._host.plugins)
+
+    def untrusted(self, workflows: Iterable[StrPath] = ()) -> list[Need]:
+        """Return what the project's files, and these workflows, name that is not yet trusted."""
+        from callboard.checking import needs
+
+        trust = self.environment.trust
+        return [need for need in needs(self._workshop, workflows) if not trust.covers(need)]
+
+    # Selection
+
+    def select(
+        self,
+        task: str | None = None,
+        *,
+        capabilities: Iterable[str] = (),
+        language: str | None = None,
+        tags: Iterable[str] = (),
+        context: str | None = None,
+        limit: int | None = 5,
+        fallback: bool = True,
+    ) -> Choice:
+        """Rank the agents for a task, for filters, or for both, and say why."""
+        query = Query.of(task, capabilities, language, tags, context)
+        return self._pipeline.select(self.catalog, query, limit=limit, fallback=fallback)
+
+    # Workflows and runs
+
+    def workflow(self, name: StrPath) -> Workflow:
+        """Return the workflow with this name or path."""
+        return self._workshop.library.find(name)
+
+    def workflows(self) -> tuple[list[Workflow], list[Diagnostic]]:
+        """Return the workflows of the project and the plugins, and why any could not be read."""
+        found = self._workshop.library.everything()
+        problems = [each for each in found if isinstance(each, Diagnostic)]
+        return [each for each in found if not isinstance(each, Diagnostic)], problems
+
+    def check_workflow(self, workflow: Workflow | StrPath) -> Review:
+        """Check a workflow without running it."""
+        from callboard.checking import review
+
+        return review(self._workshop, workflow)
+
+    @cached_property
+    def runs(self) -> Runs:
+        """Starts, follows and steers runs."""
+        from callboard.runs.sqlite_store import SqliteStore
+        from callboard.runs.store import MemoryStore
+        from callboard.workflow.runs import Runs
+
+        durable = self._engine == "sqlite"
+        store = SqliteStore(self.environment.data_folder) if durable else MemoryStore()
+        return Runs(self._workshop, store, self.grant)
+
+    async def run_workflow(
+        self, workflow: Workflow | StrPath, input: Any = None, *, run_id: str | None = None
+    ) -> Run:
+        """Run a workflow until it ends or waits. A failed step gives a failed run, not an error."""
+        return await self.runs.run(workflow, input, run_id=run_id)
+
+    async def handoff(
+        self,
+        agent: str | Agent,
+        input: Any = None,
+        *,
+        task: str | None = None,
+        reason: str | None = None,
+        timeout: float | None = None,  # noqa: ASYNC109 - recorded as the agent's failure
+    ) -> Any:
+        """Run one agent, and return its output or raise its error."""
+        run = await self.runs.run_agent(agent, input, task=task, reason=reason, timeout=timeout)
+        return run.result()
+
+    def subscribe(self, listener: Callable[[Event], object]) -> Callable[[], None]:
+        """Call `listener` with each event of this board's runs. Returns a way to stop."""
+        return self._workshop.events.subscribe(listener)
+
+    def service(self, name: str) -> Any:
+        """Return what a plugin's `Service` of this name makes."""
+        return self._workshop.services.get(name)
+
+    def render(
+        self,
+        subject: Report | Run,
+        format: str = "text",
+        *,
+        width: int | None = None,
+        explain: bool = False,
+    ) -> str:
+        """Present a run or any other report through a renderer. `width` is a terminal's."""
+        return self._renderers.present(subject, format, width, explain=explain)
+
+    def require_format(self, format: str, kind: str) -> None:
+        """Raise unless a renderer of this name can present this kind of report."""
+        self._renderers.require(format, kind)
+
+    close_sync = blocking(close)
+    handoff_sync = blocking(handoff)
+    run_workflow_sync = blocking(run_workflow)
+
+    @cached_property
+    def _workshop(self) -> Workshop:
+        from callboard.workflow.performer import Workshop
+
+        return Workshop.of(self.environment, self._host, self._registry, self._pipeline)

@@ -1,0 +1,1 @@
+"""Reads agents from every source into one catalog, without running anything."""

@@ -1,0 +1,62 @@
+"""Merges what the sources gave: the first agent with an id wins, then overlays apply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from callboard.base.diagnostics import Diagnostic, place
+from callboard.base.names import slug
+from callboard.base.settings import Overlay
+from callboard.base.trust import Need
+from callboard.catalog.agent import Agent
+from callboard.catalog.catalog import Catalog
+
+
+def aggregate(
+    found: Iterable[Agent | Diagnostic], overlays: Sequence[Overlay], needs: Iterable[Need]
+) -> Catalog:
+    """Build the catalog from agents and problems, given in order of precedence."""
+    agents, diagnostics = [], []
+    winners: dict[str, Agent] = {}
+    for item in found:
+        if isinstance(item, Diagnostic):
+            diagnostics.append(item)
+        elif item.id in winners:
+            winner = winners[item.id]
+            agents.append(item.replace(shadowed_by=winner.path or winner.id))
+            diagnostics.append(_shadowing(winner, item))
+        else:
+            agents.append(winners.setdefault(item.id, item))
+    return Catalog(_overlaid(agents, overlays), dict.fromkeys(diagnostics), needs)
+
+
+def overlay_matches(overlay: Overlay, agent: Agent) -> bool:
+    """Say whether the pattern fits the agent's id, or its slug where it names no source."""
+    pattern = slug(overlay.pattern)
+    return fnmatchcase(slug(agent.id) if ":" in pattern else agent.slug, pattern)
+
+
+def _overlaid(agents: Iterable[Agent], overlays: Sequence[Overlay]) -> Iterator[Agent]:
+    for agent in agents:
+        result = agent
+        for overlay in overlays:
+            if overlay_matches(overlay, agent):
+                result = result.labelled(overlay.labels)
+        yield result
+
+
+def _shadowing(winner: Agent, loser: Agent) -> Diagnostic:
+    def where(agent: Agent) -> str:
+        line = agent.line if winner.path == loser.path else None
+        return place(agent.path, line) or f"the plugin {agent.source}"
+
+    message = f"The id {loser.id} is defined in {where(winner)}, which wins, and in {where(loser)}."
+    if (winner.tier, loser.tier) == ("project", "user") or _content(winner) == _content(loser):
+        return Diagnostic("note", "shadowed", message, None, loser.path, loser.line)
+    fix = "Rename or remove one of them."
+    return Diagnostic("error", "duplicate-id", message, fix, loser.path, loser.line)
+
+
+def _content(agent: Agent) -> object:
+    return agent.to_json(detail=True) | {"path": None}

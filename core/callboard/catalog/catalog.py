@@ -1,0 +1,78 @@
+"""An unchanging snapshot of every agent, and the rules for finding one by name."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.errors import NotFoundError, ValidationError
+from callboard.base.names import did_you_mean, slug
+from callboard.base.trust import Need
+from callboard.catalog.agent import Agent
+
+
+class Catalog:
+    """The agents of a board at one moment. A reload makes a new catalog."""
+
+    def __init__(
+        self,
+        agents: Iterable[Agent],
+        diagnostics: Iterable[Diagnostic] = (),
+        needs: Iterable[Need] = (),
+    ) -> None:
+        self.entries = tuple(sorted(agents, key=lambda agent: (agent.name.casefold(), agent.id)))
+        """Every definition, shadowed ones too, by name and then id."""
+        self.agents = tuple(agent for agent in self.entries if not agent.shadowed_by)
+        """One agent for each id, in the same order."""
+        self.diagnostics = tuple(diagnostics)
+        self.needs = tuple(needs)
+        """The places outside the project that its files lead to."""
+        self._by_id = {agent.id: agent for agent in self.agents}
+
+    def get(self, name: str, near: str | None = None) -> Agent | None:
+        """Return the agent with this id, short name, display name or path, or None.
+
+        A short name means an agent of the source `near` first. An ambiguous one is an error.
+        """
+        if exact := self._by_id.get(name):
+            return exact
+        matches = self.matches(name, near)
+        if len(matches) > 1:
+            options = ", ".join(agent.reference for agent in matches)
+            raise ValidationError(f"The name '{name}' is ambiguous.", fix=f"Use one of {options}.")
+        return matches[0] if matches else None
+
+    def require(self, name: str, near: str | None = None) -> Agent:
+        """Return what `get` does, but raise with a suggestion where that is None."""
+        agent = self.get(name, near)
+        if agent is None:
+            known = self._by_id if ":" in name else {agent.slug for agent in self.agents}
+            fix = did_you_mean(slug(name), known, "'callboard list' shows the agents.")
+            raise NotFoundError(f"There is no agent '{name}'.", fix=fix)
+        return agent
+
+    def matches(self, name: str, near: str | None = None) -> list[Agent]:
+        """Return the agents that a name could mean."""
+        key = slug(name)
+        if found := self._by_key.get(f"{slug(near)}:{key}" if near else "") or self._by_key.get(
+            key
+        ):
+            return [agent for agent in found if agent.tier != "built-in"] or found
+        if not os.path.exists(name):
+            return []
+        real = os.path.realpath(name)
+        paths = ((agent, os.path.realpath(agent.path)) for agent in self.entries if agent.path)
+        return [agent for agent, path in paths if real in (path, os.path.dirname(path))]
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[Agent]]:
+        by_slug: dict[str, list[Agent]] = defaultdict(list)
+        by_display_name: dict[str, list[Agent]] = defaultdict(list)
+        for agent in self.agents:
+            for index, key in ((by_slug, agent.slug), (by_display_name, slug(agent.name))):
+                index[key].append(agent)
+                index[f"{slug(agent.source)}:{key}"].append(agent)
+        return {**by_display_name, **by_slug}

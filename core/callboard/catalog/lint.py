@@ -1,0 +1,86 @@
+"""Finds the faults that show only in the catalog as a whole."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.names import CAPABILITIES, did_you_mean, slug
+from callboard.base.settings import Overlay
+from callboard.catalog.agent import Agent
+from callboard.catalog.aggregation import overlay_matches
+from callboard.catalog.catalog import Catalog
+
+_NEARLY_EQUAL = 0.82
+_ENDINGS = re.compile(r"(ing|ers?|ation|s|e)$")
+
+
+def lint(catalog: Catalog, overlays: Iterable[Overlay]) -> Iterator[Diagnostic]:
+    """Yield warnings about the project's agents and overlays."""
+    yield from _look_alikes(catalog)
+    yield from _missing_handoffs(catalog)
+    yield from _near_miss_capabilities(catalog)
+    yield from _idle_overlays(catalog, overlays)
+
+
+def _warning(agent: Agent, code: str, message: str, fix: str | None) -> Diagnostic:
+    return Diagnostic("warning", code, message, fix, agent.path, agent.line)
+
+
+def _own(catalog: Catalog) -> Iterator[Agent]:
+    return (agent for agent in catalog.agents if agent.tier != "built-in")
+
+
+def _look_alikes(catalog: Catalog) -> Iterator[Diagnostic]:
+    first: dict[object, Agent] = {}
+    for agent in _own(catalog):
+        words = re.findall(r"\w+", (agent.description or "").casefold())
+        if agent.status == "active" and (words or agent.capabilities):
+            labels = words, agent.capabilities, agent.languages, agent.tags, agent.examples
+            other = first.setdefault((*map(frozenset, labels), agent.priority), agent)
+            if other is not agent:
+                message = f"Selection cannot tell {agent.id} from {other.id}."
+                fix = "Give one its own description, examples or priority, or turn it off."
+                yield _warning(agent, "indistinguishable", message, fix)
+
+
+def _missing_handoffs(catalog: Catalog) -> Iterator[Diagnostic]:
+    slugs = {agent.slug for agent in catalog.agents}
+    for agent in _own(catalog):
+        for target in agent.handoffs:
+            is_glob_hit = "*" in target and any(fnmatchcase(s, slug(target)) for s in slugs)
+            if not is_glob_hit and not catalog.matches(target, near=agent.source):
+                message = f"{agent.id} hands off to '{target}', which is not in the catalog."
+                fix = did_you_mean(slug(target), slugs, "Add that agent, or remove the handoff.")
+                yield _warning(agent, "missing-handoff", message, fix)
+
+
+def _near_miss_capabilities(catalog: Catalog) -> Iterator[Diagnostic]:
+    from difflib import get_close_matches
+
+    uses = Counter(name for agent in catalog.agents for name in agent.capabilities)
+    # The documented name, or else the more common one, is taken to be the right one.
+    ranked = [*CAPABILITIES, *sorted(uses.keys() - CAPABILITIES, key=lambda n: (-uses[n], n))]
+    meant = {}
+    for index, name in enumerate(ranked[len(CAPABILITIES) :], len(CAPABILITIES)):
+        same_stem = [n for n in ranked[:index] if _ENDINGS.sub("", n) == _ENDINGS.sub("", name)]
+        if near := same_stem or get_close_matches(name, ranked[:index], 1, _NEARLY_EQUAL):
+            meant[name] = near[0]
+    for agent in _own(catalog):
+        for name in agent.capabilities:
+            if name in meant:
+                message = f"A query for '{meant[name]}' misses {agent.id}, which has '{name}'."
+                yield _warning(agent, "near-miss-capability", message, f"Write '{meant[name]}'.")
+
+
+def _idle_overlays(catalog: Catalog, overlays: Iterable[Overlay]) -> Iterator[Diagnostic]:
+    for overlay in overlays:
+        if not any(overlay_matches(overlay, agent) for agent in catalog.entries):
+            ids = (agent.id if ":" in overlay.pattern else agent.slug for agent in catalog.agents)
+            fix = did_you_mean(overlay.pattern, ids, "Correct the pattern, or remove the table.")
+            message = f"The overlay '{overlay.pattern}' matches no agent."
+            where = overlay.origin.path, overlay.origin.line
+            yield Diagnostic("warning", "unused-overlay", message, fix, *where)

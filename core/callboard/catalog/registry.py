@@ -1,0 +1,157 @@
+"""Holds a board's current catalog, and builds the next one."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.environment import Environment, StrPath
+from callboard.base.errors import CallboardError, ValidationError, describe
+from callboard.base.imports import resolve
+from callboard.base.settings import Overlay, Settings
+from callboard.catalog.agent import Agent, Tier, descriptor_of
+from callboard.catalog.aggregation import aggregate
+from callboard.catalog.catalog import Catalog
+from callboard.catalog.providers import AGENTS, PROVIDERS, CatalogProvider, FileProvider
+from callboard.catalog.scanner import Scanner
+from callboard.catalog.sources import Source, all_sources, given_sources
+from callboard.catalog.walk import Walk
+from callboard.host.host import Added, Host
+from callboard.host.plugin import Plugin
+
+REGISTERED_SOURCE = "local"
+
+
+class Registry:
+    """Readers take `catalog` and keep it: a reload swaps in a whole new one, or none."""
+
+    def __init__(
+        self, environment: Environment, host: Host, sources: Iterable[StrPath], *, isolated: bool
+    ) -> None:
+        self._environment = environment
+        self._host = host
+        self.isolated = isolated
+        added = host.collect(PROVIDERS).values()
+        readers = [Added(a.plugin, a.record) for a in added if isinstance(a.record, FileProvider)]
+        self._scanner = Scanner(environment, readers)
+        self._given = given_sources(sources, self._scanner.providers)
+        self._registered: dict[str, Agent] = {}
+        self._found: list[Agent | Diagnostic] = []
+        self._walk: Walk | None = None
+        self._catalog: Catalog | None = None
+        self._lock = threading.RLock()
+
+    @property
+    def catalog(self) -> Catalog:
+        """The current catalog, which is read on first use."""
+        catalog = self._catalog
+        if catalog is None:
+            with self._lock:
+                catalog = self._catalog = self._aggregate()
+        return catalog
+
+    @property
+    def overlays(self) -> Sequence[Overlay]:
+        """The overlays in force."""
+        return () if self.isolated else self._environment.settings.overlays
+
+    @property
+    def folders(self) -> set[str]:
+        """The folders in which a change could alter the catalog."""
+        settings = (self._environment.project, self._environment.config_folder)
+        return {*map(str, filter(None, settings)), *(self._walk.folders if self._walk else ())}
+
+    def find(self, name: str, near: str | None = None) -> Agent:
+        """Return the agent of this name, looking at the disk again before giving up."""
+        return self.catalog.get(name, near) or self.reload().require(name, near)
+
+    def register(self, definition: object) -> Agent:
+        """Add an `@agent` function or a descriptor."""
+        agent = descriptor_of(definition)
+        if agent is None:
+            fix = "Decorate the function with @agent, or pass an Agent."
+            raise ValidationError(f"{definition!r} is not an agent.", fix=fix)
+        agent = agent.replace(source=agent.source or REGISTERED_SOURCE, shadowed_by=None)
+        with self._lock:
+            self._scan_once()
+            sourced = (item for item in self._found if isinstance(item, Agent))
+            if agent.id in self._registered or any(
+                other.slug == agent.slug and other.source == agent.source for other in sourced
+            ):
+                fix = "Give the new agent another name."
+                raise ValidationError(f"The id {agent.id} is taken.", fix=fix)
+            self._registered[agent.id] = agent
+            self._catalog = None
+        return agent
+
+    def reload(self) -> Catalog:
+        """Read the settings and the sources again. If nothing changed, the catalog stays."""
+        with self._lock:
+            environment, before = self._environment, self._state()
+            settings = environment.settings
+            try:
+                environment.settings = Settings.read(environment.project, environment.config_folder)
+                self._scan()
+            except CallboardError as error:
+                if self._walk is None:
+                    raise
+                environment.settings = settings  # Broken in mid-edit: the last good ones stay.
+                self._scan()
+                self._found.append(error.to_diagnostic("stale"))
+            if self._catalog is None or self._state() != before:
+                self._catalog = self._aggregate()
+            return self._catalog
+
+    def _state(self) -> object:
+        return self._environment.settings, [vars(item) for item in self._found]
+
+    def _aggregate(self) -> Catalog:
+        walk, settings = self._scan_once(), self._environment.settings
+        found = [*settings.diagnostics, *self._found, *self._registered.values()]
+        return aggregate(found, self.overlays, walk.needs)
+
+    def _scan_once(self) -> Walk:
+        return self._walk or self._scan()
+
+    def _scan(self) -> Walk:
+        walk = self._scanner.walk()
+        sources: Sequence[Source] = self._given
+        if not self.isolated:
+            sources = all_sources(self._given, self._environment, self._scanner.providers)
+        found = [item for source in sources for item in self._scanner.scan(source, walk)]
+        if not self.isolated:
+            found += self._from_plugins(walk)
+        self._found, self._walk = [*walk.diagnostics, *found], walk
+        return walk
+
+    def _from_plugins(self, walk: Walk) -> Iterator[Agent | Diagnostic]:
+        for shipped in self._host.collect(AGENTS).values():
+            plugin, item = shipped.plugin, shipped.record.item
+            if isinstance(item, Agent):
+                yield item.replace(source=plugin.name, tier=_tier(plugin))
+            elif Path(item).exists():
+                yield from self._scanner.scan(Source(plugin.name, item, _tier(plugin)), walk)
+            else:
+                plugin.report("plugin-hook", f"callboard_agents names {item}, which is missing.")
+        for added in self._host.collect(PROVIDERS).values():
+            if isinstance(added.record, CatalogProvider):
+                yield from self._ask(added.record, added.plugin)
+
+    def _ask(self, provider: CatalogProvider, plugin: Plugin) -> Iterator[Agent | Diagnostic]:
+        try:
+            for item in resolve(provider.agents)(self._environment):
+                if isinstance(item, Agent):
+                    yield item.replace(source=plugin.name, tier=_tier(plugin))
+                elif isinstance(item, Diagnostic):
+                    yield item
+                else:
+                    raise TypeError(f"it gave a {type(item).__name__}, not an Agent")
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - one provider, not the rest
+            message = f"The provider {provider.name} failed: {describe(error).rstrip('.')}."
+            yield Diagnostic("error", "provider-failed", message, plugin=plugin.name)
+
+
+def _tier(plugin: Plugin) -> Tier:
+    return "built-in" if plugin.built_in else "plugin"

@@ -1,0 +1,145 @@
+"""One file of a source, as its provider sees it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.errors import CallboardError
+from callboard.base.labels import AUDIENCES, read_labels
+from callboard.base.limits import Limits
+from callboard.base.reading.data import parse_data
+from callboard.base.reading.document import Document
+from callboard.base.reading.fields import Fields
+from callboard.catalog.agent import Agent
+from callboard.catalog.stamps import Stamp, stamp
+
+
+class SourceFile:
+    """A file that is read and parsed once, however many providers look at it."""
+
+    def __init__(
+        self,
+        path: Path,
+        root: Path,
+        tool: str | None,
+        limits: Limits,
+        admit: Callable[[Path, bool], None],
+    ) -> None:
+        self.path = path
+        self.root = root
+        """The tool's usual folder that holds the file, or else the source's folder."""
+        self.tool = tool
+        """The name of the provider whose usual place holds the file, if any."""
+        self.name = path.name.lower()
+        """The file's name, in lower case."""
+        self.format = ""
+        self.stamps: dict[str, Stamp] = {str(path): stamp(path)}
+        """The state of each file that the reading depends on."""
+        self.documents: list[Document] = []
+        self._limits = limits
+        self._admit = admit
+
+    @cached_property
+    def document(self) -> Document:
+        """The text, and the repairs that reading it took."""
+        self.documents.append(document := Document.open(self.path, self._limits))
+        return document
+
+    @property
+    def text(self) -> str:
+        """The whole text, with line feeds for line ends."""
+        return self.document.text
+
+    @property
+    def data(self) -> Any:
+        """The value of a data file, or the header of a Markdown file: None without one."""
+        self._parse()
+        return self.document.data
+
+    @cached_property
+    def fields(self) -> Fields:
+        """`data` as a mapping with typed getters."""
+        return Fields(self.document, self.data)
+
+    @property
+    def body(self) -> str:
+        """The text of a Markdown file below its header."""
+        return self._parse().strip()
+
+    @cached_property
+    def header_names_an_agent(self) -> bool:
+        """Whether a Markdown header, even a broken one, has a `name` or a `description`."""
+        from callboard.base.reading.header import names_an_agent
+
+        return names_an_agent(self.text)
+
+    def companion(self, path: str | Path, *, named: bool = False) -> SourceFile | None:
+        """Return another file that this one's agents depend on, or None when it is absent.
+
+        `path` is relative to this file's folder; the letter case of its last part is free. Set
+        `named` when this file's content chose the path: then it needs trust to leave the source.
+        """
+        wanted = Path(os.path.normpath(self.path.parent / path))
+        self._admit(wanted, named)
+        self.stamps[str(wanted)] = stamp(wanted)
+        if not wanted.is_file():
+            self.stamps[str(wanted.parent)] = stamp(wanted.parent)
+            names = sorted(os.listdir(wanted.parent)) if wanted.parent.is_dir() else []
+            other = next((n for n in names if n.lower() == wanted.name.lower()), wanted.name)
+            if not (wanted := wanted.with_name(other)).is_file():
+                return None
+            self._admit(wanted, named)
+            self.stamps[str(wanted)] = stamp(wanted)
+        found = SourceFile(wanted, self.root, self.tool, self._limits, self._admit)
+        found.stamps, found.documents = self.stamps, self.documents
+        return found
+
+    def agent(self, fields: Fields | None = None, /, **values: Any) -> Agent:
+        """Describe an agent of this file by `values`, the arguments of `Agent`.
+
+        Callboard's own keys in `fields` (capabilities, tags, visibility and so on) are laid
+        over them, and the keys that nobody has asked `fields` for are kept in `extra`.
+        """
+        values = {"format": self.format, "path": str(self.path)} | values
+        if fields is None:
+            return Agent(**values)
+        labels = read_labels(fields)
+        tagged = {tag.lower() for tag in labels.get("tags", ())}.intersection(AUDIENCES)
+        if tagged and tagged != set(labels.pop("audience", tagged)):
+            message = "The visibility and the tags disagree; the tags count."
+            fields.warn("visibility", "bad-value", message, "Remove 'visibility'.")
+        if values.get("status") == "inactive":
+            labels.pop("status", None)  # The tool's own off switch always holds.
+        extra = fields.rest() | dict(values.pop("extra", {}))
+        return Agent(**{"line": fields.line(), "extra": extra, **values}).labelled(labels)
+
+    def report(self, error: CallboardError) -> None:
+        """Record the error of one entry, so that the file's other agents can still be read."""
+        self.document.diagnostics.append(error.to_diagnostic("unreadable", str(self.path)))
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """What reading the file and its companions has found so far."""
+        return [found for document in self.documents for found in document.diagnostics]
+
+    @cached_property
+    def _body(self) -> str | CallboardError:
+        try:
+            if self.name.endswith((".md", ".markdown")):
+                from callboard.base.reading.header import split
+
+                return split(self.document)
+            parse_data(self.document)
+        except CallboardError as error:
+            return error
+        return ""
+
+    def _parse(self) -> str:
+        if isinstance(self._body, CallboardError):
+            raise self._body
+        return self._body

@@ -1,0 +1,114 @@
+"""The places that agents are read from, in order of precedence."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from callboard.base.environment import Environment, StrPath
+from callboard.base.errors import ValidationError
+from callboard.base.names import slug
+from callboard.base.settings import Origin
+from callboard.catalog.agent import Tier
+from callboard.catalog.providers import FileProvider
+
+PROJECT_SOURCE = "project"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A folder or a file with an id. A tool's several usual places share one id."""
+
+    id: str
+    path: Path
+    tier: Tier = "project"
+    tool: str | None = None
+    """The provider whose usual place this is."""
+    exclude: tuple[str, ...] = ()
+    confined: bool = False
+    """Whether the project's files name it, so that it may leave the project only with trust."""
+    origin: Origin | None = None
+
+
+def given_sources(specs: Iterable[StrPath], providers: Sequence[FileProvider]) -> list[Source]:
+    """Turn each `[ID=]PATH` into a source."""
+    sources = []
+    for spec in [specs] if isinstance(specs, str | os.PathLike) else specs:
+        text = os.fspath(spec)
+        named = None if os.path.exists(text) else re.fullmatch(r"([\w.-]+)=(.+)", text)
+        path = Path(os.path.abspath(os.path.expanduser(named[2] if named else text)))
+        if not path.exists():
+            raise ValidationError(f"The source {path} does not exist.", fix="Check the path.")
+        sources.append(Source(slug(named[1]) if named else _default_id(path, providers), path))
+    return _distinct(sources)
+
+
+def all_sources(
+    given: Sequence[Source], environment: Environment, providers: Sequence[FileProvider]
+) -> list[Source]:
+    """Return the given sources, those of the settings, `agents/`, then each tool's places."""
+    configured = []
+    for setting in environment.settings.sources:
+        path = Path(os.path.abspath(setting.path))
+        if any(source.path == path for source in given):
+            continue
+        source = Source(
+            id=slug(setting.id or _default_id(path, providers)),
+            path=path,
+            tier="project" if setting.origin.in_project else "user",
+            exclude=setting.exclude,
+            confined=setting.origin.in_project,
+            origin=setting.origin,
+        )
+        configured.append(source)
+    own = Source(PROJECT_SOURCE, environment.project / "agents", confined=True)
+    return [*_distinct([*given, *configured]), own, *_usual_places(environment, providers)]
+
+
+def tool_folder(path: str, providers: Iterable[FileProvider]) -> tuple[str, str] | None:
+    """Return the tool whose usual folder holds `path`, and that folder."""
+    posix = f"{path.replace(os.sep, '/')}/"
+    found = [
+        (index + len(folder) + 1, provider.name)
+        for provider in providers
+        for folder in (*provider.project_paths, *provider.user_paths)
+        if "/" in folder and (index := posix.rfind(f"/{folder}/")) >= 0
+    ]
+    if not found:
+        return None
+    end, tool = max(found)
+    return tool, path[:end]
+
+
+def _usual_places(environment: Environment, providers: Sequence[FileProvider]) -> Iterator[Source]:
+    project, home = environment.project, environment.user_home
+    for provider in providers:
+        name = provider.name
+        for pattern in provider.project_paths:
+            paths = sorted(project.glob(pattern)) if "*" in pattern else [project / pattern]
+            yield from (Source(name, path, tool=name, confined=True) for path in paths)
+        if home:
+            yield from (Source(name, home / path, "user", name) for path in provider.user_paths)
+
+
+def _default_id(path: Path, providers: Sequence[FileProvider]) -> str:
+    folder = path.parent if path.is_file() else path
+    tool, usual = tool_folder(str(folder), providers) or (None, None)
+    return tool if tool and usual == str(folder) else slug(folder.name).replace(":", "-") or "root"
+
+
+def _distinct(sources: list[Source]) -> list[Source]:
+    first: dict[str, Source] = {}
+    for source in sources:
+        other = first.setdefault(source.id, source)
+        # Files of one folder share its id, so that `--source a.md --source b.md` works.
+        siblings = other.path.parent == source.path.parent and source.path.is_file()
+        if other.path != source.path and not siblings:
+            raise ValidationError(
+                f"The sources {other.path} and {source.path} both have the id '{source.id}'.",
+                fix='Give one an id of its own: --source ID=PATH, or id = "..." in the settings.',
+            )
+    return sources

@@ -1,0 +1,29 @@
+"""Tells whether a file has changed, without reading it."""
+
+from __future__ import annotations
+
+import os
+import time
+
+Stamp = list[int] | None
+"""Size, modification time, change time and inode; None for a file that is absent."""
+
+_SECOND = 1_000_000_000
+
+
+def stamp(path: str | os.PathLike[str]) -> Stamp:
+    """Return the file's stamp. The change time catches an edit that keeps the size and date."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def is_settled(taken: Stamp) -> bool:
+    """Say whether any further edit must show, as one in the same tick of the clock would not."""
+    if taken is None:
+        return True
+    changed = max(taken[1:3])
+    tick = 2 * _SECOND if changed % _SECOND == 0 else _SECOND // 50
+    return abs(time.time_ns() - changed) > tick

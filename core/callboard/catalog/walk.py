@@ -1,0 +1,122 @@
+"""Lists the files of a source, following symbolic links without looping."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.environment import Environment
+from callboard.base.files import is_within
+from callboard.base.trust import Need
+from callboard.catalog.sources import Source
+
+_NEVER_AGENTS = frozenset(
+    {".git", ".hg", ".svn", ".tox", ".nox", "node_modules", "site-packages", "__pycache__"}
+    | {".mypy_cache", ".ruff_cache", ".pytest_cache", "__MACOSX"}
+)
+
+
+@dataclass
+class Walk:
+    """One pass over the sources, and what it met besides files."""
+
+    environment: Environment
+    endings: tuple[str, ...]
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    needs: list[Need] = field(default_factory=list)
+    folders: set[str] = field(default_factory=set)
+    """Where a change could alter the result."""
+    _seen: set[str] = field(default_factory=set)
+
+    def files(self, source: Source) -> list[str]:
+        """Return the source's files in sorted order, less those that an earlier source had."""
+        root, real = str(source.path), os.path.realpath(source.path)
+        self.folders.add(os.path.dirname(root))
+        if not self._may_enter(source, root, real):
+            return []
+        if not os.path.exists(real):
+            if source.origin:
+                message, fix = f"The source {root} does not exist.", "Check its path."
+                where = source.origin.path, source.origin.line
+                self.diagnostics.append(Diagnostic("error", "missing-source", message, fix, *where))
+            return []
+        found = self._below(source, root, real) if os.path.isdir(real) else [(root, real)]
+        paths = []
+        for path, target in found:
+            if target not in self._seen:
+                self._seen.add(target)
+                paths.append(path)
+        return sorted(paths, key=lambda path: path.split(os.sep))
+
+    def need(self, source: Source, path: str, target: str) -> Need:
+        """Record that `path` of the source leads to `target`, outside the project."""
+        origin = source.origin if path == str(source.path) else None
+        where = (origin.path, origin.line) if origin else (path, None)
+        self.needs.append(Need(f"{target}, outside the project", None, (), *where))
+        return self.needs[-1]
+
+    def _below(self, source: Source, root: str, real_root: str) -> Iterator[tuple[str, str]]:
+        excluded, limits = _exclusions(source), self.environment.limits
+        # Links wait their turn, so that a file is known by its own path where it has one.
+        pending, links, visited, count = [(root, real_root)], list[tuple[str, str]](), set(), 0
+        while pending or links:
+            path, real = pending.pop() if pending else links.pop(0)
+            if not os.path.isdir(real):
+                self.folders.add(os.path.dirname(real))
+                yield path, real
+            elif real not in visited:
+                visited.add(real)
+                self.folders.add(real)
+                for entry in self._entries(path):
+                    if (count := count + 1) > limits.files_per_source:
+                        error = limits.exceeded("files_per_source", "The source", root)
+                        self.diagnostics.append(error.to_diagnostic("limit"))
+                        return
+                    is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                    if not self._matters(entry.name, is_folder=is_folder) or excluded(
+                        entry.path[len(root) + 1 :] + "/" * is_folder
+                    ):
+                        continue
+                    if entry.is_symlink():
+                        target = os.path.realpath(entry)
+                        if self._may_enter(source, entry.path, target, inside=real_root):
+                            links.append((entry.path, target))
+                    elif is_folder:
+                        pending.append((entry.path, os.path.join(real, entry.name)))
+                    else:
+                        yield entry.path, os.path.join(real, entry.name)
+
+    def _matters(self, name: str, *, is_folder: bool) -> bool:
+        if is_folder:
+            return name not in _NEVER_AGENTS
+        # Editors and macOS leave `.#a.md`, `._a.md` and `~$a.md` beside the real file.
+        return name.lower().endswith(self.endings) and not name.startswith((".#", "._", "~$"))
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as entries:
+                return sorted(entries, key=lambda entry: entry.name)
+        except OSError as error:
+            message = f"The folder cannot be read: {error.strerror}."
+            fix = "Check its permissions."
+            self.diagnostics.append(Diagnostic("error", "unreadable", message, fix, folder))
+            return []
+
+    def _may_enter(self, source: Source, path: str, target: str, inside: str = "") -> bool:
+        project = self.environment.project
+        if not source.confined or is_within(target, project, inside or project):
+            return True
+        need = self.need(source, path, target)
+        if not (trusted := self.environment.trust.covers(need)):
+            self.diagnostics.append(need.warning())
+        return trusted
+
+
+def _exclusions(source: Source) -> Callable[[str], bool]:
+    if not source.exclude:
+        return lambda path: False
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(source.exclude).match_file

@@ -1,0 +1,59 @@
+"""Reloads the catalog when files change."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+
+from watchfiles import awatch
+
+from callboard.catalog.catalog import Catalog
+from callboard.catalog.registry import Registry
+
+_QUIET_MS = 50
+_LONGEST_WAIT_MS = 400
+
+
+async def watch(registry: Registry) -> AsyncIterator[Catalog]:
+    """Yield the catalog now, and again each time that it changes."""
+    current = await asyncio.to_thread(registry.reload)
+    yield current
+    while True:
+        # Each folder is watched by itself: that covers links, and never a whole home folder.
+        folders, started = _existing(registry.folders), False
+        changes = awatch(
+            *folders,
+            watch_filter=None,
+            recursive=False,
+            step=_QUIET_MS,
+            debounce=_LONGEST_WAIT_MS,
+            rust_timeout=_LONGEST_WAIT_MS,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        with suppress(FileNotFoundError):  # A folder went before its watch began.
+            async with aclosing(changes):
+                async for changed in changes:
+                    # The first pass catches what changed while the watch was being set up.
+                    if changed or not started:
+                        await asyncio.to_thread(registry.reload)
+                    if registry.catalog is not current:
+                        yield (current := registry.catalog)
+                    # A folder that was deleted and made again needs a new watch.
+                    replaced = any(path in folders for _, path in changed)
+                    if (changed or not started) and (
+                        replaced or _existing(registry.folders) != folders
+                    ):
+                        break
+                    started = True
+
+
+def _existing(folders: set[str]) -> set[str]:
+    """Stand in for each folder that is not there yet with the nearest one above it."""
+
+    def nearest(folder: str) -> str:
+        return folder if os.path.isdir(folder) else nearest(os.path.dirname(folder))
+
+    return {nearest(os.path.abspath(folder)) for folder in folders}

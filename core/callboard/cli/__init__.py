@@ -1,0 +1,1 @@
+"""The `callboard` command, one file a subcommand."""

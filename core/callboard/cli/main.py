@@ -1,0 +1,102 @@
+"""The root command, which finds subcommands and turns errors into exit statuses."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from contextlib import redirect_stdout, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from callboard.base.errors import CallboardError, NotFoundError, ValidationError
+from callboard.base.imports import resolve
+from callboard.base.names import did_you_mean
+from callboard.cli.terminal import say
+
+if TYPE_CHECKING:
+    from callboard.host.commands import Command
+    from callboard.host.host import Added
+
+_BUILT_IN = ("check", "list", "plugins", "run", "runs", "select", "show", "trust", "workflow")
+
+
+class Root(click.Group):
+    """Imports a subcommand only when it is used, and loads plugins only to look for theirs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """Name every subcommand."""
+        return sorted({*_BUILT_IN, *self._added})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import a subcommand."""
+        if cmd_name in _BUILT_IN:
+            target = f"callboard.cli.{cmd_name}:command"
+            return resolve(target)
+        if not (added := self._added.get(cmd_name)):
+            return None
+        with added.plugin.guard("plugin-import", f"Loading the command {cmd_name}"):
+            return resolve(added.record.command)
+        raise click.ClickException(str(added.plugin.diagnostics[-1]))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Suggest the nearest name for one that is unknown."""
+        name = args[0]
+        known = name in _BUILT_IN or name.startswith("-") or name in self._added
+        if not known and not ctx.resilient_parsing:
+            hint = did_you_mean(name, self.list_commands(ctx), "")
+            ctx.fail(f"No such command {name!r}. {hint}".strip())
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the subcommands, those of plugins without importing them."""
+        rows = {name: added.record.help for name, added in self._added.items()}
+        for name in _BUILT_IN:
+            if command := self.get_command(ctx, name):
+                rows[name] = command.get_short_help_str(limit=80)
+        with formatter.section("Commands"):
+            formatter.write_dl(sorted(rows.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run a subcommand. Exit 2 means that nothing ran, and 1 that something failed."""
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except CallboardError as error:
+            say(f"error: {error}", "red")
+            ctx.exit(2 if isinstance(error, ValidationError | NotFoundError) else 1)
+        except BrokenPipeError:
+            # The reader has gone, as `head` does; Python's last flush must not complain.
+            with suppress(OSError, ValueError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
+
+    @cached_property
+    def _added(self) -> dict[str, Added[Command]]:
+        from callboard.base.environment import Environment
+        from callboard.host.commands import COMMANDS
+        from callboard.host.host import Host
+
+        with redirect_stdout(sys.stderr):
+            try:
+                return dict(Host(Environment.find(), (), discover=True).collect(COMMANDS))
+            except CallboardError as error:
+                say(f"warning: the commands of plugins are missing: {error}", "yellow")
+                return {}
+
+
+@click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="callboard", message="callboard %(version)s")
+def main() -> None:
+    """One catalog of your agents, a reasoned choice among them, and runs that survive a crash.
+
+    \b
+    Try:  callboard list
+          callboard workflow run code-review --input path=.
+    """  # noqa: D301 - click needs the \b itself

@@ -1,0 +1,72 @@
+"""Shows on stderr how a run is going."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from callboard.base.text import printable
+from callboard.cli.terminal import say
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+    from callboard.runs.events import Event
+
+
+class Progress(ExitStack):
+    """A line for each agent that finishes. A terminal also shows those at work, and their text."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        super().__init__()
+        self.run_id: str | None = None
+        self._quiet = quiet
+        self._working: dict[str, str] = {}
+        self._texts: dict[str, str] = {}
+        self._status: Status | None = None
+
+    def __call__(self, event: Event) -> None:
+        """Take in an event."""
+        if event.name == "run:start" and event.run_id != self.run_id:
+            self.run_id = event.run_id
+            self._line(f"run {event.run_id}")
+        if self._quiet:
+            return
+        data, key = event.data, event.data.get("key", "")
+        if event.name == "handoff:start":
+            self._working[key] = data["agent"]
+        elif event.name == "handoff:text":
+            self._texts[key] = (self._texts.get(key, "") + data["text"])[-4000:]
+        elif event.name == "handoff:note":
+            self._line(f"  note: {data['message']}")
+        elif event.name == "handoff:complete":
+            self._working.pop(key, None)
+            self._texts.pop(key, None)
+            outcome = data["error"]["message"] if data["error"] else data["status"]
+            outcome = {"running": "expands"}.get(outcome, outcome).partition("\n")[0]
+            failed = "failed: " * bool(data["error"])
+            self._line(f"  {key} ({data['agent']}, {data['seconds']:.2f} s) {failed}{outcome}")
+        if sys.stderr.isatty():
+            self._refresh(asking=event.name == "run:ask")
+
+    def _line(self, text: str) -> None:
+        if self._status:
+            self._status.console.print(printable(text), markup=False, highlight=False, style="dim")
+        elif not self._quiet:
+            say(text)
+
+    def _refresh(self, *, asking: bool) -> None:
+        from rich.console import Console
+        from rich.text import Text
+
+        if asking or not self._working:
+            self.close()
+            self._status = None
+            return
+        if self._status is None:
+            self._status = self.enter_context(Console(stderr=True).status(""))
+        lines = [f"{key} ({agent})" for key, agent in list(self._working.items())[:8]]
+        streamed = next(reversed(self._texts.values()), "").split("\n")
+        rows = max(self._status.console.height // 2, 1)
+        self._status.update(Text(printable("\n".join([*lines, *streamed[-rows:]]).rstrip())))

@@ -1,0 +1,76 @@
+"""`callboard run`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from callboard.base.errors import NotFoundError, OperationError, ValidationError
+from callboard.cli.options import agent_names, filters, with_terminal
+from callboard.cli.running import conclude, drive, grant_for, read_input, starting
+from callboard.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from callboard.catalog.agent import Agent
+
+_CANDIDATES_TRIED = 10
+
+
+@click.command("run")
+@with_terminal("run")
+@click.argument("task", required=False)
+@click.option("--agent", metavar="AGENT", shell_complete=agent_names, help="Run this very agent.")
+@filters
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Give up after this long.",
+)
+@starting
+def command(
+    terminal: Terminal,
+    *,
+    task: str | None,
+    agent: str | None,
+    timeout: float | None,
+    pairs: Sequence[str],
+    input_file: str | None,
+    run_id: str | None,
+    quiet: bool,
+    events: TextIO | None,
+    **query: Any,
+) -> None:
+    """Run the agent that you name, or the best one for a task."""
+    if agent and any(query.values()):
+        raise ValidationError(
+            "--agent leaves nothing for a filter to do.", fix="Use one or the other."
+        )
+    if not (agent or task or any(query.values())):
+        raise ValidationError("There is nothing to run.", fix="Give a task, --agent or a filter.")
+    terminal.tell_errors()
+    chosen, reason = (
+        (terminal.board.agent(agent), None) if agent else _choose(terminal, task, query)
+    )
+    input = read_input(chosen.input_schema, pairs, input_file)
+    options = {"task": task, "run_id": run_id, "grant": grant_for(terminal, task, input)}
+    work = partial(
+        terminal.board.runs.run_agent, chosen, input, reason=reason, timeout=timeout, **options
+    )
+    conclude(terminal, drive(terminal, work, quiet=quiet, events=events))
+
+
+def _choose(terminal: Terminal, task: str | None, query: dict[str, Any]) -> tuple[Agent, str]:
+    choice = terminal.board.select(task, **query, limit=_CANDIDATES_TRIED)
+    terminal.tell(choice.diagnostics)
+    try:
+        agent, notes = choice.runnable()
+    except NotFoundError as error:  # No match is a failure, where an unknown name is bad usage.
+        raise OperationError(error.message, fix=error.fix) from error
+    for note in notes:
+        terminal.say(f"note: {note}", "cyan")
+    terminal.say(f"{agent.id}: {choice.why(agent)}", "green")
+    return agent, choice.why(agent)

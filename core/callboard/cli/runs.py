@@ -1,0 +1,120 @@
+"""`callboard runs`."""
+
+from __future__ import annotations
+
+import sys
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import click
+
+from callboard.cli.options import run_ids, together, with_terminal
+from callboard.cli.running import conclude, drive, following
+from callboard.cli.terminal import Terminal
+
+_STATUSES = ("running", "waiting", "succeeded", "failed", "cancelled")
+_run_id = click.argument("run_id", metavar="ID", shell_complete=run_ids)
+_signed = together(
+    click.option("--comment", "-m", metavar="TEXT", help="Kept in the run's audit trail."),
+    click.option("--by", metavar="NAME", help="Who says so. By default, your login name."),
+)
+_step = click.option("--step", metavar="STEP", help="Which step, when several are waiting.")
+
+
+@click.group("runs")
+def command() -> None:
+    """Look at, resume, approve and cancel runs."""
+
+
+@command.command("list")
+@with_terminal("runs")
+@click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only these.")
+@click.option("--limit", default=50, type=click.IntRange(1), help="How many, newest first.")
+def list_(terminal: Terminal, status: str | None, limit: int) -> None:
+    """List stored runs."""
+    from callboard.rendering import Report
+
+    runs = terminal.board.runs
+    rows = [
+        each.to_json() | {"interrupted": each.status == "running" and not runs.is_driven(each.id)}
+        for each in runs.list_sync(status=status, limit=limit)
+    ]
+    terminal.show(Report("runs", {"runs": rows}))
+    if not rows:
+        terminal.say("No runs.")
+
+
+@command.command()
+@with_terminal("run")
+@_run_id
+def show(terminal: Terminal, run_id: str) -> None:
+    """Show a run: its steps, its output and who approved what."""
+    terminal.show(terminal.board.runs.get_sync(run_id), explain=True)
+
+
+@command.command()
+@with_terminal("run")
+@_run_id
+@following
+def resume(terminal: Terminal, run_id: str, **following: Any) -> None:
+    """Go on with an interrupted run, or retry a failed one from its failed step."""
+    conclude(terminal, drive(terminal, partial(terminal.board.runs.resume, run_id), **following))
+
+
+@command.command()
+@with_terminal("run")
+@_run_id
+@_step
+@_signed
+@following
+def approve(terminal: Terminal, run_id: str, *, quiet: bool, events: Any, **answer: Any) -> None:
+    """Approve a waiting step, and go on with the run."""
+    work = partial(terminal.board.runs.approve, run_id, **answer)
+    conclude(terminal, drive(terminal, work, quiet=quiet, events=events))
+
+
+@command.command()
+@with_terminal("run")
+@_run_id
+@_step
+@_signed
+def reject(terminal: Terminal, run_id: str, **answer: Any) -> None:
+    """Reject a waiting step, which cancels the run."""
+    _call_off(terminal, partial(terminal.board.runs.reject, run_id, **answer))
+
+
+@command.command()
+@with_terminal("run")
+@_run_id
+@_signed
+def cancel(terminal: Terminal, run_id: str, **answer: Any) -> None:
+    """Stop a run for good, whichever process is driving it."""
+    _call_off(terminal, partial(terminal.board.runs.cancel, run_id, **answer))
+
+
+def _call_off(terminal: Terminal, work: Any) -> None:
+    run = drive(terminal, work, quiet=True)
+    terminal.show(run, explain=True)
+    if run.status != "cancelled":
+        terminal.say(f"error: the run is {run.status}, and has not been cancelled.", "red")
+        sys.exit(1)
+
+
+@command.command()
+@with_terminal("pruned")
+@click.option(
+    "--older-than",
+    default=30.0,
+    type=click.FloatRange(0, 1e5),
+    metavar="DAYS",
+    show_default=True,
+    help="Only runs that ended at least this long ago.",
+)
+@click.option("--keep", default=0, type=click.IntRange(0), help="Spare this many of the newest.")
+def prune(terminal: Terminal, older_than: float, keep: int) -> None:
+    """Delete runs that have ended. Running and waiting ones always stay."""
+    from callboard.rendering import Report
+
+    deleted = terminal.board.runs.prune_sync(older_than=timedelta(days=older_than), keep=keep)
+    terminal.show(Report("pruned", {"deleted": deleted}))

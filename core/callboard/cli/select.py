@@ -1,0 +1,36 @@
+"""`callboard select`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from callboard.base.errors import NotFoundError
+from callboard.cli.options import filters, with_terminal
+from callboard.cli.terminal import Terminal
+
+
+@click.command("select")
+@with_terminal("choice")
+@click.argument("task", required=False)
+@filters
+@click.option("--limit", default=5, type=click.IntRange(1), help="How many candidates to show.")
+@click.option(
+    "--explain", is_flag=True, help="Say why each agent ranked as it did, or was dropped."
+)
+@click.option("--no-fallback", is_flag=True, help="Fail when nothing fits, rather than pick chat.")
+def command(terminal: Terminal, *, explain: bool, no_fallback: bool, **query: Any) -> None:
+    """Pick the agent for a task, and say why."""
+    from callboard.rendering import Report
+
+    choice = terminal.board.select(**query, fallback=not no_fallback)
+    terminal.show(Report("choice", choice.to_json()), explain=explain)
+    terminal.tell_errors()
+    terminal.tell(choice.diagnostics)
+    try:
+        choice.require()
+    except NotFoundError as error:
+        terminal.say(f"error: {error}", "red")
+        sys.exit(1)

@@ -1,0 +1,96 @@
+"""Where a command's results and remarks go: results to stdout, all else to stderr."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.text import printable
+
+if TYPE_CHECKING:
+    from callboard.board import Callboard
+    from callboard.rendering import Report
+    from callboard.runs.run import Run
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+def say(text: str, colour: str | None = None) -> None:
+    """Write a line to stderr, with the working folder left out of paths."""
+    line = printable(text).replace(f" {os.getcwd()}{os.sep}", " ")
+    head, colon, rest = line.partition(":")
+    if colour and not os.environ.get("NO_COLOR"):
+        line = click.style(head + colon, fg=colour) + rest
+    click.echo(line, err=True)
+
+
+def _confirm(question: str) -> bool:
+    try:
+        return click.confirm(printable(question), err=True)
+    except click.Abort:
+        return False
+
+
+@dataclass
+class Terminal:
+    """One invocation: its board, made from the shared options, and its streams."""
+
+    options: dict[str, Any]
+    """The arguments of `Callboard`. A command may change them before it first uses `board`."""
+    format: str
+    stdout: TextIO
+    """The real standard output. While a command runs, `print` goes to stderr."""
+    told: set[Diagnostic] = field(default_factory=set)
+
+    @cached_property
+    def board(self) -> Callboard:
+        """The board."""
+        from callboard.board import Callboard
+
+        ask = _confirm if self.interactive else None
+        return Callboard(**{"progress": self._progress, "ask": ask, **self.options})
+
+    @property
+    def interactive(self) -> bool:
+        """Whether a person is there to answer a question."""
+        return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+    def show(self, subject: Report | Run, *, explain: bool = False) -> None:
+        """Print a result in the chosen format."""
+        width = shutil.get_terminal_size().columns if self.stdout.isatty() else None
+        if text := self.board.render(subject, self.format, width=width, explain=explain):
+            self.stdout.write(text.rstrip("\n") + "\n")
+            self.stdout.flush()
+
+    def say(self, text: str, colour: str | None = None) -> None:
+        """Make a remark on stderr. `colour` applies up to the first colon."""
+        say(text, colour)
+
+    def tell(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """Print each diagnostic that has not been printed yet."""
+        for each in diagnostics:
+            if each not in self.told:
+                self.told.add(each)
+                say(f"{each.level}: {each}", _COLOURS[each.level])
+
+    def tell_errors(self) -> None:
+        """Print what may have kept an agent or a plugin out of this command's result."""
+        hiding = ("untrusted", "unknown-key")
+        self.tell(d for d in self.board.diagnostics if d.level == "error" or d.code in hiding)
+
+    def _progress(self, label: str, done: int, total: int) -> None:
+        if sys.stderr.isatty():
+            filled = 24 * done // max(total, 1)
+            bar = f"{label} [{'#' * filled:<24}] {100 * done // max(total, 1)}%"
+            click.echo(f"\r\x1b[K{bar if done < total else ''}", nl=False, err=True)
+        elif (note := Diagnostic("note", "progress", label)) not in self.told:
+            self.told.add(note)
+            say(f"{label}...")

@@ -1,0 +1,104 @@
+"""`callboard workflow`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import TextIO
+
+import click
+
+from callboard.base.errors import ValidationError
+from callboard.cli.options import with_terminal, workflow_names
+from callboard.cli.running import conclude, drive, grant_for, read_input, starting
+from callboard.cli.terminal import Terminal
+
+_workflow = click.argument("workflow", shell_complete=workflow_names)
+
+
+@click.group("workflow")
+def command() -> None:
+    """List, check, draw and run workflows."""
+
+
+@command.command("list")
+@with_terminal("workflows")
+def list_(terminal: Terminal) -> None:
+    """List the workflows of the project and of plugins."""
+    from callboard.rendering import Report
+
+    workflows, problems = terminal.board.workflows()
+    rows = [
+        {"id": each.qualified_id, "name": each.name, "description": each.description}
+        | {"path": each.origin.path, "input_schema": each.input_schema}
+        for each in workflows
+    ]
+    data = {"workflows": rows, "diagnostics": [each.to_json() for each in problems]}
+    terminal.show(Report("workflows", data))
+    terminal.tell(problems)
+    terminal.tell_errors()
+
+
+@command.command()
+@with_terminal("check")
+@_workflow
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def check(terminal: Terminal, workflow: str, *, strict: bool) -> None:
+    """Find what is wrong with a workflow, without running it."""
+    from callboard.rendering import Report
+
+    review = terminal.board.check_workflow(workflow)
+    terminal.show(Report("check", review.to_json()))
+    terminal.tell_errors()
+    sys.exit(0 if review.passed(strict=strict) else 1 if review.passed() else 2)
+
+
+@command.command()
+@with_terminal("graph")
+@_workflow
+def graph(terminal: Terminal, workflow: str) -> None:
+    """Draw a workflow. Try --format mermaid."""
+    from callboard.rendering import Report
+
+    review = terminal.board.check_workflow(workflow)
+    if review.graph is None:
+        raise ValidationError("The workflow cannot be read.", diagnostics=review.diagnostics)
+    terminal.show(Report("graph", review.graph.to_json()))
+    terminal.tell(review.diagnostics)
+
+
+@command.command()
+@with_terminal("run")
+@_workflow
+@click.argument("task", required=False)
+@starting
+def run(
+    terminal: Terminal,
+    *,
+    workflow: str,
+    task: str | None,
+    pairs: Sequence[str],
+    input_file: str | None,
+    run_id: str | None,
+    quiet: bool,
+    events: TextIO | None,
+) -> None:
+    """Check a workflow, by name or path, and run it."""
+    terminal.tell_errors()
+    found = terminal.board.workflow(workflow)
+    review = terminal.board.check_workflow(found)
+    terminal.tell(each for each in review.diagnostics if each.level == "warning")
+    input = read_input(review.input_schema, pairs, input_file)
+    grant = grant_for(terminal, task, input)
+    work = partial(terminal.board.runs.run, found, input, task=task, run_id=run_id, grant=grant)
+    conclude(terminal, drive(terminal, work, quiet=quiet, events=events))
+
+
+@command.command()
+def schema() -> None:
+    """Print the JSON Schema of workflow files, for editors."""
+    from callboard.workflow.model import file_schema
+
+    click.echo(json.dumps(file_schema(), indent=2))

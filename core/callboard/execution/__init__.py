@@ -1,0 +1,1 @@
+"""Runs one agent: binds and checks its input, gives it a `Context`, and checks its output."""

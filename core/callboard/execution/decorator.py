@@ -1,0 +1,92 @@
+"""`@agent`, which describes a function without importing anything that would run it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
+
+from callboard.base.errors import ValidationError
+from callboard.base.labels import Status
+from callboard.base.names import slug
+from callboard.base.threads import in_thread
+from callboard.catalog.agent import DESCRIPTOR_ATTRIBUTE, Agent
+
+if TYPE_CHECKING:
+    from callboard.execution.context import Context
+    from callboard.execution.signature import Signature
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class AgentOptions(TypedDict, total=False):
+    """What `@agent` takes. Each is the field of `Agent` with that name."""
+
+    name: str
+    description: str
+    capabilities: Sequence[str]
+    languages: Sequence[str]
+    tags: Sequence[str]
+    priority: int
+    status: Status
+    examples: Sequence[str]
+    read_only: bool
+    handoffs: Sequence[str]
+    unavailable: Callable[[], str | None]
+
+
+class FunctionRunner:
+    """Runs a coded agent: an async function on the loop, and any other in a thread."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
+
+    @cached_property
+    def signature(self) -> Signature:
+        """The function's parameters and return annotation, as schemas."""
+        from callboard.execution.signature import Signature
+
+        return Signature(self._function)
+
+    async def __call__(self, input: Any, context: Context) -> Any:
+        """Check the input, call the function, and check what it returns."""
+        arguments = self.signature.arguments(input, context)
+        if self._is_async:
+            result = await self._function(**arguments)
+        else:
+            result = await in_thread(lambda: self._function(**arguments))
+        return self.signature.checked(result, context.agent)
+
+
+@overload
+def agent(function: F, /) -> F: ...
+@overload
+def agent(**options: Unpack[AgentOptions]) -> Callable[[F], F]: ...
+def agent(function: F | None = None, /, **options: Unpack[AgentOptions]) -> F | Callable[[F], F]:
+    """Make a function an agent. It stays a plain function, for tests to call.
+
+    Its parameters are the input schema, its return annotation is the output schema, and the
+    first paragraph of its docstring is the description. A `Context` parameter is optional.
+    """
+
+    def describe(function: F) -> F:
+        if not inspect.isfunction(function):
+            fix = "Give options by keyword, as in @agent(name=...), above a function."
+            raise ValidationError(f"@agent cannot describe {function!r}.", fix=fix)
+        runner, code = FunctionRunner(function), inspect.unwrap(function).__code__
+        summary = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
+        defaults: dict[str, Any] = {"name": slug(function.__name__), "description": summary}
+        descriptor = Agent(
+            **{**defaults, **options},
+            path=code.co_filename,
+            line=code.co_firstlineno,
+            runner=runner,
+            input_schema=lambda: runner.signature.input_schema,
+            output_schema=lambda: runner.signature.output_schema,
+        )
+        setattr(function, DESCRIPTOR_ATTRIBUTE, descriptor)
+        return function
+
+    return describe if function is None else describe(function)

@@ -1,0 +1,124 @@
+"""Fits a task, an earlier output or words from a command line to an input schema."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from callboard.catalog.agent import Agent, Schema
+from callboard.execution.decorator import FunctionRunner
+from callboard.execution.problems import Problem, against_schema
+
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_DEEPEST_REFERENCE = 8
+
+
+def bind(schema: Schema | None, input: Any, task: str | None, *, inherited: bool) -> Any:
+    """Return the input for an agent with this schema.
+
+    The task, or an input that is not an object, goes to the sole required parameter. An input
+    that is `inherited` from the step before loses the keys that the agent does not take, and
+    gives way to a task, which somebody wrote on purpose.
+    """
+    if schema is None:
+        return input
+    if "properties" not in schema and schema.get("type") != "object":
+        return task if input is None else input
+    properties, required = schema.get("properties", {}), schema.get("required", ())
+    if isinstance(input, dict):
+        closed = inherited and schema.get("additionalProperties") is False
+        bound = {key: input[key] for key in properties if key in input} if closed else input
+        missing = [key for key in required if key not in bound]
+        if len(missing) == 1:
+            types = types_of(schema, properties.get(missing[0], {}))
+            if task is not None and (not types or "string" in types):
+                return bound | {missing[0]: task}
+            if inherited and len(required) == 1 and (not types or "object" in types):
+                return {missing[0]: input}
+        return bound
+    targets = [*required] or ([] if inherited and task else [*properties])
+    if len(targets) != 1:
+        return {} if input is None or inherited else input
+    types = types_of(schema, properties.get(targets[0], {}))
+    prefers_task = task is not None and inherited and (not types or "string" in types)
+    value = task if input is None or prefers_task else input
+    return {} if value is None else {targets[0]: value}
+
+
+def input_problems(agent: Agent, input: Any, unknown: Collection[str] = ()) -> list[Problem]:
+    """Say why an agent cannot take a bound input, leaving out the keys that are `unknown`."""
+    if isinstance(agent.runner, FunctionRunner):
+        return agent.runner.signature.problems(input, unknown)
+    return against_schema(agent.input_schema, input, unknown) if agent.input_schema else []
+
+
+def types_of(root: Schema, schema: Any, depth: int = 0) -> set[str]:
+    """Return the JSON types that a part of `root` allows. Empty means that it does not say."""
+    if not isinstance(schema, Mapping) or depth > _DEEPEST_REFERENCE:
+        return set()
+    if "$ref" in schema:
+        return types_of(root, definition(root, schema), depth + 1)
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        each = [types_of(root, option, depth + 1) for option in options]
+        return set().union(*each) if all(each) else set()
+    named = schema.get("type", ())
+    return {named} if isinstance(named, str) else set(named)
+
+
+def definition(root: Schema, schema: Schema) -> Schema:
+    """Return what a `$ref` within `root` points at, or else the schema itself."""
+    found: Any = schema
+    if str(schema.get("$ref", "")).startswith("#/"):
+        found = root
+        for part in schema["$ref"].split("/")[1:]:
+            found = found.get(part, {}) if isinstance(found, Mapping) else {}
+    return found if isinstance(found, Mapping) else {}
+
+
+def with_defaults(schema: Schema | None, input: Any) -> Any:
+    """Fill in the defaults that the schema's properties declare."""
+    if not schema or not isinstance(input, dict):
+        return input
+    properties = schema.get("properties", {}).items()
+    declared = {k: p["default"] for k, p in properties if isinstance(p, dict) and "default" in p}
+    return declared | input
+
+
+def from_words(schema: Schema | None, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """Turn `KEY=VALUE` pairs into the types that the schema asks for. A repeated key is a list."""
+    root = schema or {}
+    grouped: dict[str, list[str]] = {}
+    for key, text in pairs:
+        grouped.setdefault(key, []).append(text)
+    values = {}
+    for key, texts in grouped.items():
+        own = root.get("properties", {}).get(key, {})
+        if len(texts) > 1:
+            values[key] = [_typed(root, _items(own), text) for text in texts]
+        else:
+            values[key] = _typed(root, own, texts[0])
+    return values
+
+
+def _typed(root: Schema, schema: Any, text: str) -> Any:
+    types = types_of(root, schema)
+    if "string" in types:
+        return text
+    if "boolean" in types and text.lower() in _FLAGS:
+        return _FLAGS[text.lower()]
+    try:
+        value = json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        value = text
+    if "array" in types and not isinstance(value, list) and value is not None:
+        items = [item.strip() for item in text.split(",") if item.strip()]
+        return [_typed(root, _items(schema), item) for item in items]
+    # With no schema to ask, `1.10` and `"a"` stay as they were typed.
+    sure = types or isinstance(value, list | dict) or json.dumps(value) == text
+    return value if sure and not isinstance(value, str) else text
+
+
+def _items(schema: Any) -> Any:
+    options = [schema, *schema.get("anyOf", ())] if isinstance(schema, Mapping) else []
+    return next((option["items"] for option in options if "items" in option), {})

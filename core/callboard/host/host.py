@@ -1,0 +1,147 @@
+"""Calls each hook one plugin at a time, and checks what comes back."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import pluggy
+
+from callboard import hookspecs
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.environment import Environment
+from callboard.base.errors import ValidationError
+from callboard.base.names import did_you_mean
+from callboard.host.loading import Discover, GivenPlugins, load_plugins
+from callboard.host.plugin import Plugin
+
+
+class Named(Protocol):
+    """Anything with a name."""
+
+    @property
+    def name(self) -> str:
+        """Its name."""
+
+
+R = TypeVar("R", bound=Named)
+
+
+@dataclass(frozen=True)
+class Hook(Generic[R]):
+    """How to take in what a hook returns. Each part of the core declares its own."""
+
+    name: str
+    expects: str
+    accept: Callable[[Any], R | None]
+    """Returns the record that a returned value stands for, or None if it is of a wrong type."""
+    namespaced: bool = False
+    """Whether names are the plugin's own, so that two plugins cannot clash."""
+
+    @classmethod
+    def of(cls, name: str, *types: type[R]) -> Hook[R]:
+        """Describe a hook that returns instances of `types`."""
+        expects = " or ".join(each.__name__ for each in types)
+        return cls(name, expects, lambda value: value if isinstance(value, types) else None)
+
+
+@dataclass(frozen=True)
+class Added(Generic[R]):
+    """A record, and the plugin that added it."""
+
+    plugin: Plugin
+    record: R
+
+
+class Host:
+    """The plugins of one board."""
+
+    def __init__(
+        self, environment: Environment, given: GivenPlugins, *, discover: Discover
+    ) -> None:
+        self._environment = environment
+        self._manager = pluggy.PluginManager("callboard")
+        self._manager.add_hookspecs(hookspecs)
+        self._collected: dict[str, dict[str, Added[Any]]] = {}
+        self._lock = threading.RLock()
+        disabled = environment.settings.disabled_plugins
+        self.plugins = load_plugins(self._manager, given, disabled, discover=discover)
+        self._check_required()
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """The problems of every plugin so far, and settings that name no plugin."""
+        found = [diagnostic for plugin in self.plugins for diagnostic in plugin.diagnostics]
+        return [*found, *self._stray_settings()]
+
+    def collect(self, hook: Hook[R]) -> Mapping[str, Added[R]]:
+        """Return a hook's records by name, or by `plugin:name` where it is namespaced."""
+        if hook.name not in self._collected:
+            with self._lock:
+                if hook.name not in self._collected:
+                    self._collected[hook.name] = self._collect(hook)
+                    self._check_required()
+        return self._collected[hook.name]
+
+    def _collect(self, hook: Hook[R]) -> dict[str, Added[R]]:
+        collected: dict[str, Added[R]] = {}
+        for plugin in self.plugins:
+            records: list[R] = []
+            if plugin.status == "loaded":
+                with plugin.guard("plugin-hook", hook.name):
+                    records = list(self._call(hook, plugin))
+            for record in records:
+                name = f"{plugin.name}:{record.name}" if hook.namespaced else record.name
+                if owner := collected.get(name):
+                    message = f"{hook.name} adds '{name}', which plugin {owner.plugin.name} has."
+                    plugin.report("plugin-clash", message, "Rename one, or disable one plugin.")
+                else:
+                    collected[name] = Added(plugin, record)
+                    kind = hook.name.removeprefix("callboard_")
+                    plugin.adds.setdefault(kind, []).append(record.name)
+        return collected
+
+    def _call(self, hook: Hook[R], plugin: Plugin) -> Iterator[R]:
+        others = self._manager.get_plugins() - {self._manager.get_plugin(plugin.name)}
+        caller = self._manager.subset_hook_caller(hook.name, others)
+        for result in caller(environment=self._environment):
+            if isinstance(result, str | Mapping) or not isinstance(result, Iterable):
+                if inspect.iscoroutine(result):
+                    result.close()
+                message = f"{hook.name} returned {type(result).__name__}, not a list."
+                plugin.report("plugin-type", message, f"Return a list of {hook.expects}.")
+                continue
+            for value in result:
+                record = hook.accept(value)
+                if record is not None and isinstance(record.name, str) and record.name:
+                    yield record
+                else:
+                    message = f"{hook.name} returned a {type(value).__name__} that it cannot use."
+                    plugin.report("plugin-type", message, f"Return named {hook.expects}.")
+
+    def _check_required(self) -> None:
+        for name in sorted(self._environment.settings.required_plugins):
+            plugin = next((each for each in self.plugins if each.name == name), None)
+            errors = [d for d in plugin.diagnostics if d.level == "error"] if plugin else []
+            if plugin is None or plugin.status != "loaded" or errors:
+                state = "broken" if errors else plugin.status if plugin else "not installed"
+                raise ValidationError(
+                    f"The settings require the plugin '{name}', which is {state}.",
+                    fix="Install or mend it, or take it out of require under [plugins].",
+                    diagnostics=errors,
+                )
+
+    def _stray_settings(self) -> Iterator[Diagnostic]:
+        names = {plugin.name for plugin in self.plugins}
+        known = [*names, "sources", "agents", "plugins", "selection", "limits"]
+        for table in self._environment.settings.options:
+            # `[models]` is in the contract, so it is right even where no plugin reads it.
+            if table.name.lower() not in {*names, "models"}:
+                message = f"The table [{table.name}] belongs to no installed plugin."
+                fix = did_you_mean(table.name, known, "Install the plugin, or remove the table.")
+                yield Diagnostic(
+                    "warning", "unknown-key", message, fix, table.origin.path, table.origin.line
+                )

@@ -1,0 +1,63 @@
+"""What is known about one plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from callboard.base.diagnostics import Diagnostic, Level
+from callboard.base.errors import describe
+
+OWN_DISTRIBUTION = "callboard"
+
+
+@dataclass(eq=False)
+class Plugin:
+    """An entry point, or an object given to the board, and what became of it."""
+
+    name: str
+    distribution: str | None = None
+    version: str | None = None
+    status: Literal["loaded", "disabled", "unavailable", "failed"] = "failed"
+    load_seconds: float = 0.0
+    adds: dict[str, list[str]] = field(default_factory=dict)
+    """The names of its records, by hook, for the hooks that have been called."""
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def built_in(self) -> bool:
+        """Whether it ships with Callboard."""
+        return self.distribution == OWN_DISTRIBUTION
+
+    def report(
+        self, code: str, message: str, fix: str | None = None, level: Level = "error"
+    ) -> None:
+        """Record a problem, once."""
+        fix = fix or f'Tell its author, or add "{self.name}" to disable under [plugins].'
+        diagnostic = Diagnostic(level, code, message, fix, plugin=self.name)
+        if diagnostic not in self.diagnostics:
+            self.diagnostics.append(diagnostic)
+
+    @contextmanager
+    def guard(self, code: str, doing: str) -> Iterator[None]:
+        """Turn whatever the plugin's code raises into a diagnostic. Only Ctrl-C gets through."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # noqa: BLE001 - isolation is the point
+            self.report(code, f"{doing} failed: {describe(error).rstrip('.')}.")
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the plugin as `callboard plugins` shows it."""
+        return {
+            "name": self.name,
+            "distribution": self.distribution,
+            "version": self.version,
+            "status": self.status,
+            "load_ms": round(self.load_seconds * 1000, 1),
+            "adds": {hook: names for hook, names in self.adds.items() if names},
+            "diagnostics": [diagnostic.to_json() for diagnostic in self.diagnostics],
+        }

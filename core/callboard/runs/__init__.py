@@ -1,0 +1,1 @@
+"""What is known about runs: their journals, their stores, their events and their graphs."""

@@ -1,0 +1,119 @@
+"""What happens in a run, told as it happens or read back from its journal."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from callboard.base.imports import resolve
+from callboard.host.host import Hook, Host
+from callboard.runs import keys
+from callboard.runs.records import Record, RunHeader
+
+logger = logging.getLogger("callboard.events")
+
+
+@dataclass(frozen=True)
+class Event:
+    """One thing that happened. `data` holds JSON values, and must not be changed."""
+
+    name: str
+    run_id: str
+    trace_id: str
+    time: float
+    data: Mapping[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the event with its data beside its other fields."""
+        own = {"event": self.name, "run_id": self.run_id, "trace_id": self.trace_id}
+        return {**own, "time": self.time, **self.data}
+
+
+@dataclass(frozen=True)
+class EventListener:
+    """Is told of each event, on the run's own thread, so it must be quick."""
+
+    name: str
+    handle: Callable[[Event], None] | str
+
+
+LISTENERS = Hook.of("callboard_event_listeners", EventListener)
+
+
+class EventBus:
+    """Tells plugins, subscribers and the `callboard.events` logger. None of them can fail a run."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._subscribers: list[Callable[[Event], object]] = []
+
+    @property
+    def heard(self) -> bool:
+        """Whether anybody listens, which makes an event worth building."""
+        listeners = self._subscribers or self._host.collect(LISTENERS)
+        return bool(listeners) or logger.isEnabledFor(logging.INFO)
+
+    def subscribe(self, subscriber: Callable[[Event], object]) -> Callable[[], None]:
+        """Call `subscriber` with each event, until the function returned is called."""
+        self._subscribers.append(subscriber)
+        return lambda: self._subscribers.remove(subscriber)
+
+    def emit(self, header: RunHeader, name: str, data: Mapping[str, Any]) -> None:
+        """Tell everybody."""
+        event = Event(name, header.id, header.trace_id, time.time(), data)
+        logger.info("%s %s", name, data.get("key", header.id), extra={"event": event.to_json()})
+        for added in self._host.collect(LISTENERS).values():
+            with added.plugin.guard("listener-failed", f"The listener {added.record.name}"):
+                resolve(added.record.handle)(event)
+        for subscriber in tuple(self._subscribers):
+            try:
+                subscriber(event)
+            except Exception:
+                logger.exception("A subscriber failed on %s.", name)
+
+
+def handoff_event(key: str, handoff: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return `handoff:complete` for a handoff that has its duration, and `handoff:start` before."""
+    data = {"key": key, "attempt": keys.attempt_of(key), "to": handoff["agent"]}
+    data |= {name: handoff.get(name) for name in ("from", "agent", "task", "reason")}
+    if handoff.get("seconds") is None:
+        return "handoff:start", data
+    data |= {name: handoff.get(name) for name in ("status", "seconds", "error", "usage")}
+    return "handoff:complete", data | {"success": handoff["status"] not in ("failed", "cancelled")}
+
+
+def record_event(record: Record) -> tuple[str, dict[str, Any]] | None:
+    """Return the event for a record that is not about a handoff."""
+    key, kind, data = record
+    if kind == "status":
+        name = {"running": "run:start", "waiting": "run:wait"}.get(data["status"], "run:end")
+        return name, {field: data.get(field) for field in ("status", "output", "error")}
+    if kind == "step" and "from" not in data:
+        fields = {field: data.get(field) for field in ("kind", "status", "task", "error")}
+        return "step:update", {"key": key.partition(":")[0], **fields}
+    return ("run:signal", data) if kind == "signal" else None
+
+
+def replay(header: RunHeader, record: Record, started: set[str]) -> Iterator[Event]:
+    """Yield a record's events. `started` remembers the handoffs whose start has been told."""
+
+    def handoff_events(key: str, handoff: Mapping[str, Any]) -> Iterator[Event]:
+        if key not in started:
+            started.add(key)
+            name, data = handoff_event(key, {**handoff, "seconds": None})
+            yield Event(name, header.id, header.trace_id, handoff["started"], data)
+        for index, inner in enumerate(handoff.get("handoffs", ())):
+            yield from handoff_events(f"{key}>{index}", inner)
+        if "seconds" in handoff:
+            name, data = handoff_event(key, handoff)
+            ended = handoff["started"] + handoff["seconds"]
+            yield Event(name, header.id, header.trace_id, ended, data)
+
+    if found := record_event(record):
+        when = record.data.get("at") or record.data["started"]
+        yield Event(found[0], header.id, header.trace_id, when, found[1])
+    elif record.kind == "step":
+        yield from handoff_events(record.key.partition(":")[0], record.data)

@@ -1,0 +1,135 @@
+"""The durable run store: one SQLite file, and a lock file for each run that is being driven."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from callboard.base.database import Database
+from callboard.base.errors import OperationError
+from callboard.runs.records import Record, RunHeader, RunSummary
+from callboard.runs.store import Release, last_status
+
+MIGRATIONS = (
+    (
+        """CREATE TABLE runs (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, workflow TEXT NOT NULL,
+            status TEXT NOT NULL, created REAL NOT NULL, updated REAL NOT NULL)""",
+        # Apart from `runs`, so that listing them and changing a status touch no large value.
+        "CREATE TABLE headers (run TEXT PRIMARY KEY, data TEXT NOT NULL)",
+        """CREATE TABLE journal (
+            number INTEGER PRIMARY KEY, run TEXT NOT NULL,
+            key TEXT NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL)""",
+        "CREATE INDEX journal_by_run ON journal (run)",
+        "CREATE UNIQUE INDEX first_signal ON journal (run, key) WHERE kind = 'signal'",
+    ),
+)
+
+
+class SqliteStore:
+    """A `RunStore` whose every append is synced to the disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder / "runs.db", MIGRATIONS)
+        self._locks = folder / "locks"
+
+    def create(self, header: RunHeader) -> bool:
+        """Add a run, and return False if its id is taken."""
+        with self._database.writing() as connection:
+            added = connection.execute(
+                "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, 'running', ?, ?)",
+                (header.id, header.workflow, header.created, header.created),
+            ).rowcount
+            if added:
+                data = to_json(vars(header)).decode()
+                connection.execute("INSERT INTO headers VALUES (?, ?)", (header.id, data))
+            return bool(added)
+
+    def header(self, run_id: str) -> RunHeader | None:
+        """Return what a run froze."""
+        with self._database.reading() as connection:
+            row = connection.execute("SELECT data FROM headers WHERE run = ?", (run_id,)).fetchone()
+        return RunHeader(**self._parse(row[0])) if row else None
+
+    def append(self, run_id: str, records: Sequence[Record]) -> None:
+        """Add the records in one commit."""
+        rows = [(run_id, key, kind, to_json(data).decode()) for key, kind, data in records]
+        with self._database.writing() as connection:
+            connection.executemany("INSERT OR IGNORE INTO journal VALUES (NULL, ?, ?, ?, ?)", rows)
+            if status := last_status(records):
+                query = "UPDATE runs SET status = ?, updated = ? WHERE id = ?"
+                connection.execute(query, (status, time.time(), run_id))
+
+    def read(self, run_id: str, skip: int = 0) -> list[Record]:
+        """Return the journal."""
+        query = (
+            "SELECT key, kind, data FROM journal WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?"
+        )
+        return self._records(query, run_id, skip)
+
+    def signals(self, run_id: str) -> list[Record]:
+        """Return the signals."""
+        query = """SELECT key, kind, data FROM journal INDEXED BY first_signal
+                   WHERE run = ? AND kind = 'signal'"""
+        return self._records(query, run_id)
+
+    def summaries(self, status: str | None, limit: int | None, offset: int) -> list[RunSummary]:
+        """Return runs, newest first."""
+        query = """SELECT id, workflow, status, created, updated FROM runs
+                   WHERE status = coalesce(?, status) ORDER BY number DESC LIMIT ? OFFSET ?"""
+        with self._database.reading() as connection:
+            rows = connection.execute(query, (status, -1 if limit is None else limit, offset))
+            return [RunSummary(*row) for row in rows]
+
+    def delete(self, run_ids: Sequence[str]) -> None:
+        """Forget runs, and give their space back."""
+        rows = [(run_id,) for run_id in run_ids]
+        with self._database.writing() as connection:
+            connection.executemany("DELETE FROM journal WHERE run = ?", rows)
+            connection.executemany("DELETE FROM headers WHERE run = ?", rows)
+            connection.executemany("DELETE FROM runs WHERE id = ?", rows)
+        for run_id in run_ids:
+            self._lock_file(run_id).unlink(missing_ok=True)
+        with self._database.reading() as connection:
+            connection.execute("VACUUM")
+
+    def claim(self, run_id: str) -> Release | None:
+        """Lock the run's file. The system drops the lock of a killed process, so none is stale."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self._lock_file(run_id), thread_local=False)
+        try:
+            self._locks.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            return None
+        except OSError as error:
+            fix = "Check that the folder is writable, and that the disk has free space."
+            message = f"The run cannot be locked: {error.strerror}."
+            raise OperationError(message, fix=fix, path=self._locks) from error
+        return lock.release
+
+    def close(self) -> None:
+        """Close the database."""
+        self._database.close()
+
+    def _lock_file(self, run_id: str) -> Path:
+        return self._locks / f"{hashlib.sha256(run_id.encode()).hexdigest()[:32]}.lock"
+
+    def _records(self, query: str, *arguments: object) -> list[Record]:
+        with self._database.reading() as connection:
+            rows = connection.execute(query, arguments).fetchall()
+        return [Record(key, kind, self._parse(data)) for key, kind, data in rows]
+
+    def _parse(self, data: str) -> dict[str, Any]:
+        try:
+            return dict(from_json(data))
+        except (ValueError, TypeError) as error:
+            fix = "Other runs may be whole; 'callboard runs prune' removes ended ones."
+            message = f"A stored record is damaged: {error}."
+            raise OperationError(message, fix=fix, path=self._database.path) from error

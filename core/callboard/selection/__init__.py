@@ -1,0 +1,1 @@
+"""Picks agents for a query through a pipeline of strategies, and says why."""

@@ -1,0 +1,104 @@
+"""Passes a query through the strategies, one at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from callboard.base.environment import Environment
+from callboard.base.errors import ValidationError
+from callboard.base.imports import resolve
+from callboard.base.names import did_you_mean
+from callboard.catalog.agent import Agent
+from callboard.catalog.catalog import Catalog
+from callboard.host.host import Added, Host
+from callboard.selection.choice import Candidate, Choice
+from callboard.selection.query import Query
+from callboard.selection.ranking import STRATEGIES, Ranking, Rejection, SelectionStrategy
+
+FALLBACK_CAPABILITY = "chat"
+
+
+class Pipeline:
+    """The one way in which agents are filtered and ordered, for listing and for selecting."""
+
+    def __init__(self, environment: Environment, host: Host) -> None:
+        self._environment = environment
+        self._host = host
+
+    def filter(self, catalog: Catalog, query: Query, *, shadowed: bool = False) -> list[Agent]:
+        """Return the agents that pass: best first for a capability, otherwise by name."""
+        ranking = self._rank(catalog, query, catalog.entries if shadowed else catalog.agents)
+        return ranking.ranked() if query.capabilities else list(ranking.agents)
+
+    def select(
+        self, catalog: Catalog, query: Query, *, limit: int | None = 5, fallback: bool = True
+    ) -> Choice:
+        """Rank the agents, and fall back on the chat agent when none fits."""
+        if limit is not None and limit < 1:
+            raise ValidationError(f"The limit must be at least 1, not {limit}.")
+        ranking = self._rank(catalog, query, catalog.agents)
+        ranked = ranking.ranked()
+        best = ranked[0] if ranked and ranking.matched else None
+        stand_in = self._fallback(catalog, query) if best is None and fallback else None
+        fit = 1.0 if ranking.fit is None else ranking.fit
+
+        def rejections() -> Iterator[Rejection]:
+            for strategy, dropped in ranking.dropped:
+                yield from (Rejection(agent, strategy, reason) for agent, reason in dropped)
+
+        return Choice(
+            query,
+            best or stand_in,
+            stand_in is not None,
+            round(float(fit), 4) if ranked else 0.0,
+            [self._candidate(ranking, agent) for agent in ranked[:limit]],
+            ranking.diagnostics,
+            rejections,
+        )
+
+    def _rank(self, catalog: Catalog, query: Query, agents: Sequence[Agent]) -> Ranking:
+        ranking = Ranking(query, catalog, agents, self._environment)
+        for added in self._strategies():
+            with added.plugin.guard("strategy-failed", f"The strategy {added.record.name}"):
+                attempt = ranking.fork(added.record.name)
+                resolve(added.record.apply)(attempt)
+                ranking = attempt
+        return ranking
+
+    def _strategies(self) -> list[Added[SelectionStrategy]]:
+        installed = self._host.collect(STRATEGIES)
+        names = self._environment.settings.pipeline
+        if names is None:
+            return sorted(installed.values(), key=lambda a: (a.record.order, a.record.name))
+        for name in names:
+            if name not in installed:
+                raise ValidationError(
+                    f"The pipeline under [selection] names '{name}', which no plugin adds.",
+                    fix=did_you_mean(
+                        name, installed, f"The strategies are {', '.join(installed)}."
+                    ),
+                )
+        return [installed[name] for name in names]
+
+    def _candidate(self, ranking: Ranking, agent: Agent) -> Candidate:
+        installed, reasons, score = self._host.collect(STRATEGIES), [], 1.0
+        for name, explain in ranking.explainers:
+            with installed[name].plugin.guard("strategy-failed", f"The strategy {name}"):
+                reasons += [str(reason) for reason in explain(agent)]
+        if ranking.scorer:
+            name, scorer = ranking.scorer
+            with installed[name].plugin.guard("strategy-failed", f"The strategy {name}"):
+                score = round(float(scorer(agent)), 4)
+        return Candidate(agent, score, reasons)
+
+    def _fallback(self, catalog: Catalog, query: Query) -> Agent | None:
+        """Return the agent that the settings name, or the best at chat, if the context sees it."""
+        seen = Query(context=query.context)
+        if name := self._environment.settings.fallback:
+            ranking = self._rank(catalog, seen, catalog.matches(name))
+        else:
+            chat = replace(seen, capabilities=(FALLBACK_CAPABILITY,))
+            able = [agent for agent in catalog.agents if FALLBACK_CAPABILITY in agent.capabilities]
+            ranking = self._rank(catalog, chat, able)
+        return next(iter(ranking.ranked()), None)

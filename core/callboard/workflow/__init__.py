@@ -1,0 +1,1 @@
+"""Workflows: their language, their checker, the pure interpreter, and the life of a run."""

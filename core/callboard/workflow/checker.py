@@ -1,0 +1,352 @@
+"""Finds what is wrong with a workflow before anything runs, and ties its names into a plan."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from callboard.base.diagnostics import Diagnostic, Level
+from callboard.base.errors import CallboardError, NotFoundError, ValidationError
+from callboard.base.imports import resolve
+from callboard.base.limits import Limits
+from callboard.base.names import did_you_mean, slug
+from callboard.base.reading.document import Address
+from callboard.base.trust import Need, UntrustedError
+from callboard.catalog.agent import Agent, Schema, Tier
+from callboard.catalog.registry import Registry
+from callboard.execution.executor import inactive
+from callboard.execution.inputs import bind, input_problems, with_defaults
+from callboard.execution.policies import POLICIES
+from callboard.execution.problems import Problem, against_schema
+from callboard.host.host import Host
+from callboard.rendering import RENDERERS
+from callboard.workflow.extensions import RULES, AgentStep
+from callboard.workflow.foresight import ANYTHING, Unknown, clashes, flatten
+from callboard.workflow.library import Library
+from callboard.workflow.model import ErrorHandling, LocalAgent, Step, Workflow
+from callboard.workflow.plan import Plan, Scope, enter
+from callboard.workflow.references import ABSENT
+from callboard.workflow.sight import Site, Values, walk
+
+UNSEEN: Any = object()
+"""Stands for the input when a workflow is checked with no run in view."""
+
+
+class Checker:
+    """Checks one workflow and those that it calls."""
+
+    def __init__(self, registry: Registry, library: Library, host: Host, limits: Limits) -> None:
+        self.registry = registry
+        self.library = library
+        self.host = host
+        self.limits = limits
+        self.diagnostics: list[Diagnostic] = []
+        self.implied: dict[str, Any] = {}
+        """For each key of the input, the schema of a parameter that it is passed to."""
+        self.scoped_agents: list[Agent] = []
+        self.needs: list[Need] = []
+        """The workflow files that were not read, for want of trust."""
+        self._open: dict[str, Workflow] = {}
+        self._plans: dict[str, Plan] = {}
+
+    def check(self, workflow: Workflow, input: Any = UNSEEN, scope: Scope | None = None) -> Plan:
+        """Return the plan, which may be run only if `diagnostics` holds no error."""
+        identity = workflow.origin.path or workflow.qualified_id
+        if identity not in self._plans:
+            self._open[identity] = workflow
+            self._plans[identity] = _Check(self, workflow, root=len(self._open) == 1).run(
+                input, scope or {}
+            )
+            del self._open[identity]
+        return self._plans[identity]
+
+    def require(self, workflow: Workflow, input: Any, scope: Scope | None = None) -> Plan:
+        """Return the plan for this input, or raise with every error found."""
+        plan = self.check(workflow, input, scope)
+        if errors := [each for each in self.diagnostics if each.level == "error"]:
+            raise ValidationError(f"{workflow.id} cannot run.", diagnostics=errors)
+        return plan
+
+    def cycle_through(self, workflow: Workflow) -> list[str]:
+        """Return the ids round the cycle that calling `workflow` now would close, if any."""
+        identity, open_ = workflow.origin.path or workflow.qualified_id, list(self._open)
+        since = open_[open_.index(identity) :] if identity in open_ else []
+        return [self._open[each].id for each in since + since[:1]]
+
+
+class _Check:
+    """One pass over one workflow's steps, in the order in which they would run."""
+
+    def __init__(self, checker: Checker, workflow: Workflow, *, root: bool) -> None:
+        self._checker = checker
+        self._workflow = workflow
+        self._origin = workflow.origin
+        self._implied = checker.implied if root else {}
+        tier: Tier = "plugin" if self._origin.plugin else "project"
+        self._plan = Plan(workflow, tier, self._origin.path)
+        self._values = Values(workflow, self._report, checker.limits)
+        self._agents: dict[str, Agent] = {}
+
+    def run(self, input: Any, scope: Scope) -> Plan:
+        workflow = self._workflow
+        if document := self._origin.document:
+            self._checker.diagnostics += document.diagnostics
+        self._distinct_ids()
+        if input is UNSEEN:
+            input = Unknown.of(workflow.input_schema, input_key="")
+        site = Site({"input": input, "task": ANYTHING}, ChainMap(), scope, ErrorHandling())
+        site = self._enter(site, workflow.agents, workflow.error_handling, ())
+        self._sequence(workflow.steps, site, ("steps",), input)
+        self._values.foresee(workflow.result, replace(site, certain=False), ("result",))
+        if output := workflow.output:
+            known = self._checker.host.collect(RENDERERS)
+            for name in filter(None, [output.approach, *output.cross_cutting]):
+                if slug(name) not in known:
+                    message = f"No plugin adds the renderer '{name}', so it will be left out."
+                    self._report(
+                        ("output",),
+                        "unknown-renderer",
+                        message,
+                        did_you_mean(name, known),
+                        "warning",
+                    )
+        return self._plan
+
+    def _report(
+        self, at: Address, code: str, message: str, fix: str | None = None, level: Level = "error"
+    ) -> None:
+        diagnostic = self._origin.diagnostic(at, code, message, fix, level)
+        if diagnostic not in self._checker.diagnostics:
+            self._checker.diagnostics.append(diagnostic)
+
+    def _distinct_ids(self) -> None:
+        seen = set()
+        for step, at, _ in walk(self._workflow.steps):
+            if step.id in seen:
+                message = f"Two steps have the id '{step.id}'."
+                self._report((*at, "id"), "duplicate-step", message, "Rename one.")
+            seen.add(step.id)
+
+    def _sequence(self, steps: Sequence[Step], site: Site, at: Address, value: Any) -> Any:
+        for index, step in enumerate(steps):
+            value = site.results[step.id] = self._step(step, site, (*at, index), value)
+        return value
+
+    def _step(self, step: Step, site: Site, at: Address, value: Any) -> Any:
+        """Check a step, and return what is known of its output."""
+        values = self._values
+        if step.when is not True:
+            values.expression(step.when, replace(site, certain=False), (*at, "when"))
+            site = replace(site, certain=False)
+        if step.agents or step.handling:
+            site = self._enter(site, step.agents, step.handling, at)
+        if step.input is not None:
+            value = values.foresee(step.input, site, (*at, "input"))
+            value = None if value is ABSENT else value
+        for key in ("task", "approval"):
+            if (text := getattr(step, key)) is not None:
+                values.foresee(text, site, (*at, key))
+        output: Any = ANYTHING
+        if step.agent is not None:
+            output = self._call(step, step.agent, site, at, value)
+        elif step.select is not None:
+            select = step.select
+            values.foresee(
+                [*select.capability, *select.tags, select.language], site, (*at, "select")
+            )
+        elif step.workflow is not None:
+            self._sub_workflow(step, step.workflow, site, at, value)
+        elif step.approval is not None:
+            output = value
+        else:
+            output = self._compound(step, site, at, value)
+        # A step that is skipped, continued past or stood in for may give anything.
+        handling = site.handling
+        sure = handling.policy in ("stop", "retry") and not (
+            handling.ignore_codes or handling.fallback_agent
+        )
+        return output if sure and step.when is True else ANYTHING
+
+    def _compound(self, step: Step, site: Site, at: Address, value: Any) -> Any:
+        if step.for_each is not None:
+            items = self._values.expression(step.for_each, site, (*at, "for_each"))
+            self._expect_list(items, (*at, "for_each"))
+            item = items.part(0) if isinstance(items, Unknown) else ANYTHING
+            inner = site.inner(step, **{step.as_: item, "index": ANYTHING})
+            self._sequence(step.steps or (), inner, (*at, "steps"), item)
+            return Unknown.of({"type": "array"})
+        if step.parallel:
+            sites = [site.inner(step) for _ in step.parallel]
+            for index, (branch, inner) in enumerate(zip(step.parallel, sites, strict=True)):
+                inner.results[branch.id] = self._step(
+                    branch, inner, (*at, "parallel", index), value
+                )
+            for inner in sites:
+                site.results.update(inner.results.maps[0])
+            return {branch.id: site.results[branch.id] for branch in step.parallel}
+        inner = site.inner(step, **({"round": ANYTHING} if step.loop else {}))
+        output = self._sequence(step.steps or (), inner, (*at, "steps"), value)
+        site.results.update(inner.results.maps[0])
+        if step.loop is None:
+            return output
+        self._values.expression(step.loop.until, inner, (*at, "loop", "until"))
+        return {"rounds": ANYTHING, "met": ANYTHING, "result": output}
+
+    def _expect_list(self, items: Any, at: Address) -> None:
+        if isinstance(items, Unknown):
+            if items.input_key:
+                self._implied.setdefault(items.input_key, {"type": "array"})
+            if not items.types or "array" in items.types:
+                return
+        if not isinstance(items, list):
+            given = (
+                "nothing"
+                if items is ABSENT
+                else " or ".join(items.types)
+                if isinstance(items, Unknown)
+                else f"{items!r:.60}"
+            )
+            self._report(at, "bad-input", f"for_each needs a list, but would get {given}.")
+
+    def _enter(
+        self, site: Site, agents: Sequence[LocalAgent], own: ErrorHandling | None, at: Address
+    ) -> Site:
+        """Check the agents and the error handling that a step or the workflow sets."""
+        defined = set()
+        for index, definition in enumerate(agents):
+            if slug(definition.id) in defined:
+                message = f"Two agents here have the id '{definition.id}'."
+                self._report((*at, "agents", index), "duplicate-agent", message, "Rename one.")
+            defined.add(slug(definition.id))
+            if definition.uses:
+                self._agent(definition.uses, site, (*at, "agents", index, "uses"))
+            site = replace(site, scope=enter(site.scope, [definition], self._plan))
+            if agent := self._agent(definition.id, site, (*at, "agents", index)):
+                self._checker.scoped_agents.append(agent)
+        if own is None:
+            return site
+        at, handling = (*at, "error_handling"), site.handling.under(own)
+        policies = self._checker.host.collect(POLICIES)
+        if own.fallback_agent:
+            self._agent(own.fallback_agent, site, (*at, "fallback_agent"))
+        if added := policies.get(handling.policy):
+            for key in added.record.requires:
+                if not (getattr(handling, key, None) or key in handling.options):
+                    message = f"The policy '{handling.policy}' needs '{key}'."
+                    self._report(at, "missing-key", message, "Add it to error_handling.")
+        elif handling.policy != "stop":
+            fix = did_you_mean(handling.policy, policies, f"Use one of {', '.join(policies)}.")
+            message = f"There is no error policy '{handling.policy}'."
+            self._report((*at, "policy"), "unknown-policy", message, fix)
+        return replace(site, handling=handling)
+
+    def _agent(self, name: str, site: Site, at: Address) -> Agent | None:
+        """Resolve a name: in the step's scopes, in the workflow's plugin, then in the catalog."""
+        registry = self._checker.registry
+        try:
+            if scoped := site.scope.get(slug(name)):
+                if scoped.definition.uses and not scoped.target:
+                    return None  # What it uses has been reported.
+                return scoped.to_agent(registry.find(scoped.target) if scoped.target else None)
+            if name not in self._agents:
+                agent = registry.find(name, near=self._origin.plugin)
+                if agent.status != "active":
+                    raise inactive(agent)
+                self._agents[name], self._plan.agents[name] = agent, agent.reference
+            return self._agents[name]
+        except NotFoundError as error:
+            self._unknown_agent(name, site, at, error)
+        except CallboardError as error:
+            self._report(at, "unusable-agent", error.message, error.fix)
+        return None
+
+    def _unknown_agent(self, name: str, site: Site, at: Address, error: NotFoundError) -> None:
+        for step, _, _ in walk(self._workflow.steps):
+            if any(slug(each.id) == slug(name) for each in step.agents):
+                message = f"The agent '{name}' is defined only inside '{step.id}'."
+                fix = "Move it up to the workflow's own 'agents', where every step sees it."
+                self._report(at, "inner-scope-agent", message, fix)
+                return
+        self._report(at, "unknown-agent", error.message, did_you_mean(name, site.scope, error.fix))
+
+    def _call(self, step: Step, name: str, site: Site, at: Address, value: Any) -> Any:
+        agent = self._agent(name, site, (*at, "agent"))
+        if agent is None:
+            return ANYTHING
+        self._apply_rules(step, name, agent, site, at)
+        try:
+            self._fit(step, agent.id, agent.input_schema, partial(input_problems, agent), value, at)
+            return Unknown.of(agent.output_schema)
+        except CallboardError as error:
+            self._report((*at, "agent"), "unusable-agent", error.message, error.fix)
+            return ANYTHING
+
+    def _apply_rules(self, step: Step, name: str, agent: Agent, site: Site, at: Address) -> None:
+        scoped = site.scope.get(slug(name))
+        uses = (scoped.target if scoped else None) or agent.id
+        for added in self._checker.host.collect(RULES).values():
+            if uses in added.record.agents:
+                scope = {n: found for n in site.scope if (found := self._agent(n, site, at))}
+                catalog = self._checker.registry.catalog
+                subject = AgentStep(self._workflow, step, agent, uses, scope, catalog)
+                with added.plugin.guard("plugin-hook", f"The workflow rule {added.record.name}"):
+                    for each in resolve(added.record.check)(subject):
+                        self._report(at, each.code, each.message, each.fix, each.level)
+
+    def _sub_workflow(self, step: Step, name: str, site: Site, at: Address, value: Any) -> None:
+        try:
+            inner = self._checker.library.find(name, near=self._workflow)
+        except CallboardError as error:
+            self._checker.diagnostics += error.diagnostics
+            self._checker.needs += [error.need] if isinstance(error, UntrustedError) else []
+            self._report((*at, "workflow"), "unknown-workflow", str(error).partition("\n")[0])
+            return
+        if cycle := self._checker.cycle_through(inner):
+            message = f"The workflows call each other without end: {' -> '.join(cycle)}."
+            self._report((*at, "workflow"), "workflow-cycle", message, "Use a loop with a 'max'.")
+            return
+        self._plan.workflows[name] = self._checker.check(inner)
+        if schema := inner.input_schema:
+            self._fit(step, inner.id, schema, partial(_workflow_problems, schema), value, at)
+
+    def _fit(
+        self,
+        step: Step,
+        target: str,
+        schema: Schema | None,
+        problems_of: Callable[[Any, Collection[str]], list[Problem]],
+        value: Any,
+        at: Address,
+    ) -> None:
+        """Report an input that the target's schema is sure to refuse."""
+        if schema is None:
+            return
+        inherited, value = step.input is None, flatten(value)
+        if isinstance(value, Unknown) and (not value.types or "object" in value.types):
+            if value.input_key == "":
+                self._implied.update(schema.get("properties", {}) | self._implied)
+            return
+        task = None if step.task is None else Unknown.of({"type": "string"})
+        bound = bind(schema, value, task, inherited=inherited)  # type: ignore[arg-type]
+        if isinstance(bound, Unknown):
+            return
+        problems, unknown = list[Problem](), set()
+        if isinstance(bound, dict):
+            bound = flatten(bound)
+            unknown = {key for key, item in bound.items() if isinstance(item, Unknown)}
+            problems += clashes(schema, bound)
+            for key in unknown:
+                if bound[key].input_key and key in schema.get("properties", {}):
+                    self._implied.setdefault(bound[key].input_key, schema["properties"][key])
+            bound = {key: item for key, item in bound.items() if key not in unknown}
+        for key, problem in [*problems, *problems_of(bound, unknown)]:
+            message = f"{target} cannot take the input of '{step.id}': {problem}."
+            fix = "It gets the output before it; give it an 'input'." if inherited else None
+            self._report((*at, "input", key or ""), "bad-input", message, fix)
+
+
+def _workflow_problems(schema: Schema, input: Any, unknown: Collection[str]) -> list[Problem]:
+    return against_schema(schema, with_defaults(schema, input), unknown)

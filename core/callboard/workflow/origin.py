@@ -1,0 +1,28 @@
+"""Where a workflow came from, so that a fault in it can be given a file and a line."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from callboard.base.diagnostics import Diagnostic, Level
+from callboard.base.reading.document import Address, Document
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file of a workflow, if it has one, and the plugin that ships it, if one does."""
+
+    document: Document | None = None
+    plugin: str | None = None
+
+    @property
+    def path(self) -> str | None:
+        """The file's path."""
+        return self.document.path if self.document else None
+
+    def diagnostic(
+        self, at: Address, code: str, message: str, fix: str | None = None, level: Level = "error"
+    ) -> Diagnostic:
+        """Describe a fault of the value at the address `at`."""
+        line = self.document.line(at) if self.document else None
+        return Diagnostic(level, code, message, fix, self.path, line)

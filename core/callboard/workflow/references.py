@@ -1,0 +1,95 @@
+"""Values in a workflow: literals, whole-value `$references`, and `{{ }}` templates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from callboard.base.errors import ValidationError
+from callboard.base.limits import Limits
+from callboard.base.names import did_you_mean
+
+Reference = tuple[str | int, ...]
+"""A variable, then the keys and indexes within it."""
+
+_REFERENCE = re.compile(r"\$[A-Za-z_]\w*(?:\.[^\s.\[\]]+|\[-?\d+\])*")
+_PART = re.compile(r"\[(-?\d+)\]|[$.]([^.\[]+)")
+ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "ABSENT"})()
+"""What `$input.x` is when the input has no `x`. The key that it is the value of is left out."""
+
+
+@lru_cache(maxsize=1 << 16)
+def reference_in(text: str) -> Reference | None:
+    """Return the reference that `text` is as a whole, if it is one."""
+    if not _REFERENCE.fullmatch(text := text.strip()):
+        return None
+    return tuple(int(index) if index else key for index, key in _PART.findall(text))
+
+
+def is_template(text: str) -> bool:
+    """Say whether a text has anything to render."""
+    return ("{{" in text or "{%" in text) and not text.startswith("$$")
+
+
+def expression_in(text: str) -> str:
+    """Return a condition's expression, which may be wrapped in `{{ }}` or use `$names`."""
+    text = text.strip()
+    if text.startswith("{{") and text.endswith("}}") and "{{" not in text[2:]:
+        text = text[2:-2]
+    return re.sub(r"""("[^"]*"|'[^']*')|\$(?=[A-Za-z_])""", lambda found: found[1] or "", text)
+
+
+def evaluate(value: Any, variables: Mapping[str, Any], limits: Limits) -> Any:
+    """Fill in a value from a workflow. What is filled in is never looked at again."""
+    if isinstance(value, str):
+        if value.startswith("$$"):
+            return value[1:]
+        if value.startswith("$") and (reference := reference_in(value)):
+            return follow(reference, variables)
+        if is_template(value):
+            from callboard.workflow.templates import render
+
+            return render(value, variables, limits)
+    elif isinstance(value, dict):
+        pairs = ((key, evaluate(item, variables, limits)) for key, item in value.items())
+        return {key: item for key, item in pairs if item is not ABSENT}
+    elif isinstance(value, list):
+        return [present(evaluate(item, variables, limits)) for item in value]
+    return value
+
+
+def compute(expression: Any, variables: Mapping[str, Any], limits: Limits) -> Any:
+    """Return the value of a `when`, an `until` or a `for_each`."""
+    if not isinstance(expression, str):
+        return evaluate(expression, variables, limits)
+    if reference := reference_in(expression):
+        return present(follow(reference, variables))
+    from callboard.workflow.templates import calculate
+
+    return calculate(expression_in(expression), variables, limits)
+
+
+def present(value: Any) -> Any:
+    """Return None for a value that is absent."""
+    return None if value is ABSENT else value
+
+
+def follow(reference: Reference, variables: Mapping[str, Any]) -> Any:
+    """Return what a reference points at."""
+    value: Any = variables
+    for depth, part in enumerate(reference):
+        try:
+            if not isinstance(value, Mapping | list):
+                raise TypeError(value)
+            value = value[int(part) if isinstance(value, list) else part]  # type: ignore[index]
+        except (LookupError, TypeError, ValueError):
+            if reference[0] == "input":
+                return ABSENT
+            holder = "$" + ".".join(map(str, reference[:depth]))
+            keys = [*map(str, value)] if isinstance(value, Mapping) else []
+            held = f"It has {', '.join(keys[:12])}." if keys else f"It is {repr(value)[:80]}."
+            fix = did_you_mean(str(part), keys, held)
+            raise ValidationError(f"{holder} has no '{part}'.", fix=fix) from None
+    return dict(value) if reference == ("steps",) else value

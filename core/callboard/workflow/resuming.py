@@ -1,0 +1,53 @@
+"""What a journal answers, and how a failed run gets fresh attempts without losing its past."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from callboard.runs import keys
+from callboard.runs.records import Record
+
+Answers = dict[str, dict[str, Any]]
+
+
+def answers_in(journal: Iterable[Record]) -> Answers:
+    """Return the recorded outcome for each key, as the `resume` records have amended them."""
+    answers: Answers = {}
+    for key, kind, data in journal:
+        if kind == "resume":
+            for void in data["void"]:
+                answers.pop(void, None)
+            answers.update({f"{each}:policy": {"action": "restart"} for each in data["restart"]})
+        elif kind != "status":
+            answers[key] = data
+    return answers
+
+
+def fresh_attempts(journal: Iterable[Record]) -> dict[str, list[str]]:
+    """Return what a `resume` record must say for a failed run to go on from where it failed.
+
+    Each agent whose failure counted is given a `restart`. What followed from such a failure (the
+    decision to stop, the halt of its siblings, the failure of the steps round it) is made `void`.
+    A failure that a policy dealt with stays as it is.
+    """
+    answers = answers_in(journal)
+
+    def dealt_with(attempt: str) -> bool:
+        decisions = (answers.get(f"{each}:policy") for each in keys.enclosing(attempt))
+        return any(decision and decision["action"] != "stop" for decision in decisions)
+
+    void, restart = [], []
+    for key, data in answers.items():
+        attempt, _, aspect = key.partition(":")
+        if not attempt or dealt_with(attempt):
+            continue
+        if not aspect and data["status"] == "failed":
+            restart.append(attempt)
+        elif (
+            aspect in ("policy", "halt", "deadline", "failed")
+            or (aspect == "select" and "error" in data)
+            or (aspect == "running" and f"{attempt}:failed" in answers)
+        ):
+            void.append(key)
+    return {"void": void, "restart": restart}

@@ -1,0 +1,46 @@
+"""The `capability-priority` strategy: of the agents able to do it, the most specialised."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from callboard import Agent, Query, Ranking, SelectionStrategy, hookimpl
+
+_BANDS = ((35, "specialist"), (65, "domain expert"))
+
+
+@hookimpl
+def callboard_selection_strategies() -> list[SelectionStrategy]:
+    """Add the strategy, after the filters."""
+    return [SelectionStrategy("capability-priority", _rank, order=40)]
+
+
+def _rank(ranking: Ranking) -> None:
+    query = ranking.query
+    if query.capabilities or query.language:
+        ranking.drop(partial(_objection, query))
+    # With only a task to go on, relevance comes first, and that is another strategy's to judge.
+    if query.capabilities or not query.task:
+        ranking.order_by(lambda agent: (agent.priority, not agent.languages))
+        ranking.score(lambda agent: min(max(1 - agent.priority / 100, 0), 1))
+        ranking.explain(partial(_reasons, query))
+
+
+def _objection(query: Query, agent: Agent) -> str | None:
+    if missing := [name for name in query.capabilities if name not in agent.capabilities]:
+        return f"lacks the capability {', '.join(missing)}"
+    if query.language and agent.languages and query.language not in agent.languages:
+        return f"works in {', '.join(agent.languages)}, not {query.language}"
+    return None
+
+
+def _reasons(query: Query, agent: Agent) -> Iterator[str]:
+    if query.capabilities:
+        yield f"has the capability {', '.join(query.capabilities)}"
+    band = next((name for most, name in _BANDS if agent.priority <= most), "generalist")
+    yield f"has priority {agent.priority} ({band})"
+    if agent.languages:
+        yield f"specialises in {', '.join(agent.languages)}"
+    elif query.language:
+        yield f"is a polyglot, so it takes {query.language}"

@@ -1,0 +1,26 @@
+"""The renderers `text`, `json`, `markdown`, `mermaid` and `sarif`, and two parts of documents."""
+
+from __future__ import annotations
+
+import json
+
+from callboard import OutputRenderer, Report, hookimpl
+
+
+@hookimpl
+def callboard_output_renderers() -> list[OutputRenderer]:
+    """Add the renderers, each imported when it is used."""
+    return [
+        OutputRenderer("text", f"{__name__}.text:render"),
+        OutputRenderer("json", _json),
+        OutputRenderer("markdown", f"{__name__}.markdown:render"),
+        OutputRenderer("mermaid", f"{__name__}.mermaid:render", kinds=["run", "graph"]),
+        OutputRenderer("sarif", f"{__name__}.sarif:render", kinds=["check"]),
+        OutputRenderer("output", f"{__name__}.markdown:render_output", kinds=["run"]),
+        OutputRenderer("diagram", f"{__name__}.markdown:render_diagram", kinds=["run", "graph"]),
+    ]
+
+
+def _json(report: Report) -> str:
+    # Indenting makes Python use its slow encoder, so only a terminal gets it.
+    return json.dumps(report.data, indent=2 if report.width else None, default=str)

@@ -1,0 +1,64 @@
+"""The `mermaid` renderer."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from callboard import Report
+from callboard_renderers.blocks import clipped
+
+_ARROWS = {"next": "-->", "handoff": "-.->", "fallback": "==>"}
+_SHAPES = {"start": ("([", "])"), "approval": ("{{", "}}"), "handoff": ("(", ")")}
+_STYLES = {
+    "succeeded": "stroke:#1a7f37,stroke-width:2px",
+    "failed": "stroke:#cf222e,stroke-width:2px",
+    "waiting": "stroke:#bf8700,stroke-width:2px",
+    "running": "stroke:#0969da,stroke-width:2px",
+    "skipped": "stroke:#8c959f,stroke-dasharray:4",
+    "cancelled": "stroke:#8c959f,stroke-dasharray:4",
+}
+
+
+def render(report: Report) -> str:
+    """Draw a run or a workflow as a flowchart."""
+    graph = report.data.get("graph", report.data)
+    # Keys are numbered, because a step may be called `end` or `graph`.
+    ids = {node["key"]: f"n{number}" for number, node in enumerate(graph["nodes"])}
+    children = defaultdict(list)
+    for node in graph["nodes"]:
+        children[node["parent"]].append(node)
+
+    def draw(parent: str | None, indent: str) -> Iterator[str]:
+        for node in children[parent]:
+            if node["key"] in children:
+                yield f'{indent}subgraph {ids[node["key"]]} ["{_label(node, " - ")}"]'
+                yield from draw(node["key"], f"{indent}  ")
+                yield f"{indent}end"
+            else:
+                left, right = _SHAPES.get(node["kind"], ("[", "]"))
+                yield f'{indent}{ids[node["key"]]}{left}"{_label(node, "<br>")}"{right}'
+
+    lines = ["flowchart LR", *draw(None, "  ")]
+    for edge in graph["edges"]:
+        label = f'|"{_escaped(edge["label"])}"|' if edge["label"] else ""
+        lines.append(
+            f"  {ids[edge['source']]} {_ARROWS[edge['kind']]}{label} {ids[edge['target']]}"
+        )
+    for status, style in _STYLES.items():
+        if members := [ids[node["key"]] for node in graph["nodes"] if node["status"] == status]:
+            lines += [f"  classDef {status} {style}", f"  class {','.join(members)} {status}"]
+    return "\n".join(lines)
+
+
+def _label(node: Mapping[str, Any], separator: str) -> str:
+    status = node["status"] != "succeeded" and node["status"]
+    parts = [node["label"], node["agent"], status, node["note"]]
+    return separator.join(_escaped(part) for part in parts if part)
+
+
+def _escaped(text: str) -> str:
+    """Write all but plain characters as entities, which Mermaid shows and never obeys."""
+    return re.sub(r"[^\w ,.:/?'()=+-]", lambda found: f"#{ord(found[0])};", clipped(text, 80))
