@@ -1,6 +1,6 @@
-"""For the tests of plugins: an isolated board, and a contract suite for each kind of record.
+"""For the tests of plugins: an isolated board, a scripted model, and the contract suites.
 
-pytest finds the fixtures `callboard_home` and `make_board` by itself.
+pytest finds the fixtures `callboard_home`, `make_board` and `scripted_model` by itself.
 """
 
 from __future__ import annotations
@@ -11,10 +11,25 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from callboard.testing.boards import isolated_board
     from callboard.testing.contracts import check_plugin
+    from callboard.testing.model import HttpError, ModelRequest, ScriptedModel, ToolCall, Unfinished
 
-_MODULES = {"check_plugin": "contracts", "isolated_board": "boards"}
+_MODULES = {
+    "check_plugin": "contracts",
+    "isolated_board": "boards",
+    **dict.fromkeys(
+        ["HttpError", "ModelRequest", "ScriptedModel", "ToolCall", "Unfinished"], "model"
+    ),
+}
 
-__all__ = ["check_plugin", "isolated_board"]
+__all__ = [
+    "HttpError",
+    "ModelRequest",
+    "ScriptedModel",
+    "ToolCall",
+    "Unfinished",
+    "check_plugin",
+    "isolated_board",
+]
 
 if not TYPE_CHECKING:  # Every pytest run imports this package, so it must cost them nothing.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import socket
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,20 +12,45 @@ import pytest
 
 if TYPE_CHECKING:
     from callboard.board import Callboard
+    from callboard.testing.model import ScriptedModel
+
+_MODEL_VARIABLES = ("ANTHROPIC_", "AZURE_OPENAI_", "DEEPSEEK_", "OLLAMA_", "OPENAI_")
 
 
 @pytest.fixture
-def callboard_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    """Point HOME and all of Callboard's folders, for subprocesses too, at an empty folder."""
+def callboard_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Path]:
+    """Point HOME and all of Callboard's folders, for subprocesses too, at an empty folder.
+
+    The model providers' keys and addresses go too, and Ollama's address refuses connections.
+    """
     home = tmp_path / "user"
     home.mkdir(exist_ok=True)
     for name in list(os.environ):
-        if name.startswith(("CALLBOARD_", "XDG_")) and name != "CALLBOARD_SHARED":
+        if (
+            name.startswith(("CALLBOARD_", "XDG_", *_MODEL_VARIABLES))
+            and name != "CALLBOARD_SHARED"
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("CALLBOARD_HOME", str(tmp_path / "home"))
-    return home
+    with socket.socket() as held:  # Bound but not listening, so no server can take the port.
+        held.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{held.getsockname()[1]}")
+        yield home
+
+
+@pytest.fixture
+def scripted_model(
+    callboard_home: Path, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[ScriptedModel]:
+    """Give a running `ScriptedModel`, which stands for both Ollama and OpenAI."""
+    from callboard.testing.model import ScriptedModel
+
+    with ScriptedModel() as model:
+        monkeypatch.setenv("OLLAMA_HOST", model.url)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")
+        yield model
 
 
 @pytest.fixture
