@@ -228,7 +228,15 @@ class Callboard:
 
         durable = self._engine == "sqlite"
         store = SqliteStore(self.environment.data_folder) if durable else MemoryStore()
-        return Runs(self._workshop, store, self.grant)
+        environment, registry = self.environment, self._registry
+        arguments = {
+            "project": str(environment.project),
+            "sources": [f"{source.id}={source.path}" for source in registry.given],
+            "isolated": registry.isolated,
+            "user": environment.user_home is not None,
+            "model": environment.model,
+        }
+        return Runs(self._workshop, store, self.grant, arguments)
 
     async def run_workflow(
         self, workflow: Workflow | StrPath, input: Any = None, *, run_id: str | None = None

@@ -36,7 +36,7 @@ class Registry:
         added = host.collect(PROVIDERS).values()
         readers = [Added(a.plugin, a.record) for a in added if isinstance(a.record, FileProvider)]
         self._scanner = Scanner(environment, readers)
-        self._given = given_sources(sources, self._scanner.providers)
+        self.given = given_sources(sources, self._scanner.providers)
         self._registered: dict[str, Agent] = {}
         self._found: list[Agent | Diagnostic] = []
         self._walk: Walk | None = None
@@ -117,9 +117,9 @@ class Registry:
 
     def _scan(self) -> Walk:
         walk = self._scanner.walk()
-        sources: Sequence[Source] = self._given
+        sources: Sequence[Source] = self.given
         if not self.isolated:
-            sources = all_sources(self._given, self._environment, self._scanner.providers)
+            sources = all_sources(self.given, self._environment, self._scanner.providers)
         found = [item for source in sources for item in self._scanner.scan(source, walk)]
         if not self.isolated:
             found += self._from_plugins(walk)

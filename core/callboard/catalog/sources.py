@@ -38,7 +38,7 @@ def given_sources(specs: Iterable[StrPath], providers: Sequence[FileProvider]) -
     sources = []
     for spec in [specs] if isinstance(specs, str | os.PathLike) else specs:
         text = os.fspath(spec)
-        named = None if os.path.exists(text) else re.fullmatch(r"([\w.-]+)=(.+)", text)
+        named = None if os.path.exists(text) else re.fullmatch(r"([^=/\\:]+)=(.+)", text)
         path = Path(os.path.abspath(os.path.expanduser(named[2] if named else text)))
         if not path.exists():
             raise ValidationError(f"The source {path} does not exist.", fix="Check the path.")

@@ -120,7 +120,8 @@ def conclude(terminal: Terminal, run: Run, *, explain: bool = False) -> None:
     if run.error:
         step = f"step '{run.error.step}': " if run.error.step and len(run.steps) > 1 else ""
         terminal.say(f"error: {step}{run.error.code} {run.error.message}", "red")
-        if stored and len(run.steps) > 1:
+        # A run's grant is frozen, so resuming cannot mend the lack of a right.
+        if stored and len(run.steps) > 1 and "--allow" not in run.error.message:
             terminal.say(
                 f"Once that is mended, 'callboard runs resume {run.id}' goes on from there."
             )

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from callboard.cli.options import run_ids, together, with_terminal
 from callboard.cli.running import conclude, drive, following
 from callboard.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from callboard.runs.run import Run
 
 _STATUSES = ("running", "waiting", "succeeded", "failed", "cancelled")
 _run_id = click.argument("run_id", metavar="ID", shell_complete=run_ids)
@@ -20,6 +24,7 @@ _signed = together(
     click.option("--by", metavar="NAME", help="Who says so. By default, your login name."),
 )
 _step = click.option("--step", metavar="STEP", help="Which step, when several are waiting.")
+_everywhere = click.option("--everywhere", is_flag=True, help="The runs of every project.")
 
 
 @click.group("runs")
@@ -31,14 +36,15 @@ def command() -> None:
 @with_terminal("runs")
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only these.")
 @click.option("--limit", default=50, type=click.IntRange(1), help="How many, newest first.")
-def list_(terminal: Terminal, status: str | None, limit: int) -> None:
-    """List stored runs."""
+@_everywhere
+def list_(terminal: Terminal, **which: Any) -> None:
+    """List the project's runs."""
     from callboard.rendering import Report
 
     runs = terminal.board.runs
     rows = [
         each.to_json() | {"interrupted": each.status == "running" and not runs.is_driven(each.id)}
-        for each in runs.list_sync(status=status, limit=limit)
+        for each in runs.list_sync(**which)
     ]
     terminal.show(Report("runs", {"runs": rows}))
     if not rows:
@@ -59,6 +65,7 @@ def show(terminal: Terminal, run_id: str) -> None:
 @following
 def resume(terminal: Terminal, run_id: str, **following: Any) -> None:
     """Go on with an interrupted run, or retry a failed one from its failed step."""
+    _as_it_started(terminal, run_id)
     conclude(terminal, drive(terminal, partial(terminal.board.runs.resume, run_id), **following))
 
 
@@ -70,6 +77,7 @@ def resume(terminal: Terminal, run_id: str, **following: Any) -> None:
 @following
 def approve(terminal: Terminal, run_id: str, *, quiet: bool, events: Any, **answer: Any) -> None:
     """Approve a waiting step, and go on with the run."""
+    _as_it_started(terminal, run_id)
     work = partial(terminal.board.runs.approve, run_id, **answer)
     conclude(terminal, drive(terminal, work, quiet=quiet, events=events))
 
@@ -93,7 +101,16 @@ def cancel(terminal: Terminal, run_id: str, **answer: Any) -> None:
     _call_off(terminal, partial(terminal.board.runs.cancel, run_id, **answer))
 
 
-def _call_off(terminal: Terminal, work: Any) -> None:
+def _as_it_started(terminal: Terminal, run_id: str) -> None:
+    """Take up the project and the sources that the run had, unless others have been typed."""
+    with terminal.board as board:
+        stored = board.runs.board_of(run_id)
+    typed = {name: value for name, value in terminal.options.items() if name != "user" or not value}
+    terminal.options = stored | typed
+    del terminal.board
+
+
+def _call_off(terminal: Terminal, work: Callable[[], Awaitable[Run]]) -> None:
     run = drive(terminal, work, quiet=True)
     terminal.show(run, explain=True)
     if run.status != "cancelled":
@@ -112,9 +129,10 @@ def _call_off(terminal: Terminal, work: Any) -> None:
     help="Only runs that ended at least this long ago.",
 )
 @click.option("--keep", default=0, type=click.IntRange(0), help="Spare this many of the newest.")
-def prune(terminal: Terminal, older_than: float, keep: int) -> None:
+@_everywhere
+def prune(terminal: Terminal, older_than: float, **which: Any) -> None:
     """Delete runs that have ended. Running and waiting ones always stay."""
     from callboard.rendering import Report
 
-    deleted = terminal.board.runs.prune_sync(older_than=timedelta(days=older_than), keep=keep)
+    deleted = terminal.board.runs.prune_sync(older_than=timedelta(days=older_than), **which)
     terminal.show(Report("pruned", {"deleted": deleted}))

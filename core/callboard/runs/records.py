@@ -36,6 +36,8 @@ class RunHeader:
     input: Any
     task: str | None
     grant: dict[str, Any]
+    board: dict[str, Any]
+    """The arguments that make a board like the one that started it, `project` among them."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class RunSummary:
     """A run, as a list shows it. Times are seconds since the epoch."""
 
     id: str
+    project: str
     workflow: str
     status: RunStatus
     created: float

@@ -92,6 +92,7 @@ class Run:
     """A run at one moment. Times are seconds since the epoch."""
 
     id: str
+    project: str
     workflow: str
     trace_id: str
     created: float
@@ -111,7 +112,13 @@ class Run:
         """Fold a journal."""
         presentation = header.plan["workflow"].get("output")
         run = cls(
-            header.id, header.workflow, header.trace_id, header.created, header.input, presentation
+            header.id,
+            header.board["project"],
+            header.workflow,
+            header.trace_id,
+            header.created,
+            header.input,
+            presentation,
         )
         steps: dict[str, StepRun] = {}
         for key, kind, data in journal:
@@ -155,7 +162,10 @@ class Run:
             "error": self.error and self.error.to_json(),
             "waiting": [vars(each) for each in self.waiting],
             "steps": steps,
-            **{name: getattr(self, name) for name in ("workflow", "trace_id", "created", "input")},
+            **{
+                name: getattr(self, name)
+                for name in ("project", "workflow", "trace_id", "created", "input")
+            },
             "usage": self.usage,
             "audit": self.audit,
             "graph": graph_of(steps).to_json(),

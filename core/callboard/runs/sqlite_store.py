@@ -18,8 +18,9 @@ from callboard.runs.store import Release, last_status
 MIGRATIONS = (
     (
         """CREATE TABLE runs (
-            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, workflow TEXT NOT NULL,
-            status TEXT NOT NULL, created REAL NOT NULL, updated REAL NOT NULL)""",
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+            project TEXT NOT NULL, workflow TEXT NOT NULL, status TEXT NOT NULL,
+            created REAL NOT NULL, updated REAL NOT NULL)""",
         # Apart from `runs`, so that listing them and changing a status touch no large value.
         "CREATE TABLE headers (run TEXT PRIMARY KEY, data TEXT NOT NULL)",
         """CREATE TABLE journal (
@@ -42,8 +43,8 @@ class SqliteStore:
         """Add a run, and return False if its id is taken."""
         with self._database.writing() as connection:
             added = connection.execute(
-                "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, 'running', ?, ?)",
-                (header.id, header.workflow, header.created, header.created),
+                "INSERT OR IGNORE INTO runs VALUES (NULL, ?1, ?2, ?3, 'running', ?4, ?4)",
+                (header.id, header.board["project"], header.workflow, header.created),
             ).rowcount
             if added:
                 data = to_json(vars(header)).decode()
@@ -78,12 +79,17 @@ class SqliteStore:
                    WHERE run = ? AND kind = 'signal'"""
         return self._records(query, run_id)
 
-    def summaries(self, status: str | None, limit: int | None, offset: int) -> list[RunSummary]:
+    def summaries(
+        self, project: str | None, status: str | None, limit: int | None, offset: int
+    ) -> list[RunSummary]:
         """Return runs, newest first."""
-        query = """SELECT id, workflow, status, created, updated FROM runs
-                   WHERE status = coalesce(?, status) ORDER BY number DESC LIMIT ? OFFSET ?"""
+        query = """SELECT id, project, workflow, status, created, updated FROM runs
+                   WHERE project = coalesce(?, project) AND status = coalesce(?, status)
+                   ORDER BY number DESC LIMIT ? OFFSET ?"""
         with self._database.reading() as connection:
-            rows = connection.execute(query, (status, -1 if limit is None else limit, offset))
+            rows = connection.execute(
+                query, (project, status, -1 if limit is None else limit, offset)
+            )
             return [RunSummary(*row) for row in rows]
 
     def delete(self, run_ids: Sequence[str]) -> None:

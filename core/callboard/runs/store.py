@@ -31,7 +31,9 @@ class RunStore(Protocol):
     def signals(self, run_id: str) -> list[Record]:
         """Return the journal's signals alone, cheaply."""
 
-    def summaries(self, status: str | None, limit: int | None, offset: int) -> list[RunSummary]:
+    def summaries(
+        self, project: str | None, status: str | None, limit: int | None, offset: int
+    ) -> list[RunSummary]:
         """Return runs, newest first."""
 
     def delete(self, run_ids: Sequence[str]) -> None:
@@ -70,7 +72,8 @@ class MemoryStore:
 
     def create(self, header: RunHeader) -> bool:
         """Add a run, and return False if its id is taken."""
-        summary = RunSummary(header.id, header.workflow, "running", header.created, header.created)
+        project, created = header.board["project"], header.created
+        summary = RunSummary(header.id, project, header.workflow, "running", created, created)
         kept = _Kept(header, summary)
         return self._runs.setdefault(header.id, kept) is kept
 
@@ -98,10 +101,13 @@ class MemoryStore:
         """Return the signals."""
         return list(self._runs[run_id].signals.values())
 
-    def summaries(self, status: str | None, limit: int | None, offset: int) -> list[RunSummary]:
+    def summaries(
+        self, project: str | None, status: str | None, limit: int | None, offset: int
+    ) -> list[RunSummary]:
         """Return runs, newest first."""
-        newest_first = [kept.summary for kept in reversed(list(self._runs.values()))]
-        return [each for each in newest_first if status in (None, each.status)][offset:][:limit]
+        every = [kept.summary for kept in reversed(list(self._runs.values()))]
+        kept = [s for s in every if project in (None, s.project) and status in (None, s.status)]
+        return kept[offset:][:limit]
 
     def delete(self, run_ids: Sequence[str]) -> None:
         """Forget runs."""

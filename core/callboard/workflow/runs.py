@@ -47,10 +47,13 @@ class Runs:
     from `start`, it goes on in the background for as long as the board is open.
     """
 
-    def __init__(self, workshop: Workshop, store: RunStore, grant: Grant) -> None:
+    def __init__(
+        self, workshop: Workshop, store: RunStore, grant: Grant, board: dict[str, Any]
+    ) -> None:
         self._shop = workshop
         self._store = store
         self._grant = grant
+        self._board = board
         self._background: dict[str, asyncio.Task[Run]] = {}
 
     @property
@@ -141,10 +144,20 @@ class Runs:
         return await self.get(run_id)
 
     async def list(
-        self, *, status: str | None = None, limit: int | None = 50, offset: int = 0
+        self,
+        *,
+        status: str | None = None,
+        limit: int | None = 50,
+        offset: int = 0,
+        everywhere: bool = False,
     ) -> builtins.list[RunSummary]:
-        """Return runs, newest first."""
-        return self._store.summaries(status, limit, offset)
+        """Return this project's runs, or those of `everywhere`, newest first."""
+        project = None if everywhere else self._board["project"]
+        return self._store.summaries(project, status, limit, offset)
+
+    def board_of(self, run_id: str) -> dict[str, Any]:
+        """Return the arguments of `Callboard` that give the catalog that a run started with."""
+        return dict(self._header(run_id).board)
 
     def is_driven(self, run_id: str) -> bool:
         """Say whether a process is at work on a run. If none is, `running` means interrupted."""
@@ -218,11 +231,15 @@ class Runs:
         return await self._signal(run_id, ":cancel", _audit("cancel", by, comment), wait=True)
 
     async def prune(
-        self, *, older_than: timedelta = timedelta(days=30), keep: int = 0
+        self, *, older_than: timedelta = timedelta(days=30), keep: int = 0, everywhere: bool = False
     ) -> builtins.list[str]:
         """Delete the runs that ended longer ago than that, but for the newest `keep`."""
         cutoff = time.time() - older_than.total_seconds()
-        ended = [each for each in self._store.summaries(None, None, 0) if each.status in ENDED]
+        ended = [
+            each
+            for each in await self.list(limit=None, everywhere=everywhere)
+            if each.status in ENDED
+        ]
         doomed = [each.id for each in ended[keep:] if each.updated <= cutoff]
         if doomed:
             self._store.delete(doomed)
@@ -251,12 +268,13 @@ class Runs:
             raise ValidationError(f"{run_id[:80]!r} cannot be a run id.", fix=fix)
         plan = self._shop.checker().require(workflow, input)
         identity = run_id or os.urandom(6).hex(), workflow.qualified_id, os.urandom(16).hex()
-        return RunHeader(*identity, time.time(), plan.to_json(), input, task, grant.to_json()), plan
+        frozen = plan.to_json(), input, task, grant.to_json(), self._board
+        return RunHeader(*identity, time.time(), *frozen), plan
 
     def _header(self, run_id: str) -> RunHeader:
         if header := self._store.header(run_id):
             return header
-        recent = [each.id for each in self._store.summaries(None, 200, 0)]
+        recent = [each.id for each in self._store.summaries(None, None, 200, 0)]
         fix = did_you_mean(run_id, recent, "'callboard runs list' shows them.")
         raise NotFoundError(f"There is no run '{run_id}'.", fix=fix)
 
