@@ -1,0 +1,195 @@
+"""One question to a model, with the tool calls, the retries and the repairs that it takes."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from callboard import CallboardError, Context, LimitExceededError, ValidationError
+from callboard_models import traits
+from callboard_models.exchange import (
+    Call,
+    Client,
+    Reply,
+    Request,
+    Result,
+    Said,
+    Turn,
+    UnsupportedError,
+    estimate,
+)
+from callboard_models.failures import BusyError, without_keys
+from callboard_models.options import Options
+
+_REPAIRS = 2
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 120
+_WRAP_UP = "You have used all your tool calls. Answer now with what you have, and say what is left."
+
+
+@dataclass
+class Conversation:
+    """Grows `request` until the model has answered."""
+
+    context: Context
+    client: Client
+    options: Options
+    request: Request
+    note: Callable[[str], None]
+    _streamed: bool = field(default=False, init=False)
+
+    async def text(self) -> str:
+        """Return the answer."""
+        reply = await self._work()
+        if reply.cut_short:
+            self.note(
+                f"{self.client} was stopped after {reply.output_tokens:,} tokens, mid-answer."
+            )
+        elif not reply.text.strip():
+            self.note(f"{self.client} gave an empty answer.")
+        return reply.text
+
+    async def value(self, schema: Mapping[str, Any]) -> Any:
+        """Return an answer that fits a schema. One that does not is sent back to be corrected."""
+        from callboard_models.answers import MisfitError, Shape  # jsonschema is slow to import.
+
+        shape = Shape(schema)
+        *earlier, question = self.request.turns
+        wanted = (
+            f"Give your final answer as JSON alone, to fit this schema:\n{json.dumps(shape.schema)}"
+        )
+        turns = [*earlier, Said("user", f"{question.text}\n\n{wanted}")]
+        self.request = replace(self.request, turns=turns, schema=shape.schema)
+        reply, repairs = await self._work(), 0
+        while True:
+            try:
+                return shape.read(reply.text)
+            except MisfitError as misfit:
+                if reply.cut_short or repairs == _REPAIRS:
+                    raise self._unfit(reply, str(misfit)) from None
+                self._add(
+                    Said("user", f"That does not fit the schema: {misfit}. Send JSON that does.")
+                )
+            self.request = replace(self.request, tools=())
+            reply, repairs = await self._work(), repairs + 1
+
+    async def _work(self) -> Reply:
+        """Run the model's tool calls, in its order, until it makes none."""
+        most = traits.max_turns(self.context.agent) or self.options.max_turns
+        for turn in itertools.count(1):
+            reply = await self._send()
+            self._add(reply)
+            if not reply.calls:
+                break
+            if turn > most:
+                raise LimitExceededError(
+                    f"{self.context.agent.id} still calls tools after {most} turns.",
+                    fix="Raise max_turns in its file, or under [models] in callboard.toml.",
+                )
+            for call in reply.calls:
+                self._add(Result(call, without_keys(await self._perform(call))))
+            if turn == most:
+                self.note(
+                    f"{self.context.agent.id} has used its {most} turns, and must answer now."
+                )
+                self._add(Said("user", _WRAP_UP))
+                self.request = replace(self.request, tools=())
+        return reply
+
+    async def _perform(self, call: Call) -> str:
+        """Return what a tool gives. The model is told of a failure, as it can often mend it."""
+        tools = {tool.name: tool for tool in self.request.tools}
+        if call.name not in tools:
+            return f"Error: there is no tool '{call.name}'. You have: {', '.join(tools) or 'none'}."
+        if (arguments := _as_object(call.arguments)) is None:
+            return "Error: the arguments must be one JSON object."
+        try:
+            return await tools[call.name].call(arguments)
+        except CallboardError as error:
+            return f"Error: {error}"
+
+    async def _send(self) -> Reply:
+        """Get one reply. A busy server is waited for, and what a model cannot take is left out."""
+        retries = 0
+        while True:
+            self._check_budget()
+            # A model that is held to a schema cannot call tools, so the schema waits for them.
+            request = replace(self.request, schema=None) if self.request.tools else self.request
+            try:
+                return self._counted(request, await self.client.reply(request, self._streamer()))
+            except UnsupportedError as error:
+                if error.part == "tools":
+                    self.note(f"{self.client} cannot call tools, so it answers without them.")
+                    self.request = replace(self.request, tools=())
+                else:
+                    self.request = replace(self.request, schema=None)
+            except BusyError as error:
+                wait = (
+                    min(_FIRST_WAIT * 2**retries, _LONGEST_WAIT)
+                    if error.wait is None
+                    else error.wait
+                )
+                if wait > _LONGEST_WAIT:
+                    error.fix = f"It asks for a wait of {wait:,.0f} s; try again then."
+                    error.retryable = False
+                if retries == self.options.retries or not error.retryable:
+                    raise
+                retries += 1
+                self.context.emit(
+                    "handoff:note", message=f"{error.message} Retrying in {wait:.1f} s."
+                )
+                await asyncio.sleep(wait)
+
+    def _streamer(self) -> Callable[[str], None]:
+        """Return what shows one reply's text, set apart from that of the reply before."""
+        gap = "\n\n" * self._streamed
+
+        def stream(text: str) -> None:
+            nonlocal gap
+            self.context.emit("handoff:text", text=gap + text)
+            gap, self._streamed = "", True
+
+        return stream
+
+    def _counted(self, request: Request, reply: Reply) -> Reply:
+        # Some servers report no usage, and the budget must hold there too.
+        self.context.count_usage(
+            input_tokens=reply.input_tokens or request.estimate(),
+            output_tokens=reply.output_tokens or estimate(reply.text),
+        )
+        return reply
+
+    def _check_budget(self) -> None:
+        usage, budget = self.context.run_usage, self.options.token_budget
+        used = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
+        if budget and used >= budget:
+            raise LimitExceededError(
+                f"The run has used {used:,} tokens of its budget of {budget:,}.",
+                fix="If that is intended, raise token_budget under [models] in callboard.toml.",
+            )
+
+    def _unfit(self, reply: Reply, misfit: str) -> CallboardError:
+        if reply.cut_short:
+            message = f"{self.client} was stopped after {reply.output_tokens:,} tokens, mid-answer."
+            return LimitExceededError(message, fix="Raise max_tokens, or ask for less.")
+        error = ValidationError(
+            f"The answer of {self.client} does not fit the schema: {misfit}.",
+            fix="Use a stronger model, or a simpler schema.",
+        )
+        error.retryable = True
+        return error
+
+    def _add(self, turn: Turn) -> None:
+        self.request = replace(self.request, turns=[*self.request.turns, turn])
+
+
+def _as_object(arguments: Any) -> dict[str, Any] | None:
+    try:
+        value = json.loads(arguments) if isinstance(arguments, str) else arguments
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,63 @@
+"""Where each provider but Ollama is reached, and with which key."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from callboard import OperationError
+from callboard_models import addresses
+from callboard_models.failures import KEY_VARIABLES, hopeless
+
+_ADDRESSES = {
+    "anthropic": ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
+    "azure": ("AZURE_OPENAI_ENDPOINT", None),
+    "deepseek": ("DEEPSEEK_BASE_URL", "https://api.deepseek.com"),
+    "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
+}
+_NO_KEY = "no-key"
+"""The clients insist on a key, and would otherwise take the user's from the environment."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A server. `compatible` is one that speaks OpenAI's API and is not OpenAI."""
+
+    provider: str
+    url: str = field(repr=False)
+    key: str = field(default=_NO_KEY, repr=False)
+    compatible: bool = False
+    key_variable: str | None = None
+    url_variable: str | None = None
+
+    @classmethod
+    def of(cls, provider: str) -> Endpoint:
+        """Read a provider's variables, or say which is missing."""
+        key_variable, (url_variable, usual) = KEY_VARIABLES[provider], _ADDRESSES[provider]
+        url = os.environ.get(url_variable, "").strip().rstrip("/") or usual
+        key = os.environ.get(key_variable, "").strip()
+        compatible = provider == "openai" and url != usual
+        if not url:
+            raise _lacking(f"There is no address for {provider}.", f"Set {url_variable}.")
+        if not key and not compatible:
+            raise _lacking(f"There is no key for {provider}.", f"Set {key_variable}.")
+        if not (key.isascii() and key.isprintable()):
+            raise _lacking(f"{key_variable} holds characters that no key has.", "Copy it again.")
+        addresses.split(url, url_variable)
+        return cls(provider, url, key or _NO_KEY, compatible, key_variable, url_variable)
+
+    @classmethod
+    def named_by_a_file(cls, url: str) -> Endpoint:
+        """Return an OpenAI-compatible server, which gets none of the user's keys."""
+        url = url.rstrip("/").removesuffix("/chat/completions")
+        bare = not addresses.split(url, "The model's base_url").path
+        return cls("openai", f"{url}/v1" if bare else url, compatible=True)
+
+    @property
+    def address(self) -> str:
+        """The address, fit to be shown."""
+        return addresses.shown(self.url)
+
+
+def _lacking(message: str, fix: str) -> OperationError:
+    return hopeless(OperationError(message, fix=fix))

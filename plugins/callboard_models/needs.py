@@ -1,0 +1,35 @@
+"""What a project's files must be trusted with before a model is reached on their word."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from callboard import Agent, Environment, Need
+from callboard_models import addresses, traits
+from callboard_models.naming import ModelName, Wish
+from callboard_models.placeholders import variables_of
+
+
+def cloud_need(model: ModelName, path: str | None) -> Need:
+    """Return the need to send prompts, and the user's key, to a cloud provider."""
+    return Need(f"the cloud model {model}", path=path)
+
+
+def server_need(url: str, path: str | None) -> Need:
+    """Return the need to send prompts to a server that a file names."""
+    return Need(f"the model server {addresses.shown(url)}", path=path)
+
+
+def variable_need(name: str, path: str | None) -> Need:
+    """Return the need to put a variable of the environment, which may be a secret, in a prompt."""
+    return Need(f"the variable {name} in a prompt", path=path)
+
+
+def of_agent(agent: Agent, environment: Environment) -> Iterator[Need]:
+    """Yield all that running an agent could ask trust for."""
+    for wish in (Wish.of(agent), Wish.of(agent, traits.text(agent, "reflection_model"))):
+        if wish and (model := ModelName.parse(wish.text)) and model.cloud:
+            yield cloud_need(model, agent.path)
+    if (url := traits.base_url(agent)) and not addresses.is_loopback(url):
+        yield server_need(url, agent.path)
+    yield from (variable_need(name, agent.path) for name in variables_of(agent))

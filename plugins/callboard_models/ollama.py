@@ -1,0 +1,142 @@
+"""An Ollama server: where it is, and which models it has."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import httpx
+
+from callboard import OperationError
+from callboard_models import addresses
+from callboard_models.failures import brief, refused, silent
+from callboard_models.naming import ModelName
+
+_PORT = 11434
+_PATIENCE = 5
+"""Seconds for what takes a healthy server no time: connecting, and listing its models."""
+
+_certificates = cache(httpx.create_ssl_context)  # Loading them costs more than a local request.
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A model in the server's list. A `cloud` one is only a pointer to Ollama's cloud."""
+
+    name: str
+    size: int
+    cloud: bool
+
+    def answers_to(self, name: str) -> bool:
+        """Say whether Ollama takes `name` for this model."""
+        return self.name.lower() in (name.lower(), f"{name.lower()}:latest")
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a model can do. `context` is the most that it takes, `usual_context` its Modelfile's."""
+
+    chats: bool
+    uses_tools: bool
+    context: int | None
+    usual_context: int
+
+
+class Ollama:
+    """The server at `OLLAMA_HOST`."""
+
+    def __init__(self) -> None:
+        self._url = _address(os.environ.get("OLLAMA_HOST", ""))
+        self.address = addresses.shown(self._url)
+
+    async def models(self) -> list[Installed]:
+        """Return the models, the newest first."""
+        return [
+            Installed(
+                each["name"],
+                each.get("size", 0),
+                bool(each.get("remote_host") or ModelName("ollama", each["name"]).cloud),
+            )
+            for each in (await self._json("/api/tags")).get("models") or ()
+        ]
+
+    async def abilities(self, name: str) -> Abilities:
+        """Return what a model can do."""
+        facts = await self._json("/api/show", {"model": name})
+        able = facts.get("capabilities") or ["completion", "tools"]
+        details = facts.get("model_info") or {}
+        context = next((details[key] for key in details if key.endswith(".context_length")), None)
+        usual = re.search(r"^num_ctx\s+(\d+)", facts.get("parameters") or "", re.MULTILINE)
+        return Abilities(
+            "completion" in able, "tools" in able, context, int(usual[1]) if usual else 0
+        )
+
+    @asynccontextmanager
+    async def request(
+        self, path: str, body: dict[str, Any] | None = None, patience: float = _PATIENCE
+    ) -> AsyncIterator[httpx.Response]:
+        """Lend a successful response. Whatever fails, while it is read too, is restated."""
+        subject = f"Ollama at {self.address}"
+        try:
+            async with (
+                httpx.AsyncClient(
+                    verify=_certificates(),
+                    timeout=httpx.Timeout(patience, connect=_PATIENCE),
+                    trust_env=not addresses.is_loopback(self._url),  # A proxy cannot reach it.
+                ) as client,
+                client.stream("POST" if body else "GET", self._url + path, json=body) as response,
+            ):
+                if not response.is_success:
+                    await response.aread()
+                    wait = response.headers.get("Retry-After")
+                    raise refused(subject, response.status_code, _complaint(response), wait)
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            fix = (
+                "Start it with 'ollama serve', set OLLAMA_HOST, or name another model with --model."
+            )
+            raise OperationError(f"No Ollama server answers at {self.address}.", fix=fix) from None
+        except httpx.TimeoutException:
+            raise silent(subject, patience) from None
+        except httpx.HTTPError as error:
+            message = f"{subject} broke off: {brief(str(error))}."
+            raise OperationError(message, fix="See its log.") from None
+        except ValueError:
+            raise self._impostor() from None
+
+    async def _json(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        async with self.request(path, body) as response:
+            await response.aread()
+            if not isinstance(value := response.json(), dict):
+                raise self._impostor()
+            return value
+
+    def _impostor(self) -> OperationError:
+        message = f"The server at {self.address} does not answer as Ollama does."
+        return OperationError(message, fix="Check OLLAMA_HOST.")
+
+
+def _complaint(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["error"])
+    except (ValueError, KeyError, TypeError):
+        return response.reason_phrase
+
+
+def _address(host: str) -> str:
+    """Read `OLLAMA_HOST` as Ollama does: the scheme, the host and the port are each optional."""
+    host = host.strip().strip("\"'")
+    if "://" in host:
+        parts = addresses.split(host, "OLLAMA_HOST")
+    else:
+        local = "127.0.0.1" if host[:1] in ("", ":") else ""
+        parts = addresses.split(f"http://{local}{host}", "OLLAMA_HOST")
+        parts = parts if parts.port else parts._replace(netloc=f"{parts.netloc}:{_PORT}")
+    # The server reads the same variable, where this address means "listen everywhere".
+    netloc = re.sub(r"^0\.0\.0\.0\b", "127.0.0.1", parts.netloc)
+    return f"{parts.scheme}://{netloc}{parts.path.rstrip('/').removesuffix('/v1')}"

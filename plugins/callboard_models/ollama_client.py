@@ -1,0 +1,141 @@
+"""A model on Ollama, through its own API.
+
+Its OpenAI-compatible API, which pydantic-ai uses, can neither size the context nor keep the
+server from cutting a long prompt.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+from callboard import OperationError
+from callboard_models.exchange import Call, Reply, Request, Result, Said, Turn, UnsupportedError
+from callboard_models.failures import brief, too_long
+from callboard_models.ollama import Abilities, Ollama
+from callboard_models.options import Options
+
+_LEAST_CONTEXT = 8192
+_ROOM_TO_ANSWER = 4096
+_OVERFLOW = "exceeds the context length"
+
+
+@dataclass
+class OllamaClient:
+    """Asks for as much context as the conversation takes."""
+
+    server: Ollama
+    name: str
+    abilities: Abilities
+    options: Options
+    contexts: MutableMapping[str, int]
+    """The context that each model has had. It never shrinks, as a change reloads the model."""
+
+    def __str__(self) -> str:
+        return f"ollama:{self.name}"
+
+    async def reply(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        """Send one request, and pass on its text as it arrives."""
+        if request.tools and not self.abilities.uses_tools:
+            raise UnsupportedError("tools")
+        wanted = request.estimate() + (request.max_tokens or _ROOM_TO_ANSWER)
+        context = self._context_for(wanted)
+        while True:
+            try:
+                return await self._chat(request, context, on_text)
+            except OperationError as error:
+                if _OVERFLOW not in error.message:
+                    raise
+            # The estimate fell short, or the prompt is too long. No token is less than a byte.
+            if context > 4 * wanted or (larger := self._context_for(2 * context)) == context:
+                capped = context == self.options.max_context
+                fix = ["raise max_context under [models] in callboard.toml"] * capped
+                raise too_long(self, f"it has more than {context:,} tokens", *fix)
+            context = larger
+
+    def _context_for(self, tokens: int) -> int:
+        rounded = 1 << (tokens - 1).bit_length()
+        so_far = self.contexts.get(self.name, _LEAST_CONTEXT)
+        wanted = max(rounded, so_far, self.abilities.usual_context)
+        ceilings = filter(None, [self.abilities.context, self.options.max_context])
+        self.contexts[self.name] = min([wanted, *ceilings])
+        return self.contexts[self.name]
+
+    async def _chat(self, request: Request, context: int, on_text: Callable[[str], None]) -> Reply:
+        whole: dict[str, Any] = {
+            "role": "assistant",
+            "content": "",
+            "thinking": "",
+            "tool_calls": [],
+        }
+        body = self._body(request, context)
+        async with self.server.request("/api/chat", body, self.options.timeout) as response:
+            async for line in response.aiter_lines():
+                chunk = json.loads(line or "{}")
+                if "error" in chunk:
+                    raise OperationError(f"{self} failed: {brief(str(chunk['error']))}.")
+                piece = chunk.get("message", {})
+                for key in ("content", "thinking", "tool_calls"):
+                    if piece.get(key):
+                        whole[key] += piece[key]
+                if piece.get("content"):
+                    on_text(piece["content"])
+                if chunk.get("done"):
+                    return _reply(whole, chunk)
+        raise OperationError(f"{self} broke off its answer.", fix="See Ollama's log.")
+
+    def _body(self, request: Request, context: int) -> dict[str, Any]:
+        options = {
+            "num_ctx": context,
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature,
+        }
+        functions = [
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": dict(tool.parameters),
+            }
+            for tool in request.tools
+        ]
+        return {
+            "model": self.name,
+            "messages": [_message(turn) for turn in request.turns],
+            "tools": [{"type": "function", "function": each} for each in functions],
+            "options": {key: value for key, value in options.items() if value is not None},
+            # Without these, Ollama drops the start of what does not fit, and says nothing.
+            "truncate": False,
+            "shift": False,
+            **({"format": dict(request.schema)} if request.schema else {}),
+        }
+
+
+def _message(turn: Turn) -> Any:
+    match turn:
+        case Said(role, text):
+            return {"role": role, "content": text}
+        case Result(call, text):
+            return {
+                "role": "tool",
+                "content": text,
+                "tool_name": call.name,
+                "tool_call_id": call.id,
+            }
+    return turn.original
+
+
+def _reply(message: dict[str, Any], last: dict[str, Any]) -> Reply:
+    calls = [
+        Call(each.get("id", ""), each["function"]["name"], each["function"].get("arguments") or {})
+        for each in message["tool_calls"]
+    ]
+    return Reply(
+        message["content"],
+        calls,
+        input_tokens=last.get("prompt_eval_count", 0),
+        output_tokens=last.get("eval_count", 0),
+        cut_short=last.get("done_reason") == "length",
+        original=message,
+    )

@@ -1,0 +1,119 @@
+"""The service `models`."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any, Unpack
+
+from callboard import Asking, CallboardError, Context, Environment, Need
+from callboard_models import addresses, traits
+from callboard_models.choosing import Chooser
+from callboard_models.conversation import Conversation
+from callboard_models.endpoints import Endpoint
+from callboard_models.exchange import Client, Request, Said
+from callboard_models.naming import ModelName, Wish
+from callboard_models.needs import server_need
+from callboard_models.ollama import Ollama
+from callboard_models.ollama_client import OllamaClient
+from callboard_models.options import Options
+
+_NOTES_REMEMBERED = 256
+
+
+class Models:
+    """Reaches models for one board. It holds no connection, so any event loop may use it."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._contexts: dict[str, int] = {}
+        self._noted: deque[tuple[str, str]] = deque(maxlen=_NOTES_REMEMBERED)
+
+    @property
+    def configured(self) -> bool:
+        """Whether the user has named a model, in the settings or with `--model`."""
+        return bool(self._environment.model or self._environment.options("models").get("default"))
+
+    async def ask(self, context: Context, prompt: str, **asking: Unpack[Asking]) -> Any:
+        """Return the model's answer, with its tokens counted against the step and the run."""
+        options, agent = Options.read(self._environment), context.agent
+        note = partial(self._note, context)
+        instructions, temperature = asking.get("instructions"), asking.get("temperature")
+        lengths = [asking.get("max_tokens") or traits.max_tokens(agent), options.max_tokens]
+        request = Request(
+            turns=[
+                *([Said("system", instructions)] if instructions else []),
+                *(Said(each["role"], each["content"]) for each in asking.get("history", ())),
+                Said("user", prompt),
+            ],
+            tools=asking.get("tools", ()),
+            temperature=agent.temperature if temperature is None else temperature,
+            max_tokens=min(filter(None, lengths), default=None),
+        )
+        client = await self._client(context, asking, options, note)
+        conversation = Conversation(context, client, options, request, note)
+        schema = asking.get("schema")
+        return await (conversation.text() if schema is None else conversation.value(schema))
+
+    async def status(self) -> dict[str, Any]:
+        """Describe Ollama, its models and the default model. A problem is data, never an error."""
+        server: dict[str, Any] = {"name": "ollama", "url": None, "reachable": False, "error": None}
+        status = {"server": server, "models": [], "default": None, "error": None}
+        try:
+            ollama = Ollama()
+            server["url"] = ollama.address
+            status["models"] = [asdict(each) for each in await ollama.models()]
+            server["reachable"] = True
+        except CallboardError as error:
+            server["error"] = str(error)
+
+        async def trust(need: Need) -> None:
+            self._environment.trust.require(need)
+
+        notes: list[str] = []
+        try:
+            options = Options.read(self._environment)
+            model = await Chooser(options, self._environment.model, trust, notes.append).choose()
+            status["default"] = str(model)
+            if model.provider != "ollama":
+                Endpoint.of(model.provider)
+        except CallboardError as error:
+            status["error"] = str(error)
+        return status | {"notes": notes}
+
+    async def _client(
+        self, context: Context, asking: Asking, options: Options, note: Callable[[str], None]
+    ) -> Client:
+        override, wish = self._environment.model, Wish.of(context.agent, asking.get("model"))
+        if (url := asking.get("base_url")) and not override:
+            endpoint = Endpoint.named_by_a_file(url)
+            if not addresses.is_loopback(url):
+                await context.trust(server_need(url, context.agent.path))
+            return _hosted(endpoint, _name_on_own_server(context, asking), options)
+        model = await Chooser(options, override, context.trust, note).choose(wish)
+        if model.provider != "ollama":
+            return _hosted(Endpoint.of(model.provider), model.name, options)
+        server = Ollama()
+        abilities = await server.abilities(model.name)
+        return OllamaClient(server, model.name, abilities, options, self._contexts)
+
+    def _note(self, context: Context, message: str) -> None:
+        """Make a remark once a run, however many of its steps have cause to."""
+        if (context.run_id, message) not in self._noted:
+            self._noted.append((context.run_id, message))
+            context.emit("handoff:note", message=message)
+
+
+def _hosted(endpoint: Endpoint, name: str, options: Options) -> Client:
+    from callboard_models.hosted_client import HostedClient
+
+    return HostedClient(endpoint, name, options.timeout)
+
+
+def _name_on_own_server(context: Context, asking: Asking) -> str:
+    """Return the model's name for a server that a file names. There, `openai/x` is a whole name."""
+    text = asking.get("model") or context.agent.model or "default"
+    model = ModelName.parse(text)
+    return model.name if model and text.endswith(f":{model.name}") else text
