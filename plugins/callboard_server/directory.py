@@ -1,0 +1,178 @@
+"""The one visibility rule: which agents, workflows and diagnostics exist for a caller."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from callboard import (
+    Agent,
+    Callboard,
+    CallboardError,
+    Choice,
+    Diagnostic,
+    LocalAgent,
+    NotFoundError,
+    PermissionDeniedError,
+    Step,
+    ValidationError,
+    Workflow,
+)
+from callboard.names import did_you_mean, slug
+from callboard_server.caller import Caller, View
+
+_WORKFLOW_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
+
+
+class Directory:
+    """The board's catalog, as each caller sees it.
+
+    A token's binding is checked here as well as passed to the board, because a project can take
+    the visibility and tags strategies out of its pipeline.
+    """
+
+    def __init__(self, board: Callboard) -> None:
+        self._board = board
+
+    def agents(
+        self,
+        caller: Caller,
+        *,
+        capabilities: Iterable[str] = (),
+        language: str | None = None,
+        all: bool = False,
+    ) -> list[Agent]:
+        """Return the caller's agents. With no context, `all` adds inactive and shadowed ones."""
+        found = self._board.agents(
+            capabilities=capabilities,
+            language=language,
+            tags=caller.tags,
+            context=caller.context,
+            all=all and not caller.context,
+        )
+        return [*filter(caller.bound.covers, found)] if caller.bound else found
+
+    def agent(self, caller: Caller, name: str) -> Agent:
+        """Return the agent of this name. One that a token does not cover does not exist."""
+        catalog = self._board.catalog
+        if not caller.bound:
+            return catalog.require(name)
+        matches = [*filter(caller.bound.covers, catalog.matches(name))]
+        if len(matches) > 1:
+            options = ", ".join(agent.reference for agent in matches)
+            raise ValidationError(f"The name '{name}' is ambiguous.", fix=f"Use one of {options}.")
+        if not matches:
+            known = (agent.slug for agent in catalog.agents if caller.bound.covers(agent))
+            raise NotFoundError(f"There is no agent '{name}'.", fix=did_you_mean(name, known))
+        return matches[0]
+
+    def select(
+        self,
+        caller: Caller,
+        task: str | None = None,
+        *,
+        capabilities: Iterable[str] = (),
+        language: str | None = None,
+        limit: int | None = 5,
+        fallback: bool = True,
+    ) -> Choice:
+        """Rank the caller's agents. Ranking by a task can be slow, so call it in a thread."""
+        choice = self._board.select(
+            task,
+            capabilities=capabilities,
+            language=language,
+            tags=caller.tags,
+            context=caller.context,
+            limit=limit,
+            fallback=fallback,
+        )
+        if not caller.bound:
+            return choice
+        covers = caller.bound.covers
+        best = choice.best if choice.best and covers(choice.best) else None
+        return replace(
+            choice,
+            best=best,
+            fallback=choice.fallback and best is not None,
+            candidates=[each for each in choice.candidates if covers(each.agent)],
+            _rejections=lambda: (each for each in choice.rejected if covers(each.agent)),
+        )
+
+    def workflows(self, caller: Caller) -> list[Workflow]:
+        """Return the workflows that the caller could run."""
+        return [each for each in self._board.workflows()[0] if self._open_to(caller.bound, each)]
+
+    def workflow(self, caller: Caller, name: str) -> Workflow:
+        """Return the workflow with this name, or this path inside the project."""
+        is_path = name.lower().endswith(_WORKFLOW_ENDINGS) or "/" in name or os.sep in name
+        try:
+            found = self._board.workflow(self._workflow_file(name) if is_path else name)
+            if self._open_to(caller.bound, found):
+                return found
+        except (NotFoundError, ValidationError):
+            if not caller.bound:  # Their suggestions and faults name what a token may not see.
+                raise
+        raise NotFoundError(f"There is no workflow '{name}' for this token.")
+
+    def diagnostics(self, caller: Caller, found: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Keep what the caller may be told: for a bound token, the problems of its own agents."""
+        if not caller.bound:
+            return list(found)
+        entries = self._board.catalog.entries
+        own = {agent.path for agent in entries if agent.path and caller.bound.covers(agent)}
+        own -= {agent.path for agent in entries if not caller.bound.covers(agent)}
+        return [each for each in found if each.path in own]
+
+    def _workflow_file(self, name: str) -> Path:
+        project = self._board.environment.project
+        for base in (project, project / "workflows") if "\0" not in name else ():
+            file = Path(os.path.realpath(base / name))
+            if not file.is_relative_to(project):
+                fix = "Name a workflow, or a file inside the project."
+                raise PermissionDeniedError(f"{name} is outside the project.", fix=fix)
+            if file.name.lower().endswith(_WORKFLOW_ENDINGS) and os.path.isfile(file):
+                return file
+        raise NotFoundError(f"There is no workflow file {name}.", fix="Check the path.")
+
+    def _open_to(self, bound: View, workflow: Workflow) -> bool:
+        """Say whether a workflow stays within a binding, so that it is no way round one."""
+        try:
+            return not bound or all(map(bound.covers, self._reach(workflow, ())))
+        except CallboardError:
+            return False
+
+    def _reach(self, workflow: Workflow, outer: Sequence[str]) -> Iterator[Agent]:
+        """Yield each agent that a workflow names, and a stand-in for each that it leaves open."""
+        if (identity := workflow.origin.path or workflow.qualified_id) in outer:
+            return
+
+        def within(part: Workflow | Step, scope: frozenset[str]) -> Iterator[Agent]:
+            for local in part.agents:
+                yield from defined(local, scope)
+                scope |= {slug(local.id)}
+            handling = part.handling if isinstance(part, Step) else part.error_handling
+            yield from named(handling.fallback_agent if handling else None, scope)
+            if isinstance(part, Step):
+                yield from named(part.agent, scope)
+                if part.select:
+                    yield Agent(name=part.id, tags=[part.select.context, *part.select.tags])
+                if part.workflow:
+                    inner = self._inner(workflow, part.workflow)
+                    yield from self._reach(inner, [*outer, identity])
+            for step in (*(part.steps or ()), *(getattr(part, "parallel", None) or ())):
+                yield from within(step, scope)
+
+        def defined(local: LocalAgent, scope: frozenset[str]) -> Iterable[Agent]:
+            return named(local.uses, scope) if local.uses else [Agent(name="_", tags=local.tags)]
+
+        def named(name: str | None, scope: frozenset[str]) -> Iterator[Agent]:
+            if name and slug(name) not in scope:
+                yield self._board.catalog.require(name, workflow.origin.plugin)
+
+        yield from within(workflow, frozenset())
+
+    def _inner(self, outer: Workflow, name: str) -> Workflow:
+        beside = Path(outer.origin.path).parent / name if outer.origin.path else None
+        return self._board.workflow(beside if beside and os.path.isfile(beside) else name)

@@ -1,0 +1,65 @@
+"""What every protocol calls in place of the board."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from callboard import Callboard
+from callboard_server.directory import Directory
+from callboard_server.ledger import Ledger
+from callboard_server.runs import Runs
+from callboard_server.settings import Settings
+
+T = TypeVar("T")
+logger = logging.getLogger("callboard.server")
+_REWATCH_SECONDS = 5
+
+
+class Gateway:
+    """One board, with the rules that hold whichever way a request arrives.
+
+    The methods of `directory` and `runs` take the `Caller` first, and raise `CallboardError`.
+    """
+
+    def __init__(self, board: Callboard, settings: Settings) -> None:
+        self.board = board
+        self.settings = settings
+        self.ledger = Ledger(board.environment)
+        self.directory = Directory(board)
+        self.runs = Runs(board, self.directory, self.ledger, settings.max_runs)
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    @asynccontextmanager
+    async def open(self, *, resume: bool) -> AsyncIterator[None]:
+        """Keep the catalog fresh. On leaving, interrupt the runs, which stay resumable."""
+        await asyncio.to_thread(self.board.reload)
+        self.spawn(self._watch())
+        if resume:
+            self.spawn(self.runs.resume_interrupted())
+        try:
+            yield
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self.board.close()
+            self.ledger.close()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Do work that outlives the request that asked for it, but not the server."""
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _watch(self) -> None:
+        while True:
+            try:
+                async for catalog in self.board.watch():
+                    logger.debug("The catalog has %d agents.", len(catalog.agents))
+            except Exception as error:  # noqa: BLE001 - such as the system's limit on watches
+                logger.warning("Files cannot be watched, so they are read in turns: %s", error)
+            await asyncio.sleep(_REWATCH_SECONDS)

@@ -1,0 +1,1 @@
+"""MCP: a few tools that reach any number of agents, over HTTP or stdio."""

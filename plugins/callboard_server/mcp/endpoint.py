@@ -1,0 +1,39 @@
+"""MCP over Streamable HTTP."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.types import Receive, Scope, Send
+
+from callboard_server.gateway import Gateway
+from callboard_server.guard import caller_of
+from callboard_server.mcp.tools import create_server, from_environment
+
+
+class Endpoint:
+    """The ASGI application at `/mcp`. It keeps no MCP sessions, so a restart loses none."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._max_body_bytes = gateway.settings.max_body_bytes
+        self._server = create_server(
+            gateway, lambda context: from_environment(caller_of(context.request_context.request))
+        )
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        """Answer requests until the context is left."""
+        self._server.streamable_http_app(
+            stateless_http=True,
+            max_request_body_size=self._max_body_bytes,
+            # The guard checks Host and Origin, for this route as for every other.
+            transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        )
+        async with self._server.session_manager.run():
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer one request."""
+        await self._server.session_manager.handle_request(scope, receive, send)

@@ -1,0 +1,298 @@
+"""The tools. Their docstrings are what a client's model reads."""
+
+import asyncio
+import inspect
+import os
+from collections.abc import Awaitable, Callable
+from functools import partial, wraps
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+
+from callboard import CallboardError, NotFoundError, PermissionDeniedError, Run, ValidationError
+from callboard_server.caller import CONTEXT_VARIABLE, TAGS_VARIABLE, Caller
+from callboard_server.errors import ConflictError
+from callboard_server.gateway import Gateway
+from callboard_server.mcp import answers
+from callboard_server.mcp.sessions import Sessions
+
+SYNC_SECONDS = 600
+"""How long a call waits for its run, which then goes on without it."""
+
+Call = Context[Any, Any]
+Limit = Annotated[int, Field(ge=1, le=200)]
+Offset = Annotated[int, Field(ge=0)]
+Mode = Annotated[
+    Literal["sync", "async_poll"],
+    Field(description="sync waits for the result; async_poll returns at once."),
+]
+SessionName = Annotated[str | None, Field(max_length=200, description="Same as session_id.")]
+AsyncMode = Annotated[bool, Field(description="Same as mode async_poll.")]
+
+_INSTRUCTIONS = (
+    "A catalog of agents and workflows. Use find_agents to choose an agent for a task, and "
+    "start_agent_session to have it do the task. Listings come in pages."
+)
+
+
+class Handoff(BaseModel):
+    """Work for one agent."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    to: str = Field(validation_alias=AliasChoices("to", "agent", "targetAgent"))
+    task: str | None = None
+    input: Any = None
+    reason: str | None = None
+    sender: str | None = Field(None, alias="from", description="Who hands over.")
+    context: dict[str, Any] | None = Field(None, description="Background, kept with the reason.")
+
+    def why(self) -> str | None:
+        """Return all that the request says of its background, for the run's record."""
+        sender = self.sender and f"from {self.sender}"
+        background = answers.as_json(self.context) if self.context else None
+        return "; ".join(filter(None, [self.reason, sender, background])) or None
+
+
+def from_environment(caller: Caller) -> Caller:
+    """Fill in the context and the tags that the caller did not ask for."""
+    tags = () if caller.wanted.tags else [os.environ.get(TAGS_VARIABLE, "")]
+    return caller.wanting(tags=tags).by_default(os.environ.get(CONTEXT_VARIABLE) or "external")
+
+
+def create_server(gateway: Gateway, identify: Callable[[Call], Caller]) -> MCPServer[Any]:
+    """Return a server whose tools are the same whatever the catalog holds."""
+    tools = Tools(gateway, identify)
+    server = MCPServer[Any](
+        "callboard",
+        instructions=_INSTRUCTIONS,
+        version=version("callboard"),
+        log_level=None,
+        subscriptions=False,
+    )
+
+    def add(tool: Callable[..., Awaitable[str]], name: str = "", *, reads: bool = False) -> None:
+        server.add_tool(
+            _explaining(tool),
+            name or tool.__name__,
+            description=" ".join((inspect.getdoc(tool) or "").split()),
+            annotations=ToolAnnotations(read_only_hint=reads),
+            structured_output=False,
+        )
+
+    add(tools.find_agents, reads=True)
+    add(tools.list_agent_blueprints, reads=True)
+    add(tools.start_agent_session)
+    add(tools.resume_agent_session)
+    add(tools.get_agent_session_status, reads=True)
+    add(tools.get_agent_session_result, reads=True)
+    add(tools.orchestrate, "agent-orchestrator")
+    return server
+
+
+class Tools:
+    """The session tools take the arguments of both generations of the blueprints' clients."""
+
+    def __init__(self, gateway: Gateway, identify: Callable[[Call], Caller]) -> None:
+        self._board = gateway.board
+        self._directory = gateway.directory
+        self._runs = gateway.runs
+        self._sessions = Sessions(gateway)
+        self._identify = identify
+
+    async def find_agents(
+        self,
+        call: Call,
+        task: str,
+        capability: str | None = None,
+        language: str | None = None,
+        limit: Annotated[int, Field(ge=1, le=20)] = 5,
+    ) -> str:
+        """Find the agents that best fit a task described in words, with the reasons."""
+        choice = await asyncio.to_thread(
+            self._directory.select,
+            self._identify(call),
+            task,
+            capabilities=[capability or ""],
+            language=language,
+            limit=limit,
+        )
+        candidates = [
+            answers.callable_agent(each.agent) | {"score": each.score, "reasons": each.reasons}
+            for each in choice.candidates
+        ]
+        best = choice.best and choice.best.id
+        return answers.as_json({"best": best, "fallback": choice.fallback, "agents": candidates})
+
+    async def list_agent_blueprints(
+        self,
+        call: Call,
+        response_format: Literal["markdown", "json"] = "markdown",
+        limit: Limit = 50,
+        offset: Offset = 0,
+    ) -> str:
+        """List the agents by name, a page at a time. To choose one, find_agents is quicker."""
+        show = partial(answers.blueprint, self._board.catalog)
+        agents = self._directory.agents(self._identify(call))
+        listing = answers.page("agents", agents, show, limit, offset)
+        return answers.as_json(listing) if response_format == "json" else answers.markdown(listing)
+
+    async def start_agent_session(
+        self,
+        call: Call,
+        *,
+        prompt: str | None = None,
+        agent_name: str | None = None,
+        parameters: Annotated[
+            dict[str, Any] | None, Field(description="The input, for an agent with a schema.")
+        ] = None,
+        mode: Mode = "sync",
+        session_name: Annotated[
+            str | None, Field(max_length=200, description="An id of your choice for the session.")
+        ] = None,
+        agent_blueprint_name: Annotated[
+            str | None, Field(description="Same as agent_name.")
+        ] = None,
+        async_mode: AsyncMode = False,
+        project_dir: Annotated[str | None, Field(description="Only the server's own.")] = None,
+    ) -> str:
+        """Give an agent a task in a new session. With no agent_name, the best fit takes it."""
+        caller = self._identify(call)
+        self._require_own_project(project_dir)
+        prompt, input = _prompt_and_input(prompt, parameters)
+        agent = agent_name or agent_blueprint_name or None
+        session, run = await self._sessions.start(caller, session_name, agent, prompt, input)
+        return await self._answer(caller, session, run, wait=mode == "sync" and not async_mode)
+
+    async def resume_agent_session(
+        self,
+        call: Call,
+        *,
+        session_id: str | None = None,
+        prompt: str | None = None,
+        mode: Mode = "sync",
+        parameters: Annotated[dict[str, Any] | None, Field(description="Only a prompt.")] = None,
+        session_name: SessionName = None,
+        async_mode: AsyncMode = False,
+    ) -> str:
+        """Send a further prompt to a finished session, whose agent is given the earlier turns."""
+        caller, session = self._identify(call), _session(session_id, session_name)
+        prompt, input = _prompt_and_input(prompt, parameters)
+        if not prompt or input:
+            raise ValidationError("A session is resumed with a prompt, and nothing else.")
+        run = await self._sessions.resume(caller, session, prompt)
+        return await self._answer(caller, session, run, wait=mode == "sync" and not async_mode)
+
+    async def get_agent_session_status(
+        self,
+        call: Call,
+        session_id: str | None = None,
+        wait_seconds: Annotated[int, Field(ge=0, le=300)] = 0,
+        session_name: SessionName = None,
+    ) -> str:
+        """Say whether a session or a run is running, waiting, finished, failed or stopped.
+
+        With wait_seconds, answer as soon as it is no longer running.
+        """
+        session = _session(session_id, session_name)
+        try:
+            run = await self._sessions.latest(self._identify(call), session, wait_seconds)
+        except NotFoundError:
+            return answers.as_json({"session_id": session, "status": "not_existent"})
+        return answers.as_json(answers.status(session, run))
+
+    async def get_agent_session_result(
+        self, call: Call, session_id: str | None = None, session_name: SessionName = None
+    ) -> str:
+        """Return the last answer of a finished session or run."""
+        session = _session(session_id, session_name)
+        run = await self._sessions.latest(self._identify(call), session)
+        if run.status == "running":
+            fix = "Call get_agent_session_status with wait_seconds."
+            raise ConflictError(f"The session '{session}' is still running.", fix=fix)
+        return _unless_failed(run, answers.result(session, run))
+
+    async def orchestrate(
+        self,
+        call: Call,
+        action: Literal["list-agents", "list-workflows", "handoff", "workflow"],
+        *,
+        request: Annotated[Handoff | None, Field(description="For handoff.")] = None,
+        workflow: Annotated[str | None, Field(description="For workflow: its id.")] = None,
+        input: Annotated[Any, Field(description="For workflow: its input.")] = None,
+        limit: Limit = 25,
+        offset: Offset = 0,
+    ) -> str:
+        """List agents or workflows with their inputs, hand work to an agent, or run a workflow."""
+        caller = self._identify(call)
+        match action:
+            case "list-agents":
+                agents = self._directory.agents(caller)
+                listing = answers.page("agents", agents, answers.callable_agent, limit, offset)
+                return answers.as_json(listing)
+            case "list-workflows":
+                found = await asyncio.to_thread(self._directory.workflows, caller)
+                listing = answers.page("workflows", found, answers.callable_workflow, limit, offset)
+                return answers.as_json(listing)
+            case "handoff" if request:
+                run = await self._runs.start_agent(
+                    caller, request.to, request.input, task=request.task, reason=request.why()
+                )
+            case "workflow" if workflow:
+                run = await self._runs.start_workflow(caller, workflow, input)
+            case _:
+                lacking = "request: {to, task, input}" if action == "handoff" else "workflow"
+                raise ValidationError(f"The action {action} needs the argument {lacking}.")
+        run = await self._runs.wait(caller, run.id, SYNC_SECONDS)
+        return _unless_failed(run, answers.outcome(run))
+
+    async def _answer(self, caller: Caller, session: str, run: Run, *, wait: bool) -> str:
+        if wait:
+            run = await self._runs.wait(caller, run.id, SYNC_SECONDS)
+        return _unless_failed(run, answers.result(session, run))
+
+    def _require_own_project(self, folder: str | None) -> None:
+        project = self._board.environment.project
+        if folder and ("\0" in folder or Path(os.path.realpath(project / folder)) != project):
+            fix = "Leave out project_dir, or start a server in that project."
+            raise PermissionDeniedError("This server works in its own project only.", fix=fix)
+
+
+def _explaining(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
+    """Let the client read our errors: the SDK hides the text of any but its own."""
+
+    @wraps(tool)
+    async def explained(*arguments: Any, **keywords: Any) -> str:
+        try:
+            return await tool(*arguments, **keywords)
+        except CallboardError as error:
+            raise ToolError(f"{error.code} {error}") from error
+
+    return explained
+
+
+def _unless_failed(run: Run, answer: dict[str, Any]) -> str:
+    if run.status == "failed":
+        raise ToolError(answers.as_json(answer))
+    return answers.as_json(answer)
+
+
+def _session(session_id: str | None, session_name: str | None) -> str:
+    if session := session_id or session_name:
+        return session
+    raise ValidationError("No session is named.", fix="Pass session_id.")
+
+
+def _prompt_and_input(
+    prompt: str | None, parameters: dict[str, Any] | None
+) -> tuple[str | None, dict[str, Any] | None]:
+    """Later clients send `{"prompt": ...}` as the parameters of an agent that has no schema."""
+    match parameters:
+        case {"prompt": str(text), **rest} if not rest and not prompt:
+            return text, None
+    return prompt or None, parameters

@@ -1,0 +1,264 @@
+"""Runs for a caller: started under the limit, with the server's grant, and seen by right."""
+
+from __future__ import annotations
+
+import asyncio
+import builtins
+import logging
+import secrets
+import threading
+from collections import Counter
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from callboard import Agent, Callboard, CallboardError, Event, NotFoundError, Run
+from callboard_server.caller import Caller
+from callboard_server.directory import Directory
+from callboard_server.errors import BusyError, ConflictError
+from callboard_server.ledger import Ledger
+
+logger = logging.getLogger("callboard.server")
+_ROOM_POLL_SECONDS = 0.2
+
+
+class Runs:
+    """Every method that starts or steers a run returns at once; `wait` waits for it.
+
+    None takes a grant, so no protocol can widen the board's.
+    """
+
+    def __init__(self, board: Callboard, directory: Directory, ledger: Ledger, limit: int) -> None:
+        self._board = board
+        self._directory = directory
+        self._ledger = ledger
+        self._limit = limit
+        self._held = 0
+
+    @property
+    def active(self) -> int:
+        """How many runs count against the limit."""
+        return self._board.runs.active + self._held
+
+    async def start_agent(
+        self,
+        caller: Caller,
+        name: str | None,
+        input: Any = None,
+        *,
+        task: str | None = None,
+        reason: str | None = None,
+        run_id: str | None = None,
+    ) -> Run:
+        """Start the agent of this name, or with None the caller's best for the task."""
+        caller.require("run")
+        agent, why = await self.resolve(caller, name, task)
+        run_id = await self.admit(caller, run_id)
+        return await self._board.runs.run_agent(
+            agent, input, task=task, reason=reason or why, run_id=run_id, wait=False
+        )
+
+    async def resolve(
+        self, caller: Caller, name: str | None, task: str | None
+    ) -> tuple[Agent, str | None]:
+        """Return the agent that `start_agent` would run, and why if it was chosen."""
+        if name is None:
+            choice = await asyncio.to_thread(self._directory.select, caller, task)
+            agent, _ = choice.runnable()
+            return agent, choice.why(agent)
+        if not self._board.catalog.matches(name):  # Its file may be a moment old.
+            await asyncio.to_thread(self._board.reload)
+        return self._directory.agent(caller, name), None
+
+    async def start_workflow(
+        self,
+        caller: Caller,
+        name: str,
+        input: Any = None,
+        *,
+        task: str | None = None,
+        run_id: str | None = None,
+    ) -> Run:
+        """Start the workflow with this name, or this path inside the project."""
+        caller.require("run")
+        workflow = await asyncio.to_thread(self._directory.workflow, caller, name)
+        run_id = await self.admit(caller, run_id)
+        return await self._board.runs.start(workflow, input, task=task, run_id=run_id)
+
+    async def admit(self, caller: Caller, run_id: str | None = None) -> str:
+        """Return the id for a run that the caller is about to start, or raise."""
+        caller.require("run")
+        try:
+            existing = await self._board.runs.get(run_id) if run_id else None
+        except NotFoundError:
+            existing = None
+        if existing is None:
+            self._require_room()
+            given, run_id = run_id, run_id or secrets.token_hex(6)
+            if given or caller.bound:
+                self._ledger.credit(caller, "run", run_id)
+            return run_id
+        if not self._shows(caller, existing):
+            raise ConflictError(f"The run id {run_id} is taken.", fix="Use another.")
+        if self.is_interrupted(existing):
+            self._require_room()
+        return existing.id
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Count a run that is driven in the foreground against the limit."""
+        self._held += 1
+        try:
+            yield
+        finally:
+            self._held -= 1
+
+    async def get(self, caller: Caller, run_id: str) -> Run:
+        """Return a run as it stands."""
+        with suppress(NotFoundError):  # Its suggestions are the ids of other people's runs.
+            if self._shows(caller, run := await self._board.runs.get(run_id)):
+                return run
+        raise NotFoundError(f"There is no run '{run_id}'.")
+
+    async def wait(self, caller: Caller, run_id: str, seconds: float | None = None) -> Run:
+        """Return a run once it has ended or is waiting, or as it stands after `seconds`."""
+        if (await self.get(caller, run_id)).status in ("running", "waiting"):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._board.runs.wait(run_id)
+        return await self.get(caller, run_id)
+
+    async def list(
+        self, caller: Caller, *, status: str | None = None, limit: int = 50, offset: int = 0
+    ) -> builtins.list[dict[str, Any]]:
+        """Return the summaries of the caller's runs, newest first."""
+        runs = self._board.runs
+        if caller.bound:
+            every = await runs.list(status=status, limit=None)
+            found = [each for each in every if self._ledger.shows(caller, "run", each.id)]
+            found = found[offset : offset + limit]
+        else:
+            found = await runs.list(status=status, limit=limit, offset=offset)
+        return [
+            each.to_json()
+            | {"interrupted": each.status == "running" and not runs.is_driven(each.id)}
+            for each in found
+        ]
+
+    def is_interrupted(self, run: Run) -> bool:
+        """Say whether a run is unfinished, with nobody at work on it."""
+        return run.status == "running" and not self._board.runs.is_driven(run.id)
+
+    async def approve(
+        self, caller: Caller, run_id: str, *, step: str | None = None, comment: str | None = None
+    ) -> Run:
+        """Approve a waiting step, and go on with the run."""
+        if (await self._steer(caller, run_id)).status == "waiting":
+            self._require_room()
+        return await self._board.runs.approve(
+            run_id, step=step, comment=comment, by=caller.name, wait=False
+        )
+
+    async def reject(
+        self, caller: Caller, run_id: str, *, step: str | None = None, comment: str | None = None
+    ) -> Run:
+        """Reject a waiting step, which cancels the run."""
+        await self._steer(caller, run_id)
+        return await self._board.runs.reject(run_id, step=step, comment=comment, by=caller.name)
+
+    async def cancel(self, caller: Caller, run_id: str, *, comment: str | None = None) -> Run:
+        """Stop a run for good."""
+        await self._steer(caller, run_id)
+        return await self._board.runs.cancel(run_id, comment=comment, by=caller.name)
+
+    async def resume(self, caller: Caller, run_id: str) -> Run:
+        """Go on with an interrupted run, or give a failed one fresh attempts."""
+        run = await self._steer(caller, run_id)
+        if run.status != "failed" and not self.is_interrupted(run):
+            return run
+        self._require_room()
+        return await self._board.runs.resume(run_id, by=caller.name, wait=False)
+
+    async def resume_interrupted(self) -> None:
+        """Go on with the project's interrupted runs, oldest first, as the limit leaves room."""
+        runs = self._board.runs
+        for each in reversed(await runs.list(status="running", limit=None)):
+            while self.active >= self._limit:  # noqa: ASYNC110 - the board has no signal for it
+                await asyncio.sleep(_ROOM_POLL_SECONDS)
+            try:
+                if self.is_interrupted(await runs.get(each.id)):
+                    await runs.resume(each.id, wait=False)
+                    logger.info("Resumed the run %s of %s.", each.id, each.workflow)
+            except CallboardError as error:
+                logger.warning("The run %s cannot be resumed: %s", each.id, error)
+
+    async def events(self, caller: Caller, run_id: str) -> AsyncGenerator[Event]:
+        """Yield a run's events from its start until it ends or waits.
+
+        The journal has the past, and the runs of other processes. Only the board's listeners
+        hear of streamed text, and they hear of the rest first, so each event is told once.
+        """
+        await self.get(caller, run_id)
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        unrecorded: Counter[object] = Counter()
+
+        def hear(event: Event) -> None:
+            unrecorded[_identity(event)] += 1
+            queue.put_nowait(event)
+
+        async def read() -> None:
+            try:
+                with self.listening(run_id, hear):
+                    async for event in self._board.runs.events(run_id):
+                        if unrecorded[_identity(event)]:
+                            unrecorded[_identity(event)] -= 1
+                        else:
+                            queue.put_nowait(event)
+            finally:
+                queue.put_nowait(None)
+
+        reading = asyncio.create_task(read())
+        try:
+            while event := await queue.get():
+                yield event
+            await reading
+        finally:
+            reading.cancel()
+
+    @contextmanager
+    def listening(self, run_id: str, hear: Callable[[Event], object]) -> Iterator[None]:
+        """Have `hear` called on the event loop with each event of a run that is driven here."""
+        loop, thread = asyncio.get_running_loop(), threading.current_thread()
+
+        def listener(event: Event) -> None:
+            if event.run_id != run_id:
+                return
+            if threading.current_thread() is thread:
+                hear(event)
+            else:  # A blocking agent emits from its own thread.
+                loop.call_soon_threadsafe(hear, event)
+
+        unsubscribe = self._board.subscribe(listener)
+        try:
+            yield
+        finally:
+            unsubscribe()
+
+    async def _steer(self, caller: Caller, run_id: str) -> Run:
+        caller.require("run")
+        return await self.get(caller, run_id)
+
+    def _shows(self, caller: Caller, run: Run) -> bool:
+        ours = run.project == str(self._board.environment.project)
+        return ours and self._ledger.shows(caller, "run", run.id)
+
+    def _require_room(self) -> None:
+        if self.active >= self._limit:
+            raise BusyError(
+                f"The server is at its limit of {self._limit} runs at once.",
+                fix="Try again shortly, or raise max_runs under [server] in callboard.toml.",
+            )
+
+
+def _identity(event: Event) -> object:
+    return event.name, event.data.get("key"), event.data.get("status"), event.data.get("step")
