@@ -1,0 +1,92 @@
+"""The coded agents as the catalog sees them. Each imports its work only when it runs."""
+
+from __future__ import annotations
+
+from callboard import Context, agent
+from callboard_team import sdk
+from callboard_team.results import Compiled, Coverage, GreenBuild
+
+_READING = ["read_file", "list_files", "search_files"]
+
+
+@agent(
+    capabilities=["digestion"],
+    priority=50,
+    tools=_READING,
+    read_only=True,
+    temperature=0.2,
+    examples=[
+        "Digest this bug report",
+        "Triage this ticket and find the code that it concerns",
+        "A user reports that exports come out empty; investigate",
+        "Research this issue and gather its context",
+        "Make sense of this vague complaint from a customer",
+    ],
+)
+async def issue_digester(issue: str, context: Context) -> str:
+    """Turns a raw issue, ticket or bug report into a brief, with context from the project."""
+    from callboard_team.digester import digest
+
+    return await digest(issue, context)
+
+
+@agent(
+    capabilities=["coding"],
+    languages=["csharp"],
+    priority=30,
+    tools=_READING,
+    temperature=0.2,
+    unavailable=sdk.why_unavailable,
+    examples=[
+        "C# class for a shopping cart",
+        "ASP.NET controller for invoices",
+        "Turn this C# loop into LINQ",
+        "Async repository interface in .NET",
+    ],
+)
+async def roslyn_agent(task: str, context: Context, max_attempts: int = 4) -> Compiled:
+    """Produces C# for .NET, and repairs it until the Roslyn compiler accepts it."""
+    from callboard_team.roslyn import write_csharp
+
+    return await write_csharp(task, context, max_attempts)
+
+
+@agent(
+    capabilities=["fixing"],
+    priority=50,
+    tools=[*_READING, "write_file", "edit_file"],
+    temperature=0.2,
+    examples=[
+        "The build is broken",
+        "Make the failing tests pass",
+        "CI went red after the merge; get it green",
+        "The project no longer compiles",
+        "Fix these compiler errors",
+    ],
+)
+async def build_fixer(context: Context, max_repairs: int = 5, seconds: float = 900) -> GreenBuild:
+    """Runs the project's build and tests, and fixes errors and failures until they pass."""
+    from callboard_team.fixer import fix_build
+
+    return await fix_build(context, max_repairs, seconds)
+
+
+@agent(tags=["internal"], priority=90, tools=[])
+async def preflight(context: Context, language: str | None = None) -> dict[str, str]:
+    """Opens a built-in workflow: secures its rights, and names the prevailing language."""
+    from callboard_team.preflight import prepare
+
+    return await prepare(context, language)
+
+
+@agent(tags=["internal"], priority=90, tools=[])
+async def coverage_meter(
+    context: Context, path: str | None = None, seconds: float = 900
+) -> Coverage:
+    """Measures the percentage of statements executed, with coverage.py."""
+    from callboard_team.meter import measure
+
+    return await measure(context, path, seconds)
+
+
+AGENTS = [issue_digester, roslyn_agent, build_fixer, preflight, coverage_meter]

@@ -1,0 +1,43 @@
+"""Reads the C# files out of a model's answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_BLOCK = re.compile(
+    r"^ *(?P<fence>`{3,}) *(?P<language>[\w#-]*)(?P<info>[^\n`]*)\n(?P<code>.*?)^ *(?P=fence)`* *$",
+    re.MULTILINE | re.DOTALL,
+)
+_CSHARP = ("", "c#", "c-sharp", "cs", "csharp")
+_HEADER = re.compile(r"\A\s*// *(?:(?:file|path): *(.+\.cs)|(\S+\.cs)) *\n", re.IGNORECASE)
+_TYPE = re.compile(r"^[\w \t]*?\b(?:class|struct|interface|enum|record) +([A-Z]\w*)", re.MULTILINE)
+
+
+class Draft(NamedTuple):
+    """A whole file. Where the model gave no path, `name` is a guess from the code."""
+
+    name: str
+    code: str
+    placed: bool
+
+
+def drafts_in(answer: str) -> Iterator[Draft]:
+    """Yield each fenced block of C#."""
+    for block in _BLOCK.finditer(answer.replace("\r\n", "\n")):
+        code = block["code"]
+        if block["language"].lower() not in _CSHARP or not code.strip():
+            continue
+        if header := _HEADER.match(code):
+            yield Draft(header[1] or header[2], code[header.end() :], placed=True)
+        elif named := re.search(r"[\w./\\-]+\.cs\b", block["info"]):
+            yield Draft(named[0], code, placed=True)
+        elif block["language"] or "{" in code or ";" in code:  # A bare fence may hold a command.
+            declared = _TYPE.search(code)
+            yield Draft(f"{declared[1] if declared else 'Program'}.cs", code, placed=False)
+
+
+def prose_in(answer: str) -> str:
+    """Return what the answer says outside its blocks."""
+    return " ".join(_BLOCK.sub("", answer.replace("\r\n", "\n")).split())
