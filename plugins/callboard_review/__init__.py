@@ -1,0 +1,28 @@
+"""Three agents that analyse code without running it, and the workflow `code-review`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from callboard import OutputRenderer, hookimpl
+
+
+@hookimpl
+def callboard_agents() -> list[Callable[..., object]]:
+    """Add the agents. Each imports its analyser when it runs."""
+    from callboard_review import agents
+
+    return [agents.clean_code_scorer, agents.security_hardening, agents.documentation_generator]
+
+
+@hookimpl
+def callboard_workflows() -> list[Path]:
+    """Add the workflow that chains them."""
+    return [Path(__file__).with_name("code-review.yaml")]
+
+
+@hookimpl
+def callboard_output_renderers() -> list[OutputRenderer]:
+    """Add the renderer that makes the workflow's report."""
+    return [OutputRenderer("review-report", f"{__name__}.report:render", kinds=["run"])]

@@ -1,0 +1,59 @@
+"""Measures each function of a file, with lizard."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import lizard
+
+from callboard.names import printable
+from callboard_review.languages import ending_of
+from callboard_review.results import Function
+from callboard_review.source import Source, UnreadableError
+
+TOP_LEVEL = "(top level)"
+# Comments with these words would have lizard pass over a function, or the rest of the file.
+_DIRECTIVES = re.compile("#lizard forgive|GENERATED CODE")
+
+
+def measure(source: Source) -> tuple[int, list[Function]]:
+    """Return a file's lines of code, and its functions. What is outside them all counts as one."""
+    analyzer = lizard.FileAnalyzer(lizard.get_extensions(["cognitive", "outside"]))
+    name = source.file if source.file.endswith("sx") else f"code{ending_of(source.language)}"
+    try:
+        measured = analyzer.analyze_source_code(name, _DIRECTIVES.sub("", source.text))
+    except Exception as error:
+        raise UnreadableError(f"lizard cannot read it ({type(error).__name__})") from error
+    names = _python_names(source) if source.language == "python" else {}
+    return measured.nloc, [
+        Function(
+            file=source.file,
+            line=max(each.start_line, 1),
+            name=TOP_LEVEL
+            if each.name == "*global*"
+            else names.get(each.start_line) or printable(each.name),
+            cognitive=each.cognitive_complexity,
+            cyclomatic=each.cyclomatic_complexity,
+            lines=each.nloc,
+        )
+        for each in measured.function_list
+    ]
+
+
+def _python_names(source: Source) -> dict[int, str]:
+    """Return each function's name with its class's, which lizard leaves out, by line."""
+
+    def within(node: ast.AST, prefix: str) -> Iterator[tuple[int, str]]:
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                yield child.lineno, prefix + child.name
+                yield from within(child, f"{prefix}{child.name}.")
+            elif not isinstance(child, ast.expr):
+                yield from within(child, prefix)
+
+    with suppress(UnreadableError, RecursionError):  # lizard's own names will do.
+        return dict(within(source.parse(), ""))
+    return {}
