@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,18 @@ from callboard.base.reading.fields import Fields
 from callboard.catalog.agent import Agent
 from callboard.catalog.stamps import Stamp, stamp
 
+_ABOUT_THE_FOLDER = re.compile(
+    r"(readme|changelog|contributing|licen[cs]e|code.of.conduct)([._][\w-]+)?(?<!\.agent)\.\w+"
+)
+# Other tools' prompts, rules and commands have a header with a description too.
+_PAGE_ENDINGS = (".prompt.md", ".instructions.md")
+_PAGE_FOLDERS = frozenset(
+    {"doc", "docs", "_posts", "blog", "command", "commands", "rules", "issue_template"}
+)
+_PAGE_KEYS = frozenset(
+    {"title", "layout", "permalink", "sidebarposition", "sidebarlabel", "about", "applyto", "globs"}
+)
+
 
 class SourceFile:
     """A file that is read and parsed once, however many providers look at it."""
@@ -29,6 +42,7 @@ class SourceFile:
         tool: str | None,
         limits: Limits,
         admit: Callable[[Path, bool], None],
+        scopes: tuple[Path | None, Path] | None = None,
     ) -> None:
         self.path = path
         self.root = root
@@ -43,6 +57,7 @@ class SourceFile:
         self.documents: list[Document] = []
         self._limits = limits
         self._admit = admit
+        self._scopes = scopes
 
     @cached_property
     def document(self) -> Document:
@@ -72,11 +87,26 @@ class SourceFile:
         return self._parse().strip()
 
     @cached_property
-    def header_names_an_agent(self) -> bool:
-        """Whether a Markdown header, even a broken one, has a `name` or a `description`."""
-        from callboard.base.reading.header import names_an_agent
+    def header_keys(self) -> frozenset[str] | None:
+        """The folded keys of a Markdown header, even a broken one. None without a header."""
+        from callboard.base.reading.header import keys_of
 
-        return names_an_agent(self.text)
+        return keys_of(self.text)
+
+    @property
+    def is_readme(self) -> bool:
+        """Whether its name is that of a README, a changelog or the like."""
+        return bool(_ABOUT_THE_FOLDER.fullmatch(self.name))
+
+    @property
+    def looks_like_page(self) -> bool:
+        """Whether its place, its ending or its header is that of a page of documentation."""
+        folders = os.path.relpath(self.path.parent, self.root).lower().split(os.sep)
+        return (
+            self.name.endswith(_PAGE_ENDINGS)
+            or not _PAGE_FOLDERS.isdisjoint(folders)
+            or not _PAGE_KEYS.isdisjoint(self.header_keys or ())
+        )
 
     def companion(self, path: str | Path, *, named: bool = False) -> SourceFile | None:
         """Return another file that this one's agents depend on, or None when it is absent.
@@ -95,9 +125,26 @@ class SourceFile:
                 return None
             self._admit(wanted, named)
             self.stamps[str(wanted)] = stamp(wanted)
-        found = SourceFile(wanted, self.root, self.tool, self._limits, self._admit)
-        found.stamps, found.documents = self.stamps, self.documents
-        return found
+        return self._beside(wanted, self._admit)
+
+    def settings(self, user: Sequence[str], project: Sequence[str]) -> Iterator[SourceFile]:
+        """Yield those of the tool's own files that exist: the user's, then the project's.
+
+        The paths are relative to the home and to the project. For a tool's folder that is named
+        as a source, both are relative to the folder that holds it.
+        """
+        holders = (each.parent for each in (self.root, *self.root.parents) if each.name[:1] == ".")
+        home, base = self._scopes or (next(holders, None) if self.tool else None,) * 2
+        # What lies in the user's home was not chosen by the project, so it needs no trust.
+        admits = {home / path: _admit_all for path in user} if home and self._scopes else {}
+        if base:
+            paths = project if self._scopes else [*user, *project]
+            admits = admits | {base / path: self._admit for path in paths}
+        for path, admit in admits.items():
+            self.stamps[str(path)] = self.stamps.get(str(path)) or stamp(path)
+            if self.stamps[str(path)]:
+                admit(path, False)
+                yield self._beside(path, admit)
 
     def agent(self, fields: Fields | None = None, /, **values: Any) -> Agent:
         """Describe an agent of this file by `values`, the arguments of `Agent`.
@@ -108,6 +155,7 @@ class SourceFile:
         values = {"format": self.format, "path": str(self.path)} | values
         if fields is None:
             return Agent(**values)
+        fields.respell("visibility", "status", "tags")
         labels = read_labels(fields)
         tagged = {tag.lower() for tag in labels.get("tags", ())}.intersection(AUDIENCES)
         if tagged and tagged != set(labels.pop("audience", tagged)):
@@ -120,12 +168,18 @@ class SourceFile:
 
     def report(self, error: CallboardError) -> None:
         """Record the error of one entry, so that the file's other agents can still be read."""
-        self.document.diagnostics.append(error.to_diagnostic("unreadable", str(self.path)))
+        code = "untrusted" if error.code == "PERMISSION_DENIED" else "unreadable"
+        self.document.diagnostics.append(error.to_diagnostic(code, str(self.path)))
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
         """What reading the file and its companions has found so far."""
         return [found for document in self.documents for found in document.diagnostics]
+
+    def _beside(self, path: Path, admit: Callable[[Path, bool], None]) -> SourceFile:
+        other = SourceFile(path, self.root, self.tool, self._limits, admit, self._scopes)
+        other.format, other.stamps, other.documents = self.format, self.stamps, self.documents
+        return other
 
     @cached_property
     def _body(self) -> str | CallboardError:
@@ -143,3 +197,7 @@ class SourceFile:
         if isinstance(self._body, CallboardError):
             raise self._body
         return self._body
+
+
+def _admit_all(path: Path, named: bool) -> None:
+    """Let a file of the user's name any other."""

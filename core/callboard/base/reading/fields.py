@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from callboard.base.errors import ValidationError
@@ -20,6 +21,8 @@ _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
 _ITEM = r"(?:\([^()]*\)|[^,;\n\uff0c\u3001{extra}])+"
 _COMMA_ITEM = re.compile(_ITEM.format(extra=""))
 _SPACE_ITEM = re.compile(_ITEM.format(extra=r"\s"))
+# Real keys that lie one slip from a limit's: `agents`, `mode` and `status`.
+_NOT_SLIPS = frozenset({"agent", "model", "modes", "stats", "states"})
 _WRAPPING = "\"'`\u201c\u201d\u2018\u2019"
 
 
@@ -33,7 +36,7 @@ class Fields:
 
     def __init__(self, document: Document, data: Any, address: Address = ()) -> None:
         self.document = document
-        self._address = address
+        self.address = address
         if data is not None and not isinstance(data, Mapping):
             subject = f"'{address[-1]}'" if address and isinstance(address[-1], str) else "This"
             raise self.error(None, f"{subject} must hold keys and values, not {_kind(data)}.")
@@ -123,24 +126,43 @@ class Fields:
     def table(self, *spellings: str) -> Fields:
         """Return the mapping under a key, which is empty when the key is absent."""
         key, value = self._find(spellings)
-        return Fields(self.document, value, (*self._address, fold(key)))
+        return Fields(self.document, value, (*self.address, fold(key)))
 
     def tables(self, *spellings: str) -> list[Fields]:
         """Return a list of mappings. One mapping is a list of one."""
         key, value = self._find(spellings)
         if not isinstance(value, list):
             return [] if value is None else [self.table(*spellings)]
-        address = (*self._address, fold(key))
+        address = (*self.address, fold(key))
         return [Fields(self.document, item, (*address, n)) for n, item in enumerate(value)]
 
     def entries(self) -> Iterator[tuple[str, Fields]]:
         """Yield each key as it is written, with the mapping under it."""
-        for key, value in self.data.items():
-            yield key, Fields(self.document, value, (*self._address, fold(key)))
+        return ((key, self.only(key).table(key)) for key in self.data)
+
+    def without(self, *keys: str) -> Fields:
+        """Return the rest of the mapping less `keys`, which its format gives another meaning."""
+        gone = {*map(fold, keys)}
+        data = {key: value for key, value in self.rest().items() if fold(key) not in gone}
+        return Fields(self.document, data, self.address)
+
+    def only(self, key: str) -> Fields:
+        """Return one entry, for a mapping whose keys are names and so differ by any letter."""
+        return Fields(self.document, {key: self.data[key]}, self.address)
+
+    def respell(self, *keys: str) -> None:
+        """Take a key that is one slip from one of `keys` for it, so that a typo lifts no limit."""
+        for folded in [each for each in self._keys if each not in self._asked]:
+            if meant := _meant(folded, keys):
+                written = self._keys.pop(folded)
+                self._keys.setdefault(fold(meant), []).extend(written)
+                message = f"The key '{written[0]}' was read as '{meant}'."
+                self.warn(written[0], "repaired", message, f"Write '{meant}'.")
 
     def rest(self) -> dict[str, Any]:
         """Return the keys that no getter has asked for, with their values."""
-        return {key: value for key, value in self.data.items() if fold(key) not in self._asked}
+        asked = {key for folded in self._asked for key in self._keys.get(folded, ())}
+        return {key: value for key, value in self.data.items() if key not in asked}
 
     def warn_of_rest(self, also_known: Iterable[str] = ()) -> None:
         """Warn of each key that no getter has asked for."""
@@ -152,7 +174,9 @@ class Fields:
 
     def line(self, key: str | None = None) -> int | None:
         """Return the line of a key, or of the mapping itself."""
-        return self.document.line(self._address if key is None else (*self._address, key))
+        if key is None:
+            return self.document.line(self.address)
+        return self.document.line((*self.address, self._keys.get(fold(key), [key])[0]))
 
     def warn(self, key: str | None, code: str, message: str, fix: str | None = None) -> None:
         """Record a warning at a key's line."""
@@ -177,7 +201,18 @@ class Fields:
         if isinstance(value, str):
             # Half of a surrogate pair, which JSON can spell, could never be printed or stored.
             return value.strip().encode(errors="replace").decode()
-        return self.document.spellings.get((*self._address, *address)) or str(value).lower()
+        return self.document.spellings.get((*self.address, *address)) or str(value).lower()
+
+
+@lru_cache(maxsize=4096)
+def _meant(folded: str, keys: tuple[str, ...]) -> str | None:
+    from difflib import get_close_matches
+
+    known = {fold(key): key for key in keys}
+    if folded in known or folded in _NOT_SLIPS:
+        return None
+    alike = [each for each in known if abs(len(each) - len(folded)) <= 1 + len(each) // 10]
+    return next((known[each] for each in get_close_matches(folded, alike, 1, 0.8)), None)
 
 
 def _unbracket(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from callboard.base.errors import ValidationError
 from callboard.base.names import fold
@@ -14,9 +15,13 @@ _FENCE = r"[ \t]{0,3}(?P<fence>-{3,}|--|[\u2013\u2014][-\u2013\u2014]*)[^\S\n]*(
 _OPENING = re.compile(
     rf"(?:\s|<!--(?:(?!-->).)*+-->|(?P<hash>^#[^\n]*\n))*+{_FENCE}", re.DOTALL | re.MULTILINE
 )
+_UNFENCED = re.compile(r"\s*(?P<hash>)(?P<fence>)(?=(?:name|description) *:)", re.IGNORECASE)
 _CLOSING = re.compile(r"^(?:-{3,}|--|[\u2013\u2014][-\u2013\u2014]*|\.\.\.)[^\S\n]*$", re.MULTILINE)
 _INDENTED_CLOSING = re.compile(r"^ {1,3}-{3,}[^\S\n]*$", re.MULTILINE)
 _KEY = re.compile(r"(?P<indent>\s*)(?P<key>[A-Za-z][\w-]*)\s*[:\uff1a](?P<rest>.*)")
+_LOOSE_KEY = re.compile(
+    r"""^([^\S\n]*+)(?:- |{ *)?["']?([\w-]++)["']?\s*[:=\uff1a]""", re.MULTILINE
+)
 _AGENT_KEY = re.compile(r"^\W*(?:name|description)\W*[:=\uff1a]", re.IGNORECASE | re.MULTILINE)
 
 # A description never swallows one of these, for a limit could be lost with it.
@@ -29,38 +34,56 @@ _KNOWN_KEYS = frozenset(
 _DIALOGUE = frozenset({"user", "assistant", "context", "commentary", "http", "https"})
 
 
+class _Header(NamedTuple):
+    text: str
+    line: int
+    fences: tuple[str, str | None]
+    body: str
+
+
 def split(document: Document) -> str:
     """Parse the header into `document.data`, which stays None without one. Return the body."""
-    text = document.text
-    opening = _OPENING.match(text)
-    if not opening:
-        return text
-    first_line = text.count("\n", 0, opening.end()) + 1
-    closing = _CLOSING.search(text, opening.end()) or _INDENTED_CLOSING.search(text, opening.end())
-    header = text[opening.end() : closing.start() if closing else None]
-    if not _is_header(header, after_heading=bool(opening["hash"])):
-        return text
-    if not closing:
-        raise document.error("The header never ends.", "Close it with a '---' line.", first_line)
-    if {opening["fence"], closing[0].strip()} - {"---", "..."}:
-        message = "A line of dashes was read as the header's '---'."
-        document.warn("repaired", message, "Use exactly three hyphens.", first_line)
-    lines = ("\n" * (first_line - 1) + header).split("\n")
+    header = _find(document.text)
+    if header is None:
+        return document.text
+    if header.fences[1] is None:
+        raise document.error("The header never ends.", "Close it with a '---' line.", header.line)
+    if set(header.fences) - {"---", "..."}:
+        message = "The header does not stand between two lines of '---'."
+        document.warn("repaired", message, "Use exactly three hyphens for each.", header.line)
+    lines = ("\n" * (header.line - 1) + header.text).split("\n")
     _repair_descriptions(document, lines)
     data = lenient_yaml.parse(document, "\n".join(lines))
     if isinstance(data, str):
-        raise document.error("The header holds no keys.", "Write 'key: value' lines.", first_line)
+        raise document.error("The header holds no keys.", "Write 'key: value' lines.", header.line)
     document.data = {} if data is None else data
-    return text[closing.end() :]
+    return header.body
 
 
-def names_an_agent(text: str) -> bool:
-    """Say whether a header, however broken, holds a `name` or a `description`."""
-    opening = _OPENING.match(text)
+def keys_of(text: str) -> frozenset[str] | None:
+    """Return the folded top-level keys of a header, however broken, or None without one."""
+    header = _find(text)
+    if header is None:
+        return None
+    found = _LOOSE_KEY.findall(header.text)
+    margin = len(found[0][0]) if found else 0
+    return frozenset(fold(key) for indent, key in found if len(indent) <= margin)
+
+
+def _find(text: str) -> _Header | None:
+    opening = _OPENING.match(text) or _UNFENCED.match(text)
     if not opening:
-        return False
-    closing = _CLOSING.search(text, opening.end())
-    return bool(_AGENT_KEY.search(text[opening.end() : closing.start() if closing else None]))
+        return None
+    start = opening.end()
+    closing = _CLOSING.search(text, start) or _INDENTED_CLOSING.search(text, start)
+    header = text[start : closing.start() if closing else None]
+    if not _is_header(header, after_heading=bool(opening["hash"])):
+        return None
+    if not opening["fence"] and (not closing or "\n\n" in header.strip()):
+        return None
+    fences = opening["fence"], closing[0].strip() if closing else None
+    line = text.count("\n", 0, start) + 1
+    return _Header(header, line, fences, text[closing.end() :] if closing else "")
 
 
 def _is_header(text: str, *, after_heading: bool) -> bool:

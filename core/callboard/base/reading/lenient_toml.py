@@ -14,7 +14,9 @@ from callboard.base.reading.document import Address, Document
 _NAME = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
 _DOTTED = rf"{_NAME}(?:[ \t]*\.[ \t]*{_NAME})*"
 _STATEMENT = re.compile(
-    rf"""\"\"\".*?\"\"\"|'''.*?'''|^[ \t]*(?:(\[\[?)[ \t]*({_DOTTED})[ \t]*\]|({_DOTTED})[ \t]*=)""",
+    r'"{3}.*?"{3}|'
+    r"'{3}.*?'{3}|"
+    rf"^[ \t]*(?:(\[\[?)[ \t]*({_DOTTED})[ \t]*\]|({_DOTTED})[ \t]*=)",
     re.DOTALL | re.MULTILINE,
 )
 _MOST_REPAIRS = 200

@@ -1,0 +1,33 @@
+"""Blueprints: a folder with an `agent.json` for each agent, which may run a script."""
+
+from __future__ import annotations
+
+import os
+
+from callboard import FileProvider, Runner, TrustRule, hookimpl
+
+_FOLDER = ".agent-orchestrator/agents"
+
+
+@hookimpl
+def callboard_catalog_providers() -> list[FileProvider]:
+    """Add the format, with the folder that the orchestrator's own variables name."""
+    named = os.environ.get("AGENT_ORCHESTRATOR_AGENTS_DIR")
+    if not named and (project := os.environ.get("AGENT_ORCHESTRATOR_PROJECT_DIR")):
+        named = os.path.join(project, _FOLDER)
+    claim, read = f"{__name__}.provider:claim", f"{__name__}.provider:read"
+    # As a project's path, it is trusted no more than the project's own folder.
+    folders = [os.path.abspath(named), _FOLDER] if named else [_FOLDER]
+    return [FileProvider("blueprints", (".json", ".md"), claim, read, folders)]
+
+
+@hookimpl
+def callboard_runners() -> list[Runner]:
+    """Add the runner of procedural blueprints."""
+    return [Runner("script", f"{__name__}.script:run")]
+
+
+@hookimpl
+def callboard_trust_rules() -> list[TrustRule]:
+    """Have `callboard trust` ask about their scripts."""
+    return [TrustRule("script", f"{__name__}.script:needs")]

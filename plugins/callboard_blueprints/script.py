@@ -1,0 +1,111 @@
+"""Runs the script of a procedural blueprint."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from callboard import Agent, Context, Environment, Need, NotFoundError, OperationError
+
+_INTERPRETERS = {".py": sys.executable, ".sh": "sh", ".js": "node", ".mjs": "node"}
+_ERROR_TAIL = 2000
+
+
+def needs(agent: Agent, environment: Environment) -> Iterator[Need]:
+    """Yield the script. A change to any file of its folder asks again, as it may import one."""
+    if agent.runner == "script":
+        script = Path(agent.extra["script"])
+        files = [each for each in script.parent.rglob("*") if "__pycache__" not in each.parts]
+        code = tuple(sorted(map(str, files)))
+        yield Need(f"the script {script}", None, code, agent.path, agent.line)
+
+
+async def run(input: Any, context: Context) -> Any:
+    """Run the script with `--key value` for each input, and return what it prints."""
+    agent, environment = context.agent, context.environment
+    script = Path(agent.extra["script"])
+    command = [*_launcher(script), *_arguments(input)]
+    if agent.tier == "project":
+        for need in needs(agent, environment):
+            await context.trust(need)
+    await context.permit("exec", f"{agent.id} runs the script {script}.")
+    text = (await _output(command, script.name, environment)).strip()
+    try:
+        return json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _launcher(script: Path) -> list[str]:
+    if not script.is_file():
+        fix = "Add it, or correct script_file in the script.json beside it."
+        raise NotFoundError(f"The script {script} does not exist.", fix=fix)
+    # Only uv can supply the dependencies that a script declares inline.
+    if script.suffix == ".py" and b"# /// script" in script.read_bytes() and shutil.which("uv"):
+        return ["uv", "run", "--quiet", "--script", str(script)]
+    if script.suffix == ".py" or not os.access(script, os.X_OK):
+        return [*filter(None, [_INTERPRETERS.get(script.suffix)]), str(script)]
+    return [str(script)]
+
+
+def _arguments(input: Any) -> Iterator[str]:
+    """Spell true as a bare flag and a list with commas, and leave out false and null."""
+    for key, value in input.items() if isinstance(input, dict) else ():
+        if value is True:
+            yield f"--{key}"
+        elif value is not None and value is not False:
+            items = value if isinstance(value, list) else [value]
+            text = ",".join(each if isinstance(each, str) else json.dumps(each) for each in items)
+            # Joined to its key, a value cannot pass for an option of its own.
+            yield from [f"--{key}={text}"] if text.startswith("-") else [f"--{key}", text]
+
+
+async def _output(command: list[str], name: str, environment: Environment) -> str:
+    async def drain(stream: asyncio.StreamReader | None) -> str:
+        data = bytearray()
+        while stream and (chunk := await stream.read(65536)):
+            data += chunk
+            if len(data) > environment.limits.output_bytes:
+                raise environment.limits.exceeded("output_bytes", f"The output of {name}")
+        return data.decode(errors="replace")
+
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *command,
+            cwd=environment.project,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        fix = "Make it executable, or install what runs it."
+        raise OperationError(f"The script {name} cannot start: {error}.", fix=fix) from error
+    try:
+        out, err = await asyncio.gather(drain(process.stdout), drain(process.stderr))
+        status = await process.wait()
+    except BaseException:
+        _kill(process)
+        await process.wait()
+        raise
+    if status:
+        said = (err.strip() or out.strip())[-_ERROR_TAIL:]
+        raise OperationError(f"The script {name} exited with status {status}. {said}".strip())
+    return out
+
+
+def _kill(process: asyncio.subprocess.Process) -> None:
+    """End the script, and on POSIX whatever it started."""
+    with suppress(ProcessLookupError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)

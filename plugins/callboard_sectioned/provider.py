@@ -1,0 +1,141 @@
+"""Reads a sectioned file as one agent."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from callboard import Agent, SourceFile
+from callboard.names import fold
+from callboard.reading import Document, Fields
+from callboard_sectioned.outline import Section, outline, unbulleted
+
+_PROMPT = "systemprompt"
+_METADATA = "metadata"
+_LISTS = {
+    "capabilities": "capabilities",
+    "languages": "languages",
+    "tags": "tags",
+    "examples": "examples",
+    "tools": "tools",
+    "toolsavailable": "tools",
+    "availabletools": "tools",
+    "deniedtools": "denied_tools",
+}
+# Below the prompt's heading, `## Examples` is a part of the prompt.
+_AFTER_THE_PROMPT = {_METADATA, *_LISTS} - {"examples"}
+_PROMPT_WORDS = re.compile(r"system\W?_?prompt", re.IGNORECASE)
+_SETTING = re.compile(r"[|*_`\s]*([^\W_][\w -]*?)[*_`\s]*[:=|\uff1a](?:\*\*|__)?(.*)")
+_EMPHASIS = re.compile(r"(\*\*|`)(.+?)\1")
+_REMARK = re.compile(r":\s|:$|\s[-\u2013\u2014]\s|\(")
+
+
+def claim(file: SourceFile) -> int:
+    """Claim a file that has no header and a `## System Prompt`."""
+    if file.is_readme or file.header_keys is not None or not _PROMPT_WORDS.search(file.text):
+        return 0
+    levels = {section.key: section.level for section in reversed(outline(file.text))}
+    if _PROMPT not in levels:
+        return 0
+    labelled = _METADATA in levels or "capabilities" in levels
+    return 40 if labelled or (levels[_PROMPT] == 2 and not file.looks_like_page) else 0
+
+
+def read(file: SourceFile) -> Iterator[Agent]:
+    """Yield the file's agent. Its title and first paragraph stand in for a name and description."""
+    sections = outline(file.text)
+    start = next(index for index, section in enumerate(sections) if section.key == _PROMPT)
+    trailing, prompt = _split_prompt(sections[:start], sections[start:])
+    if not prompt:
+        message = "The system prompt is empty."
+        file.document.warn("bad-value", message, "Write it below.", sections[start].line)
+    fields = _fields(file.document, [*sections[:start], *trailing])
+    fields.respell("tools", "denied_tools", "read_only")
+    title = next((s for s in sections[:start] if s.level == 1 and not _kind(s)), sections[0])
+    stem = file.path.stem.removesuffix(".agent")
+    yield file.agent(
+        fields,
+        name=fields.text("name") or title.title.strip("*_` ") or stem,
+        slug=stem,
+        description=fields.text("description") or _first_paragraph(title),
+        instructions=prompt,
+        tools=fields.names("tools"),
+        denied_tools=fields.names("denied_tools") or (),
+        read_only=bool(fields.flag("read_only")),
+        provider=fields.text("provider"),
+        model=fields.text("model"),
+        temperature=fields.number("temperature"),
+    )
+
+
+def _split_prompt(before: list[Section], rest: list[Section]) -> tuple[list[Section], str]:
+    """Return the labels that follow the prompt, and the prompt with its own sections."""
+    seen = set(map(_kind, before))
+    labels, lines = [], list(rest[0].lines)
+    for section in rest[1:]:
+        is_new = section.key in _AFTER_THE_PROMPT and _kind(section) not in seen
+        is_new = is_new and section.level <= rest[0].level
+        # A list of tools amid prose is both a limit and something that the model should read.
+        if is_new and (section.is_list or ("tools" in section.key and section.items())):
+            labels.append(section)
+        if not (is_new and section.is_list):
+            lines += [*section.heading, *section.lines]
+    return labels, "\n".join(lines).strip()
+
+
+def _kind(section: Section) -> str | None:
+    return _METADATA if section.key == _METADATA else _LISTS.get(section.key)
+
+
+def _fields(document: Document, sections: list[Section]) -> Fields:
+    data: dict[str, Any] = {}
+    for section in sections:
+        for key, value, line in _entries(document, section):
+            document.lines[(fold(key),)] = line
+            if data.setdefault(key, value) != value:
+                message = f"'{key}' is given twice, with different values."
+                raise document.error(message, "Keep one of them.", line)
+    return Fields(document, data)
+
+
+def _entries(document: Document, section: Section) -> Iterator[tuple[str, Any, int]]:
+    kind = _kind(section) or _misspelt_kind(document, section)
+    if kind == _METADATA:
+        for number, line in section.numbered():
+            if setting := _SETTING.fullmatch(unbulleted(line)):
+                yield setting[1].lower(), setting[2].strip().strip("`| "), number
+            elif "**" in line:
+                message = "This line of the metadata has no colon."
+                raise document.error(message, "Write '- **Key**: value'.", number)
+    elif kind == "examples":
+        yield kind, [item.strip('"') for item in section.items()], section.line
+    elif kind:
+        yield kind, _names(section), section.line
+
+
+def _misspelt_kind(document: Document, section: Section) -> str | None:
+    from difflib import get_close_matches
+
+    near = get_close_matches(section.key, [_METADATA, *_LISTS], 1, 0.8) if section.level > 1 else []
+    if not near:
+        return None
+    kind = _LISTS.get(near[0], _METADATA)
+    message = f"The heading '{section.title}' was read as '{kind}'."
+    document.warn("repaired", message, "Correct its spelling.", section.line)
+    return kind
+
+
+def _names(section: Section) -> list[str]:
+    """Return the name that each bullet starts with. Without bullets, only a bare list counts."""
+    lines = [line.strip() for _, line in section.numbered()]
+    bare = [line for line in lines if re.fullmatch(r"[^\s(]\S*(?:[,;] +\S+)*", line)]
+    items = (_EMPHASIS.sub(r"\2", item) for item in section.items() or bare)
+    names = (_REMARK.split(item)[0].strip() for item in items)
+    return [name for name in names if name.lower() not in ("", "none")]
+
+
+def _first_paragraph(section: Section) -> str | None:
+    lines = list(section.numbered())
+    paragraph = [line for index, (n, line) in enumerate(lines) if n == lines[0][0] + index]
+    return " ".join(line.strip().removeprefix("> ") for line in paragraph) or None
