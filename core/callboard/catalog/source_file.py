@@ -28,7 +28,7 @@ _PAGE_FOLDERS = frozenset(
     {"doc", "docs", "_posts", "blog", "command", "commands", "rules", "issue_template"}
 )
 _PAGE_KEYS = frozenset(
-    {"title", "layout", "permalink", "sidebarposition", "sidebarlabel", "about", "applyto", "globs"}
+    {"title", "layout", "permalink", "sidebar_position", "nav_order", "about", "applyto", "globs"}
 )
 
 
@@ -88,7 +88,7 @@ class SourceFile:
 
     @cached_property
     def header_keys(self) -> frozenset[str] | None:
-        """The folded keys of a Markdown header, even a broken one. None without a header."""
+        """The lower-case keys of a Markdown header, even a broken one. None without a header."""
         from callboard.base.reading.header import keys_of
 
         return keys_of(self.text)
@@ -130,16 +130,19 @@ class SourceFile:
     def settings(self, user: Sequence[str], project: Sequence[str]) -> Iterator[SourceFile]:
         """Yield those of the tool's own files that exist: the user's, then the project's.
 
-        The paths are relative to the home and to the project. For a tool's folder that is named
-        as a source, both are relative to the folder that holds it.
+        The paths are relative to the home and to the project. Under any other source, both are
+        relative to the folder that holds the tool's folder, or else this file.
         """
-        holders = (each.parent for each in (self.root, *self.root.parents) if each.name[:1] == ".")
-        home, base = self._scopes or (next(holders, None) if self.tool else None,) * 2
-        # What lies in the user's home was not chosen by the project, so it needs no trust.
-        admits = {home / path: _admit_all for path in user} if home and self._scopes else {}
-        if base:
-            paths = project if self._scopes else [*user, *project]
-            admits = admits | {base / path: self._admit for path in paths}
+        admits: dict[Path, Callable[[Path, bool], None]]
+        if self._scopes:
+            home, base = self._scopes
+            # What lies in the user's home was not chosen by the project, so it needs no trust.
+            admits = {home / path: _admit_all for path in user} if home else {}
+        else:
+            nearest = self.root.parents[:2] if self.tool else [self.path.parent]
+            hidden = (folder.parent for folder in nearest if folder.name.startswith("."))
+            base, admits, project = next(hidden, self.path.parent), {}, [*user, *project]
+        admits |= {base / path: self._admit for path in project}
         for path, admit in admits.items():
             self.stamps[str(path)] = self.stamps.get(str(path)) or stamp(path)
             if self.stamps[str(path)]:

@@ -61,13 +61,13 @@ def split(document: Document) -> str:
 
 
 def keys_of(text: str) -> frozenset[str] | None:
-    """Return the folded top-level keys of a header, however broken, or None without one."""
+    """Return a header's top-level keys in lower case, however broken; None without one."""
     header = _find(text)
     if header is None:
         return None
     found = _LOOSE_KEY.findall(header.text)
     margin = len(found[0][0]) if found else 0
-    return frozenset(fold(key) for indent, key in found if len(indent) <= margin)
+    return frozenset(key.lower() for indent, key in found if len(indent) <= margin)
 
 
 def _find(text: str) -> _Header | None:

@@ -1,0 +1,106 @@
+"""Codex: a TOML file for each agent, and the roles that `config.toml` declares."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from callboard import Agent, SourceFile
+from callboard.reading import Fields
+from callboard_formats import rights
+from callboard_formats.entries import has_keys, on_its_own
+from callboard_formats.servers import read_servers
+from callboard_formats.switches import mentioning
+
+_CONFIG = (".codex/config.toml",)
+
+
+def claim(file: SourceFile) -> int:
+    """Claim a file in Codex's folder, or one with a name and instructions."""
+    if file.tool == "codex" or file.path.parts[-2:] == (".codex", "config.toml"):
+        return 90
+    if file.name == "config.toml":
+        return 50 * has_keys(file, "config_file", r"agents\.[^\n]+\]\s*\w+")
+    return 50 * has_keys(file, "name|description", r"developer\W?_?instructions|sandbox\W?_?mode")
+
+
+def read(file: SourceFile) -> Iterator[Agent]:
+    """Yield the agent of a file, or each role of a `config.toml`."""
+    if file.name == "config.toml":
+        for name, role in _roles(file.fields):
+            with on_its_own(file):
+                yield _role(file, name, role)
+    elif file.text.strip() and not _is_declared(file):
+        name = file.fields.text("name") or file.path.stem
+        yield _agent(file, file.fields, name, _description(file, name, file.fields))
+
+
+def _roles(config: Fields) -> Iterator[tuple[str, Fields]]:
+    agents = config.table("agents")
+    # Settings such as `max_threads` share the table.
+    names = (name for name, value in agents.data.items() if isinstance(value, dict))
+    return ((name, agents.only(name).table(name)) for name in names)
+
+
+def _is_declared(file: SourceFile) -> bool:
+    """Say whether a role names the file, and so speaks for it."""
+    configs = (each for each in _lower(file) if file.path.is_relative_to(each.path.parent))
+    return any(
+        Path(os.path.normpath(Path(config.document.path).parent / path)) == file.path
+        for config in mentioning(configs, file.path.name)
+        for _, role in _roles(config)
+        if (path := role.text("config_file"))
+    )
+
+
+def _role(file: SourceFile, name: str, role: Fields) -> Agent:
+    role.respell("description", "config_file")
+    for config in reversed([*_lower(file), file]):
+        declared = role if config is file else _role_in(config, name)
+        if path := declared.text("config_file"):
+            if not (own := config.companion(os.path.expanduser(path), named=True)):
+                message = f"The file {path} of the agent '{name}' does not exist."
+                raise declared.error("config_file", message, "Correct the path.")
+            description = own.fields.text("description") or _description(file, name, role)
+            agent = _agent(own, own.fields, own.fields.text("name") or name, description)
+            return agent.replace(extra={**role.rest(), **agent.extra})
+    return _agent(file, role, name, _description(file, name, role))
+
+
+def _lower(file: SourceFile) -> list[SourceFile]:
+    """Return the configurations that a file is laid over: the user's, then the project's."""
+    is_in_folder = file.tool or file.path.parent.name == ".codex"
+    configs = [*file.settings(_CONFIG, _CONFIG)] if is_in_folder else []
+    own = [
+        index for index, each in enumerate(configs) if file.path.is_relative_to(each.path.parent)
+    ]
+    return [each for each in configs[: own[0] + 1 if own else None] if each.path != file.path]
+
+
+def _role_in(config: SourceFile, name: str) -> Fields:
+    found = (fields.table("agents").table(name) for fields in mentioning([config], name))
+    return next(found, Fields(config.document, None))
+
+
+def _description(file: SourceFile, name: str, fields: Fields) -> str | None:
+    lower = (_role_in(config, name).text("description") for config in reversed(_lower(file)))
+    return fields.text("description") or next(filter(None, lower), None)
+
+
+def _agent(file: SourceFile, fields: Fields, name: str, description: str | None) -> Agent:
+    # In Codex, these are tables of settings, not lists of tools and agents.
+    settings = {k: v for k in ("tools", "agents") if isinstance(v := fields.data.get(k), dict)}
+    fields = fields.without(*settings)
+    fields.respell("developer_instructions", *rights.KEYS)
+    return file.agent(
+        fields,
+        name=name,
+        description=description,
+        instructions=fields.text("developer_instructions"),
+        provider=fields.text("model_provider"),
+        model=fields.text("model"),
+        mcp_servers=read_servers(fields),
+        extra=settings,
+        **rights.read_limits(fields),
+    )

@@ -1,0 +1,38 @@
+"""What the formats that are data files share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from callboard import CallboardError, SourceFile
+
+
+def has_keys(file: SourceFile, *keys: str) -> bool:
+    """Say whether the text seems to hold each key, so that other files need never be parsed."""
+    return all(re.search(rf"(?i)\b(?:{key})\W?\s*[:=\uff1a]", file.text) for key in keys)
+
+
+def parses(file: SourceFile) -> bool:
+    """Say whether the file can be parsed."""
+    try:
+        file.data  # noqa: B018 - parsed on first use
+    except CallboardError:
+        return False
+    return True
+
+
+@contextmanager
+def on_its_own(file: SourceFile) -> Iterator[None]:
+    """Read one entry of a file, so that a fault in it loses no other."""
+    try:
+        yield
+    except CallboardError as error:
+        file.report(error)
+
+
+def split_model(model: str | None) -> dict[str, str | None]:
+    """Return `provider/name` as the arguments of `Agent`."""
+    provider, slash, name = (model or "").partition("/")
+    return {"provider": provider, "model": name} if slash else {"model": model}

@@ -1,0 +1,162 @@
+"""OpenCode: Markdown files and `opencode.json`, in both schemas, merged field by field."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+from callboard import Agent, SourceFile
+from callboard.names import slug
+from callboard.reading import Fields
+from callboard_formats import markdown, rights
+from callboard_formats.dialects import OPENCODE
+from callboard_formats.entries import on_its_own, split_model
+from callboard_formats.switches import mentioning
+
+_CONFIGS = ("opencode.json", "opencode.jsonc")
+_SECTIONS = ("mode", "agent", "agents")
+_FOLDERS = ("mode", "modes", "agent", "agents")
+_BUILT_IN = frozenset({"build", "plan", "general", "explore", "title", "summary", "compaction"})
+_MODES = {"primary": (True, False), "subagent": (False, True), "all": (True, True)}
+"""Whether people, and whether models, may call an agent."""
+_INCLUDE = re.compile(r"\{file:([^{}]+)\}")
+
+
+class _Layer(NamedTuple):
+    """One file's definition of an agent. `section` is its JSON section, or its folder's name."""
+
+    file: SourceFile
+    fields: Fields
+    section: str
+
+
+def claim(file: SourceFile) -> int:
+    """Claim `opencode.json`, and Markdown in OpenCode's dialect."""
+    if file.name.endswith((".json", ".jsonc")):
+        return 100 * (file.name in _CONFIGS)
+    return OPENCODE.claim(file)
+
+
+def read(file: SourceFile) -> Iterator[Agent]:
+    """Yield each agent for which this file has the last word in its scope."""
+    if file.name not in _CONFIGS:
+        if markdown.is_agent(file):
+            name = file.fields.text("name") or _path_name(file)
+            yield from _resolve(_Layer(file, file.fields, _folder(file)), name)
+        return
+    for section in _SECTIONS:
+        entries = file.fields.table(section)
+        for name in entries:
+            with on_its_own(file):
+                yield from _resolve(_Layer(file, entries.only(name).table(name), section), name)
+
+
+def _folder(file: SourceFile) -> str:
+    return file.root.name if file.tool == "opencode" else ""
+
+
+def _path_name(file: SourceFile) -> str:
+    if file.tool != "opencode":
+        return markdown.stem(file)
+    return file.path.relative_to(file.root).with_name(markdown.stem(file)).as_posix()
+
+
+def _resolve(own: _Layer, name: str) -> Iterator[Agent]:
+    """Lay a definition over those below it, unless a later one of its scope will do so."""
+    below: list[_Layer] = []
+    for files in _scopes(own.file, name):
+        paths = [each.path for each in files]
+        if own.file.path not in paths:
+            below += _layers(files, name)
+            continue
+        index = paths.index(own.file.path)
+        if not any(_layers(files[index + 1 :], name)):
+            yield from _describe([*below, *_layers(files[:index], name), own], name)
+        return
+    yield from _describe([own], name)
+
+
+def _scopes(file: SourceFile, name: str) -> Iterator[list[SourceFile]]:
+    """Yield the user's files that could define an agent, then the project's, weakest first."""
+    if file.tool == "opencode" or file.name in _CONFIGS:
+        paths = [*_CONFIGS, *(f"{folder}/{name}.md" for folder in _FOLDERS if ".." not in name)]
+        if file.name not in _CONFIGS:
+            paths.append(file.path.relative_to(file.root.parent).as_posix())
+        yield [*file.settings([f".config/opencode/{path}" for path in paths], ())]
+        yield [*file.settings((), [*_CONFIGS, *(f".opencode/{path}" for path in paths)])]
+
+
+def _layers(files: list[SourceFile], name: str) -> Iterator[_Layer]:
+    for file in files:
+        if file.name in _CONFIGS:
+            tables = ((s, each.table(s)) for each in mentioning([file], name) for s in _SECTIONS)
+            yield from (_Layer(file, t.table(name), section) for section, t in tables if name in t)
+        elif slug(file.fields.text("name") or name) == slug(name):
+            yield _Layer(file, file.fields, file.path.parents[name.count("/")].name)
+
+
+def _describe(layers: list[_Layer], name: str) -> Iterator[Agent]:
+    own = layers[-1]
+    merged = reduce(_merge, (layer.fields.data for layer in layers))
+    fields = Fields(own.file.document, merged, own.fields.address).without("prompt", "system")
+    fields.respell(*rights.KEYS)
+    prompt = next(filter(None, map(_prompt, reversed(layers))), None)
+    if name in _BUILT_IN and not prompt and not fields.text("description"):
+        return  # It only adjusts an agent that lives inside OpenCode.
+    model, _, variant = (fields.text("model") or "").partition("#")
+    yield markdown.describe(
+        own.file,
+        fields,
+        name=name,
+        instructions=prompt,
+        extra={"variant": variant} if variant else {},
+        **split_model(model or None),
+        **_audience(layers, fields),
+    )
+
+
+def _merge(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay keys over keys at any depth, and append a list of rules."""
+    merged = dict(lower)
+    for key, value in upper.items():
+        below = merged.get(key)
+        if isinstance(value, dict) and isinstance(below, dict):
+            merged[key] = _merge(below, value)
+        elif key == "permissions" and isinstance(value, list) and isinstance(below, list):
+            merged[key] = [*below, *value]
+        elif isinstance(value, dict) and below in ("allow", "ask", "deny"):
+            merged[key] = {"*": below} | value
+        else:
+            merged[key] = value
+    return merged
+
+
+def _audience(layers: list[_Layer], fields: Fields) -> dict[str, Any]:
+    is_second_schema = any(map(_is_second_schema, layers))
+    is_primary = is_second_schema or any(layer.section.startswith("mode") for layer in layers)
+    people, models = fields.choice("mode", among=_MODES) or (True, not is_primary)
+    if fields.flag("hidden"):
+        people, models = False, models and not is_second_schema
+    return rights.audience(people=people, models=models)
+
+
+def _is_second_schema(layer: _Layer) -> bool:
+    if layer.file.name in _CONFIGS:
+        return layer.section == "agents"
+    own_keys = ("system", "disabled", "request")
+    has_rule_list = isinstance(layer.fields.get("permissions"), list)
+    return has_rule_list or any(key in layer.fields for key in own_keys)
+
+
+def _prompt(layer: _Layer) -> str | None:
+    def include(match: re.Match[str]) -> str:
+        if found := layer.file.companion(os.path.expanduser(match[1].strip()), named=True):
+            return found.text.strip()
+        message = f"The prompt's file {match[1]} does not exist."
+        raise layer.fields.error("prompt", message, "Correct the path.")
+
+    body = "" if layer.file.name in _CONFIGS else layer.file.body
+    return body or _INCLUDE.sub(include, layer.fields.text("prompt", "system") or "") or None

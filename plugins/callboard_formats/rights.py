@@ -1,0 +1,141 @@
+"""What an agent may use, and who may call it. Every tool's limits hold in every tool's file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, TypedDict
+
+from callboard.names import fold
+from callboard.reading import Fields
+from callboard_formats.rules import Outcome, apply_rules
+from callboard_formats.switches import agents_named_in
+
+_DENIALS = ("disallowedTools", "denied_tools", "excludeTools")
+KEYS = (
+    *("tools", "allowed-tools", *_DENIALS, "permission", "permissions", "agents"),
+    *("readonly", "permissionMode", "sandbox_mode", "disable", "disabled"),
+    *("user-invocable", "user-invokable", "disable-model-invocation", "mode", "hidden"),
+)
+"""The keys that limit an agent, so that a slip in one must not pass for an unknown key."""
+
+_PERMISSION_MODES = {"plan": True} | dict.fromkeys(
+    ("default", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "manual"), False
+)
+_SANDBOX_MODES = {"read-only": True, "workspace-write": False, "danger-full-access": False}
+_COMMON_TOOLS = (
+    *("Agent", "Bash", "Edit", "Glob", "Grep", "MultiEdit", "NotebookEdit", "Patch", "Read"),
+    *("Task", "WebFetch", "WebSearch", "Write"),
+)
+
+
+class Limits(TypedDict):
+    """The arguments of `Agent` that say what it may use."""
+
+    tools: list[str] | None
+    denied_tools: list[str]
+    read_only: bool
+    delegates: list[str] | None
+
+
+def read_limits(fields: Fields) -> Limits:
+    """Read every kind of limit. Where two disagree, the stricter holds."""
+    tools = Outcome(None, [], None) if _is_map(fields, "tools") else _listed_tools(fields)
+    rule_keys = [key for key in ("permission", "permissions") if fields.get(key) is not None]
+    rule_keys += ["tools"] * _is_map(fields, "tools")
+    outcomes = [tools, *(apply_rules(fields, key) for key in rule_keys)]
+    denied = [rule for key in _DENIALS for rule in _rules(fields, key, spaces=True) or ()]
+    denied += [rule for each in outcomes for rule in each.denied]
+    agents = fields.names("agents")
+    read_only = [
+        fields.flag("readonly"),
+        fields.choice("permissionMode", among=_PERMISSION_MODES),
+        fields.choice("sandbox_mode", among=_SANDBOX_MODES),
+    ]
+    delegates = [None if agents is None or "*" in agents else [*agents]]
+    return Limits(
+        tools=_common(each.allowed for each in outcomes),
+        denied_tools=[*denied, *_meant_denials(fields, denied)],
+        read_only=any(read_only),
+        delegates=_common([*delegates, *(each.delegates for each in outcomes)]),
+    )
+
+
+def read_audience(fields: Fields) -> dict[str, Any]:
+    """Read Copilot's keys for who may call an agent."""
+    people = fields.flag("user-invocable", "user-invokable") is not False
+    models = not fields.flag("disable-model-invocation") and fields.flag("infer") is not False
+    return audience(people=people, models=models)
+
+
+def audience(*, people: bool, models: bool) -> dict[str, Any]:
+    """Return the arguments of `Agent` for who may call it."""
+    if people:
+        return {} if models else {"tags": ["external"]}
+    # No tag can say "nobody", for an agent without one is seen by all.
+    return {"tags": ["internal"]} | ({} if models else {"status": "inactive"})
+
+
+def _is_map(fields: Fields, key: str) -> bool:
+    return isinstance(fields.get(key), dict)
+
+
+def _listed_tools(fields: Fields) -> Outcome:
+    # Next to `tools`, a skill's `allowed-tools` only approves them in advance.
+    key = "tools" if "tools" in fields else "allowed-tools"
+    value = fields.get(key)
+    if value is None and key in fields:
+        message = f"'{key}' has no value, so the agent gets no tools."
+        fields.warn(key, "bad-value", message, "Write [] for none, or remove the key for all.")
+        return Outcome([], [], None)
+    tools = _rules(fields, key, spaces=isinstance(value, str) and not re.search(r"\w,", value))
+    if tools is None:
+        return Outcome(None, [], None)
+    # The agents of a Claude Code plugin name each other as `plugin:name`.
+    delegates = [name.rpartition(":")[2] for name in agents_named_in(tools)]
+    return Outcome(None if "*" in tools else tools, [], delegates or None)
+
+
+def _rules(fields: Fields, key: str, *, spaces: bool) -> list[str] | None:
+    """Return a list of tools, each of which may have a pattern in brackets."""
+    rules: list[str] = []
+    if (names := fields.names(key, spaces=spaces)) is None:
+        return None
+    for name in names:
+        # YAML cuts `[Agent(a, b)]` at the comma, and `Bash (rm *)` is cut at the space.
+        if rules and rules[-1].count("(") > rules[-1].count(")"):
+            rules[-1] += f", {name}"
+        elif rules and name.startswith("("):
+            rules[-1] += name
+        else:
+            rules.append(name)
+    if broken := next((rule for rule in rules if rule.count("(") != rule.count(")")), None):
+        raise fields.error(key, f"The brackets of '{broken}' do not match.", "Close each one.")
+    return rules
+
+
+def _meant_denials(fields: Fields, denied: list[str]) -> Iterator[str]:
+    """Yield the rule that each misspelt one stands for, which would otherwise deny nothing."""
+    for rule in denied:
+        name, bracket, pattern = rule.partition("(")
+        if meant := _meant_tool(fold(name)):
+            key = next((k for k in (*_DENIALS, "permission", "tools") if k in fields), None)
+            message = f"No tool is called '{name}', so '{meant}' is denied too."
+            fields.warn(key, "repaired", message, f"Write '{meant}'.")
+            yield meant + bracket + pattern
+
+
+@lru_cache(maxsize=1024)
+def _meant_tool(name: str) -> str | None:
+    from difflib import get_close_matches
+
+    known = {fold(tool): tool for tool in _COMMON_TOOLS if abs(len(tool) - len(name)) <= 1}
+    near = [] if name in known else get_close_matches(name, known, 1, 0.75)
+    return known[near[0]] if near else None
+
+
+def _common(lists: Iterable[list[str] | None]) -> list[str] | None:
+    """Return what every allow-list holds, or None when there is none."""
+    given = [each for each in lists if each is not None]
+    return [name for name in given[0] if all(name in each for each in given)] if given else None

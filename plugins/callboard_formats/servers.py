@@ -1,0 +1,53 @@
+"""An agent's own MCP servers, from each tool's spelling into one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from callboard.reading import Fields
+
+
+def read_servers(fields: Fields) -> dict[str, dict[str, Any]]:
+    """Return the servers by name. One that is only named is empty."""
+    value = fields.get("mcp_servers")
+    if isinstance(value, str):
+        return {name: {} for name in fields.names("mcp_servers") or ()}
+    servers: dict[str, dict[str, Any]] = {}
+    for index, item in enumerate(value) if isinstance(value, list) else [(None, value)]:
+        if isinstance(item, str):
+            servers[item] = {}
+            continue
+        address = ("mcpservers",) if index is None else ("mcpservers", index)
+        entries = Fields(fields.document, item, (*fields.address, *address)).entries()
+        servers |= {name: _server(e) for name, e in entries if e.flag("enabled") is not False}
+    return servers
+
+
+def _server(entry: Fields) -> dict[str, Any]:
+    server: dict[str, Any] = {}
+    if url := entry.text("httpUrl") or entry.text("url"):
+        headers = _texts(entry.table("headers", "http_headers"))
+        # Codex names the variables that hold a header's value, where others write a placeholder.
+        headers |= {k: f"${{{v}}}" for k, v in _texts(entry.table("env_http_headers")).items()}
+        if variable := entry.text("bearer_token_env_var"):
+            headers["Authorization"] = f"Bearer ${{{variable}}}"
+        is_sse = (entry.text("type") or entry.text("transport") or "").lower() == "sse"
+        server = {"url": url, "headers": headers, "transport": "sse" if is_sse else "http"}
+    elif command := entry.texts("command"):
+        server = {
+            "command": command[0],
+            "args": [*command[1:], *(entry.texts("args") or ())],
+            "env": _texts(entry.table("env", "environment")),
+        }
+        if folder := entry.text("cwd"):
+            server["cwd"] = folder
+    tools = entry.names("tools", "enabled_tools", "includeTools")
+    if tools is not None and "*" not in tools:
+        server["tools"] = list(tools)
+    if denied := entry.names("disabled_tools", "excludeTools"):
+        server["denied_tools"] = list(denied)
+    return server
+
+
+def _texts(table: Fields) -> dict[str, str]:
+    return {key: table.only(key).text(key) or "" for key in table}
