@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,17 +23,16 @@ _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 class Build:
     """Commands that must all succeed, in their order, in the project's folder."""
 
-    project: Path
     commands: Sequence[Sequence[str]]
     variables: Mapping[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return " && ".join(map(programs.shown, self.commands))
 
-    async def failure(self, seconds: float) -> programs.Outcome | None:
+    async def failure(self, environment: Environment, seconds: float) -> programs.Outcome | None:
         """Run the build, and return how its first failing command ended, if one failed."""
         for command in self.commands:
-            outcome = await programs.run(command, self.project, seconds, self.variables)
+            outcome = await programs.run(command, environment, seconds, self.variables)
             # Before Python 3.12, unittest succeeds when it finds nothing to run.
             if outcome.status or re.search(r"^Ran 0 tests", outcome.output, re.MULTILINE):
                 return outcome
@@ -44,11 +43,12 @@ async def find_build(environment: Environment, files: Sequence[Path]) -> Build:
     """Return the build that the settings name, else that of the prevailing language."""
     project = environment.project
     if command := _configured(environment):
-        return Build(
-            project, [["cmd", "/c", command] if os.name == "nt" else ["sh", "-c", command]]
-        )
+        return Build([["cmd", "/c", command] if os.name == "nt" else ["sh", "-c", command]])
     for language in languages_of(files):
-        if language in _DETECTORS and (build := await _DETECTORS[language](project, files)):
+        if language == "python" and any(map(is_test, files)):
+            python = Python(environment)
+            return Build([[python.program, *await python.runner(files)]], python.variables())
+        if language in _DETECTORS and (build := _DETECTORS[language](project, files)):
             return build
     if build := _make(project):
         return build
@@ -64,7 +64,7 @@ def dotnet_build(project: Path, targets: Sequence[Path], *verbs: str) -> Build:
         for verb in verbs
         for target in targets
     ]
-    return Build(project, commands, {"DOTNET_ROOT": str(dotnet.parent)})
+    return Build(commands, {"DOTNET_ROOT": str(dotnet.parent)})
 
 
 def _configured(environment: Environment) -> str | None:
@@ -80,21 +80,14 @@ def _configured(environment: Environment) -> str | None:
     return command
 
 
-async def _python(project: Path, files: Sequence[Path]) -> Build | None:
-    if not any(map(is_test, files)):
-        return None
-    python = Python(project)
-    return Build(project, [[python.program, *await python.runner(files)]], python.variables())
-
-
-async def _dotnet(project: Path, files: Sequence[Path]) -> Build | None:
+def _dotnet(project: Path, files: Sequence[Path]) -> Build | None:
     solutions = [file for file in files if file.suffix in (".sln", ".slnx")]
     projects = [file for file in files if file.suffix in (".csproj", ".fsproj")]
     # For a project that has no tests, `dotnet test` builds nothing and succeeds.
     return dotnet_build(project, solutions or projects, "build", "test") if projects else None
 
 
-async def _node(project: Path, files: Sequence[Path]) -> Build | None:
+def _node(project: Path, files: Sequence[Path]) -> Build | None:
     try:
         scripts = dict(json.loads(text_of(project / "package.json"))["scripts"])
     except (ValueError, KeyError, TypeError):
@@ -105,26 +98,26 @@ async def _node(project: Path, files: Sequence[Path]) -> Build | None:
         for name in ("build", "test")
         if name in scripts and "no test specified" not in str(scripts[name])
     ]
-    return Build(project, commands) if commands else None
+    return Build(commands) if commands else None
 
 
-async def _rust(project: Path, files: Sequence[Path]) -> Build | None:
+def _rust(project: Path, files: Sequence[Path]) -> Build | None:
     commands = [["cargo", "test", "--quiet"]]
-    return Build(project, commands) if project / "Cargo.toml" in files else None
+    return Build(commands) if project / "Cargo.toml" in files else None
 
 
-async def _go(project: Path, files: Sequence[Path]) -> Build | None:
-    return Build(project, [["go", "test", "./..."]]) if project / "go.mod" in files else None
+def _go(project: Path, files: Sequence[Path]) -> Build | None:
+    return Build([["go", "test", "./..."]]) if project / "go.mod" in files else None
 
 
-async def _jvm(project: Path, files: Sequence[Path]) -> Build | None:
+def _jvm(project: Path, files: Sequence[Path]) -> Build | None:
     def program(name: str, wrapper: str) -> str:
         return str(project / wrapper) if project / wrapper in files else name
 
     if project / "pom.xml" in files:
-        return Build(project, [[program("mvn", "mvnw"), "--batch-mode", "--quiet", "test"]])
+        return Build([[program("mvn", "mvnw"), "--batch-mode", "--quiet", "test"]])
     if any(file.parent == project and ".gradle" in file.suffixes for file in files):
-        return Build(project, [[program("gradle", "gradlew"), "--no-daemon", "--quiet", "test"]])
+        return Build([[program("gradle", "gradlew"), "--no-daemon", "--quiet", "test"]])
     return None
 
 
@@ -132,11 +125,10 @@ def _make(project: Path) -> Build | None:
     if not (rules := text_of(project / "Makefile")):
         return None
     tests = re.findall(r"^(test|check) *:(?!=)", rules, re.MULTILINE)
-    return Build(project, [["make"], *(["make", target] for target in tests[:1])])
+    return Build([["make"], *(["make", target] for target in tests[:1])])
 
 
-_DETECTORS: dict[str, Callable[[Path, Sequence[Path]], Awaitable[Build | None]]] = {
-    "python": _python,
+_DETECTORS: dict[str, Callable[[Path, Sequence[Path]], Build | None]] = {
     "rust": _rust,
     "go": _go,
     **dict.fromkeys(("csharp", "fsharp"), _dotnet),

@@ -29,7 +29,7 @@ async def fix_build(context: Context, max_repairs: int, seconds: float) -> Green
     build = await find_build(context.environment, await asyncio.to_thread(project_files, project))
     answers: list[str] = []
     changed: set[str] = set()
-    while failure := await build.failure(seconds):
+    while failure := await build.failure(context.environment, seconds):
         if len(answers) >= max_repairs:
             edited = f" Edited: {', '.join(sorted(changed))}." if changed else ""
             summary = f"The build still fails, with max_repairs = {max_repairs} used up.{edited}"

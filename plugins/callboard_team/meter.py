@@ -13,7 +13,7 @@ from typing import Any
 
 import coverage
 
-from callboard import Context, OperationError, ValidationError
+from callboard import Context, Environment, OperationError, ValidationError
 from callboard_team import programs
 from callboard_team.files import project_files, relative
 from callboard_team.python import NO_TESTS, Python, is_test
@@ -34,7 +34,7 @@ async def measure(context: Context, path: str | None, seconds: float) -> Coverag
         fix = "Set path to a file or a folder of the project that holds some."
         raise ValidationError(f"There is no Python code to measure in {place}.", fix=fix)
     with tempfile.TemporaryDirectory(prefix="callboard-coverage-") as scratch:
-        report = await _report(project, files, measured, Path(scratch), seconds)
+        report = await _report(context.environment, files, measured, Path(scratch), seconds)
     lacking = [(name, each) for name, each in report["files"].items() if each["missing_lines"]]
     lacking.sort(key=lambda pair: -len(pair[1]["missing_lines"]))
     gaps = [
@@ -51,17 +51,21 @@ def _is_product(file: Path, project: Path) -> bool:
 
 
 async def _report(
-    project: Path, files: Sequence[Path], measured: Sequence[Path], scratch: Path, seconds: float
+    environment: Environment,
+    files: Sequence[Path],
+    measured: Sequence[Path],
+    scratch: Path,
+    seconds: float,
 ) -> Any:
     """Return coverage.py's JSON report."""
-    python, lent, report = Python(project), scratch / "lent", scratch / "report.json"
+    python, lent, report = Python(environment), scratch / "lent", scratch / "report.json"
     if not await python.has("coverage"):  # It runs as plain Python, so ours serves any interpreter.
         shutil.copytree(Path(coverage.__file__).parent, lent / "coverage")
     variables = python.variables(lent) | {"COVERAGE_FILE": str(scratch / "data")}
 
     async def cover(*arguments: str) -> programs.Outcome:
         command = [python.program, "-m", "coverage", *arguments]
-        return await programs.run(command, project, seconds, variables)
+        return await programs.run(command, environment, seconds, variables)
 
     runner = await python.runner(files)
     if "pytest" in runner and await python.has("pytest_cov"):
@@ -72,7 +76,9 @@ async def _report(
         raise OperationError(f"The tests fail, so nothing was measured. {advice}\n{tested.tail()}")
     await cover("combine")
     options = ["--fail-under=0", "--ignore-errors", "-o", str(report), "--"]
-    reported = await cover("json", *options, *(relative(file, project) for file in measured))
+    reported = await cover(
+        "json", *options, *(relative(file, environment.project) for file in measured)
+    )
     if reported.status:
         raise OperationError(f"coverage.py made no report.\n{reported.tail()}")
     return json.loads(report.read_bytes())

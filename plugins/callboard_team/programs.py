@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -14,9 +15,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from callboard import OperationError, TimedOutError
+from callboard import Environment, OperationError, TimedOutError
 
 _HEAD_BYTES, _TAIL_BYTES = 2_000, 6_000
+_SECRET = re.compile(
+    r"(^|_)(API)?KEYS?($|_)|TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|_HEADERS$", re.IGNORECASE
+)
 _UNATTENDED = {
     "CI": "true",
     "NO_COLOR": "1",
@@ -47,20 +51,19 @@ def shown(command: Sequence[str]) -> str:
 
 async def run(
     command: Sequence[str],
-    folder: Path,
+    environment: Environment,
     seconds: float,
     variables: Mapping[str, str] | None = None,
 ) -> Outcome:
-    """Run a command in a folder. It gets no API key, as its output reaches models and journals."""
-    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+    """Run a command in the project's folder."""
     # A file, because a child that outlives the program would hold a pipe open.
     with tempfile.TemporaryFile() as log:
         try:
             process = await asyncio.create_subprocess_exec(
                 shutil.which(command[0]) or command[0],
                 *command[1:],
-                cwd=folder,
-                env={**inherited, **_UNATTENDED, **(variables or {})},
+                cwd=environment.project,
+                env={**_inherited(environment), **_UNATTENDED, **(variables or {})},
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -77,6 +80,13 @@ async def run(
         finally:
             await _end(process)
         return Outcome(status, _ends_of(log))
+
+
+def _inherited(environment: Environment) -> dict[str, str]:
+    """Withhold secrets as `run_command` does, since the output reaches models and journals."""
+    named = environment.options("tools", trusted_only=True).get("pass_env")
+    passed = named if isinstance(named, list) else [named]
+    return {k: v for k, v in os.environ.items() if k in passed or not _SECRET.search(k)}
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from callboard import OperationError
+from callboard import Environment, OperationError
 from callboard_team import programs
 from callboard_team.files import relative, text_of
 
@@ -23,8 +23,9 @@ def is_test(file: Path) -> bool:
 class Python:
     """The interpreter of the project's virtual environment, else the active one's, else ours."""
 
-    def __init__(self, project: Path) -> None:
-        self._project = project
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._project = project = environment.project
         homes = [project / name for name in (".venv", "venv", "env")]
         homes += [Path(active)] if (active := os.environ.get("VIRTUAL_ENV")) else []
         found = (home / name for home in homes for name in ("bin/python", "Scripts/python.exe"))
@@ -40,7 +41,7 @@ class Python:
     async def has(self, module: str) -> bool:
         """Say whether a module is installed."""
         probe = f"import importlib.util as u; raise SystemExit(u.find_spec({module!r}) is None)"
-        return (await programs.run([self.program, "-c", probe], self._project, 60)).status == 0
+        return (await programs.run([self.program, "-c", probe], self._environment, 60)).status == 0
 
     async def runner(self, files: Sequence[Path]) -> list[str]:
         """Return the arguments that run the tests among the project's files."""

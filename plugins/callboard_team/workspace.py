@@ -25,7 +25,6 @@ class Workspace:
 
     def __init__(self, context: Context, files: Sequence[Path]) -> None:
         self._context = context
-        self._root = context.environment.project
         self._projects = [file for file in files if file.suffix == ".csproj"]
         self.sources = [file for file in files if file.suffix == ".cs"]
         self._companions: dict[Path, str] | None = None
@@ -82,8 +81,8 @@ class Workspace:
 
     async def _build(self, projects: Sequence[Path]) -> str | None:
         """Compile through MSBuild, which alone knows a project's packages and generators."""
-        build = dotnet_build(self._root, projects, "build")
-        if (failure := await build.failure(_BUILD_SECONDS)) is None:
+        build = dotnet_build(self._context.environment.project, projects, "build")
+        if (failure := await build.failure(self._context.environment, _BUILD_SECONDS)) is None:
             return None
         if errors := dict.fromkeys(_COMPILE_ERROR.findall(failure.output)):
             return "\n".join(errors)
@@ -97,7 +96,8 @@ class Workspace:
         return self._companions
 
     async def _compile(self, sources: Mapping[Path, str]) -> str | None:
-        return await csc.errors_in({self.name(file): code for file, code in sources.items()})
+        named = {self.name(file): code for file, code in sources.items()}
+        return await csc.errors_in(named, self._context.environment)
 
     def _write(self, file: Path, code: str) -> None:
         """Write a source, keeping the line ends and the byte-order mark that it had."""

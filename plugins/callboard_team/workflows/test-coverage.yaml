@@ -15,7 +15,16 @@ agents:
   - id: test-writer
     description: Writes tests for lines that no test runs.
     temperature: 0.2
-    tools: [read_file, list_files, search_files, write_file, edit_file]
+    tools:
+      - read_file
+      - list_files
+      - search_files
+      - write_file(test_*.py)
+      - write_file(*_test.py)
+      - edit_file(test_*.py)
+      - edit_file(*_test.py)
+      - write_file(tests/)
+      - edit_file(tests/)
     instructions: |
       You write Python tests for lines that no test runs yet. Read the file, and the tests that
       the project has, then add yours in their place and their style; where there are none, write
@@ -77,4 +86,4 @@ result:
   before: $steps.before.percent
   after: $steps.after.percent
   gaps: $steps.after.gaps
-  review: $steps.review
+  review: "{{ steps.review if steps.before.gaps else 'Every statement was covered already.' }}"
