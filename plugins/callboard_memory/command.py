@@ -1,0 +1,87 @@
+"""`callboard memory`."""
+
+from __future__ import annotations
+
+import time
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from callboard import NotFoundError, Recollection, Report, ValidationError
+from callboard.commands import Terminal, with_terminal
+from callboard.names import did_you_mean
+
+_WIDEST_TEXT = 150
+_namespace = click.option("--namespace", "-n", metavar="NAME", help="Only this namespace.")
+_limit = click.option("--limit", default=50, type=click.IntRange(1, 10**9), help="At most so many.")
+
+
+@click.group("memory")
+def command() -> None:
+    """List, search and delete what this project's agents remember."""
+
+
+@command.command("list")
+@with_terminal("memories")
+@_namespace
+@_limit
+def list_(terminal: Terminal, namespace: str | None, limit: int) -> None:
+    """List memories, newest first."""
+    _show(terminal, namespace, "", limit)
+
+
+@command.command()
+@with_terminal("memories")
+@click.argument("query", nargs=-1, required=True)
+@_namespace
+@_limit
+def search(terminal: Terminal, query: tuple[str, ...], namespace: str | None, limit: int) -> None:
+    """List the memories that have any of these words, best first."""
+    _show(terminal, namespace, " ".join(query), limit)
+
+
+@command.command()
+@with_terminal("forgotten")
+@click.argument("id", required=False)
+@_namespace
+@click.option("--all", is_flag=True, help="Everything that this project's agents remember.")
+def forget(terminal: Terminal, id: str | None, namespace: str | None, *, all: bool) -> None:
+    """Delete one memory, a namespace, or all."""
+    if not (id or namespace or all) or (id and all):
+        raise ValidationError("Say what to forget.", fix="Give an ID, --namespace NAME or --all.")
+    with closing(terminal.board.service("memory")) as memory:
+        _require(memory.namespaces(), namespace)
+        count = memory.forget(namespace, id)
+    if id and not count:
+        fix = "'callboard memory list' shows them."
+        raise NotFoundError(f"There is no memory '{id}'.", fix=fix)
+    terminal.show(Report("forgotten", {"forgotten": count}))
+
+
+def _show(terminal: Terminal, namespace: str | None, query: str, limit: int) -> None:
+    with closing(terminal.board.service("memory")) as memory:
+        found = memory.search(namespace, query, limit=limit)
+    if terminal.format == "json":
+        terminal.show(Report("memories", {"memories": [asdict(each) for each in found]}))
+    elif found:
+        terminal.show(Report("memories", {"memories": [_row(each) for each in found]}))
+    else:
+        terminal.say("No memory matches." if query or namespace else "Nothing is remembered.")
+
+
+def _require(namespaces: dict[str, int], namespace: str | None) -> None:
+    if namespace is not None and namespace not in namespaces:
+        fix = did_you_mean(namespace, namespaces, "'callboard memory list' shows them.")
+        raise NotFoundError(f"There is no namespace '{namespace}'.", fix=fix)
+
+
+def _row(memory: Recollection) -> dict[str, Any]:
+    text = " ".join(memory.text.split())
+    return {
+        "id": memory.id,
+        "namespace": memory.namespace,
+        "created": time.strftime("%Y-%m-%d %H:%M", time.localtime(memory.created)),
+        "text": text if len(text) <= _WIDEST_TEXT else f"{text[:_WIDEST_TEXT]}...",
+    }
