@@ -1,0 +1,126 @@
+"""`callboard chat`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from callboard import NotFoundError, Report, ValidationError
+from callboard.commands import Terminal, with_terminal
+from callboard.names import printable
+
+if TYPE_CHECKING:
+    from callboard_chat.conversations import Conversations
+
+_LATEST = "latest"
+_MESSAGES_RECALLED = 4
+
+
+@click.command("chat")
+@with_terminal("reply")
+@click.argument("message", required=False)
+@click.option("--agent", metavar="AGENT", help="Have this very agent answer.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only agents with this tag.")
+@click.option(
+    "--context",
+    type=click.Choice(["external", "internal"], case_sensitive=False),
+    default="external",
+    show_default=True,
+    help="Only agents that this audience sees.",
+)
+@click.option(
+    "--resume",
+    is_flag=False,
+    flag_value=_LATEST,
+    metavar="[ID]",
+    help="Go on with a conversation, by default the latest.",
+)
+@click.option("--list", "listing", is_flag=True, help="List this project's conversations.")
+@click.option("--limit", default=50, type=click.IntRange(1, 10**9), help="How many to list.")
+@click.option("--show", metavar="ID", help="Print a conversation.")
+@click.option("--delete", metavar="ID", multiple=True, help="Delete a conversation. Repeatable.")
+def command(
+    terminal: Terminal,
+    *,
+    message: str | None,
+    agent: str | None,
+    tags: Sequence[str],
+    context: str,
+    resume: str | None,
+    listing: bool,
+    limit: int,
+    show: str | None,
+    delete: Sequence[str],
+) -> None:
+    """Talk to your agents. The best one answers each message, and a follow-up stays with it.
+
+    With MESSAGE, it answers that and ends. From a pipe, each line is a message.
+    """
+    if sum(map(bool, [listing, show, delete, message or agent or resume])) > 1:
+        raise ValidationError(
+            "--list, --show and --delete each go alone.", fix="Use one at a time."
+        )
+    with terminal.board as board:
+        conversations: Conversations = board.service("conversations")
+        if listing:
+            return _list(terminal, conversations.list(limit=limit))
+        if show:
+            return _show(terminal, conversations.get(_id(conversations, show)))
+        if delete:
+            for id in delete:
+                conversations.delete(id)
+            return terminal.show(Report("deleted", {"deleted": [*delete]}))
+        earlier = conversations.get(_id(conversations, resume)) if resume else None
+
+    from callboard_chat.session import Session
+
+    terminal.tell_errors()
+    named = board.agent(agent).reference if agent else None
+    session = Session(terminal, earlier["id"] if earlier else None, named, context, tags)
+    if message is not None:
+        return session.send(message)
+    if earlier and terminal.interactive:
+        terminal.say(_transcript(earlier["messages"][-_MESSAGES_RECALLED:]))
+    session.converse()
+    if session.conversation:
+        terminal.say(f"'callboard chat --resume {session.conversation}' goes on.")
+    return None
+
+
+def _id(conversations: Conversations, id: str) -> str:
+    if id != _LATEST:
+        return id
+    for latest in conversations.list(limit=1):
+        return str(latest["id"])
+    raise NotFoundError("This project has no conversation yet.", fix="'callboard chat' starts one.")
+
+
+def _list(terminal: Terminal, summaries: list[dict[str, Any]]) -> None:
+    if terminal.format != "json":
+        summaries = [
+            {"id": each["id"], "updated": _moment(each["updated"])}
+            | {key: each[key] for key in ("turns", "agent", "title")}
+            for each in summaries
+        ]
+    if summaries or terminal.format == "json":
+        terminal.show(Report("conversations", {"conversations": summaries}))
+    else:
+        terminal.say("No conversations.")
+
+
+def _show(terminal: Terminal, conversation: dict[str, Any]) -> None:
+    if terminal.format == "text":
+        click.echo(printable(_transcript(conversation["messages"])), file=terminal.stdout)
+    else:
+        terminal.show(Report("conversation", conversation))
+
+
+def _transcript(messages: Sequence[dict[str, Any]]) -> str:
+    return "\n\n".join(f"[{each.get('agent', 'you')}]\n{each['content']}" for each in messages)
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

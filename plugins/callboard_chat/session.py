@@ -1,0 +1,123 @@
+"""One sitting of `callboard chat`: messages and slash commands, from a person or a pipe."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from callboard import CallboardError, Report, ValidationError
+from callboard.commands import Terminal, grant_for
+from callboard.names import did_you_mean
+from callboard_chat.display import Display
+
+_COMMANDS = {
+    "/agent": "/agent NAME  send each message to that agent; /agent alone picks again",
+    "/agents": "/agents      list the agents",
+    "/new": "/new         start another conversation",
+    "/help": "/help        show this",
+    "/quit": "/quit        leave, as Ctrl-D does; Ctrl-C stops a reply",
+}
+# `/etc/hosts is empty` is a message.
+_COMMAND = re.compile(r"(/[a-z]+)(?:\s+(.*))?")
+
+
+@dataclass
+class Session:
+    """The conversation in hand, and the agent that the user has named for it."""
+
+    terminal: Terminal
+    conversation: str | None
+    agent: str | None
+    context: str
+    tags: Sequence[str]
+
+    def converse(self) -> None:
+        """Answer each line of the input. A person can go on after an error, and a pipe cannot."""
+        for line in self._lines():
+            if line in ("/quit", "/exit"):
+                break
+            try:
+                if command := _COMMAND.fullmatch(line):
+                    self._obey(*command.groups(""))
+                elif line:
+                    self.send(line)
+            except (CallboardError, KeyboardInterrupt) as error:
+                if not self.terminal.interactive:
+                    raise
+                stopped = isinstance(error, KeyboardInterrupt)
+                self.terminal.say("Stopped." if stopped else f"error: {error}", "red")
+
+    def send(self, message: str) -> None:
+        """Have a message answered, and show the reply."""
+        display = Display(self.terminal)
+        unsubscribe = self.terminal.board.subscribe(display)
+        try:
+            answer = asyncio.run(self._answer(message))
+            self.conversation = answer["conversation"]
+            display.conclude(answer)
+        except asyncio.CancelledError:
+            sys.exit(128 + signal.SIGTERM)
+        finally:
+            unsubscribe()
+            display.end_line()
+
+    async def _answer(self, message: str) -> dict[str, Any]:
+        if task := asyncio.current_task():
+            with suppress(NotImplementedError, RuntimeError, ValueError):  # Windows, or a thread.
+                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        async with self.terminal.board as board:
+            answer: dict[str, Any] = await board.service("conversations").send(
+                board,
+                message,
+                conversation=self.conversation,
+                agent=self.agent,
+                context=self.context,
+                tags=self.tags,
+                grant=grant_for(self.terminal),
+            )
+            return answer
+
+    def _obey(self, command: str, argument: str) -> None:
+        terminal, board = self.terminal, self.terminal.board
+        if command == "/agent":
+            picking = argument in ("", "auto")
+            self.agent = None if picking else board.agent(argument).reference
+            terminal.say(f"{self.agent or 'The best agent'} answers from now on.")
+        elif command == "/agents":
+            agents = [a.to_json() for a in board.agents(context=self.context, tags=self.tags)]
+            terminal.show(Report("agents", {"agents": agents, "diagnostics": []}))
+        elif command == "/new":
+            self.conversation = None
+            terminal.say("This is a new conversation.")
+        elif command == "/help":
+            terminal.say("\n".join(_COMMANDS.values()))
+        else:
+            fix = did_you_mean(command, _COMMANDS, "/help lists them.")
+            raise ValidationError(f"There is no command {command}.", fix=fix)
+
+    def _lines(self) -> Iterator[str]:
+        if not self.terminal.interactive:
+            yield from map(str.strip, sys.stdin or ())
+            return
+        with suppress(ImportError):
+            import readline  # noqa: F401 - importing it gives `input` editing and a history
+        self.terminal.say("Type a message, or /help.")
+        # `input` offers editing only on the real standard output.
+        prompts = self.terminal.stdout if self.terminal.stdout.isatty() else sys.stderr
+        while True:
+            try:
+                with redirect_stdout(prompts):
+                    line = input("> ")
+            except KeyboardInterrupt:
+                self.terminal.say("\n/quit leaves.")
+            except EOFError:
+                self.terminal.say("")
+                return
+            else:
+                yield line.strip()

@@ -1,0 +1,107 @@
+"""A project's conversations, in a SQLite file of its own."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from callboard import Environment
+from callboard.reading import Database
+
+_MIGRATIONS = [
+    [
+        """CREATE TABLE turns (
+            number INTEGER PRIMARY KEY, conversation TEXT NOT NULL, message TEXT NOT NULL,
+            reply TEXT NOT NULL, agent TEXT NOT NULL, fallback INTEGER NOT NULL,
+            run_id TEXT NOT NULL UNIQUE, created REAL NOT NULL)""",
+        "CREATE INDEX by_conversation ON turns (conversation, created)",
+    ]
+]
+_SUMMARIES = """
+    SELECT each.id, substr(first.message, 1, 400), last.agent, turns, first.created, last.created
+    FROM (SELECT conversation AS id, count(*) AS turns, min(number) AS low, max(number) AS high
+          FROM turns WHERE conversation = coalesce(?, conversation) GROUP BY 1) AS each
+    JOIN turns AS first ON first.number = low JOIN turns AS last ON last.number = high
+    ORDER BY high DESC LIMIT ? OFFSET ?"""
+_EXPIRED = "SELECT conversation FROM turns GROUP BY 1 HAVING max(created) < ?"
+_DAY = 24 * 60 * 60
+_WIDEST_TITLE = 60
+
+
+class Turn(NamedTuple):
+    """A message and its reply. `created` is in seconds since the epoch."""
+
+    conversation: str
+    message: str
+    reply: str
+    agent: str
+    fallback: bool
+    run_id: str
+    created: float
+
+
+class Store:
+    """A conversation is its turns, so one in which nothing was answered leaves no trace."""
+
+    def __init__(self, environment: Environment, retention_days: float) -> None:
+        project = hashlib.sha256(bytes(environment.project)).hexdigest()[:24]
+        path = environment.data_folder / "conversations" / f"{project}.db"
+        self._database = Database(path, _MIGRATIONS)
+        self._retention = retention_days * _DAY
+
+    def add(self, turn: Turn) -> None:
+        """Keep a turn, unless its run has been kept already."""
+        with self._database.writing() as database:
+            database.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", turn)
+
+    def turns(self, conversation: str) -> list[Turn]:
+        """Return a conversation's turns, oldest first."""
+        with self._reading() as database:
+            query = "SELECT * FROM turns WHERE conversation = ? ORDER BY number"
+            return [_turn(row) for row in database.execute(query, [conversation])]
+
+    def turn_of(self, run_id: str) -> Turn | None:
+        """Return the turn that a run answered."""
+        with self._reading() as database:
+            row = database.execute("SELECT * FROM turns WHERE run_id = ?", [run_id]).fetchone()
+        return _turn(row) if row else None
+
+    def summaries(self, limit: int, offset: int, only: str | None = None) -> list[dict[str, Any]]:
+        """Describe conversations, the one last spoken in first."""
+        keys = "id", "title", "agent", "turns", "created", "updated"
+        with self._reading() as database:
+            rows = database.execute(_SUMMARIES, [only, limit, offset]).fetchall()
+        return [dict(zip(keys, row, strict=True)) | {"title": _title(row[1])} for row in rows]
+
+    def delete(self, conversation: str) -> bool:
+        """Erase a conversation, and say whether there was one."""
+        with self._database.writing() as database:
+            database.execute("PRAGMA secure_delete = ON")
+            query = "DELETE FROM turns WHERE conversation = ?"
+            return database.execute(query, [conversation]).rowcount > 0
+
+    def close(self) -> None:
+        """Let go of the file."""
+        self._database.close()
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        with self._database.reading() as database:
+            if (cutoff := time.time() - self._retention) > 0:
+                for (conversation,) in database.execute(_EXPIRED, [cutoff]).fetchall():
+                    self.delete(conversation)
+            yield database
+
+
+def _turn(row: tuple[Any, ...]) -> Turn:
+    turn = Turn(*row[1:])
+    return turn._replace(fallback=bool(turn.fallback))
+
+
+def _title(message: str) -> str:
+    line = " ".join(message.split())
+    return line if len(line) <= _WIDEST_TITLE else f"{line[:_WIDEST_TITLE].rstrip()}..."
