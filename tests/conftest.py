@@ -91,7 +91,7 @@ def process():
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    """Install a one-module plugin with real entry-point metadata, for this test and its children."""
+    """Install a one-module plugin with real entry-point metadata, for subprocesses too."""
     site = tmp_path / "site"
     site.mkdir()
     monkeypatch.syspath_prepend(site)

@@ -21,11 +21,12 @@ if TYPE_CHECKING:
         TimedOutError,
         ValidationError,
     )
+    from callboard.base.settings import RemoteSource
     from callboard.base.trust import Need
     from callboard.board import Callboard
     from callboard.catalog.agent import Agent
     from callboard.catalog.catalog import Catalog
-    from callboard.catalog.providers import CatalogProvider, FileProvider
+    from callboard.catalog.providers import CatalogProvider, FileProvider, RemoteProvider
     from callboard.catalog.source_file import SourceFile
     from callboard.execution.context import Context
     from callboard.execution.decorator import agent
@@ -61,7 +62,8 @@ _NAMES_BY_MODULE = {
     "board": ["Callboard"],
     "catalog.agent": ["Agent"],
     "catalog.catalog": ["Catalog"],
-    "catalog.providers": ["CatalogProvider", "FileProvider"],
+    "catalog.providers": ["CatalogProvider", "FileProvider", "RemoteProvider"],
+    "base.settings": ["RemoteSource"],
     "catalog.source_file": ["SourceFile"],
     "execution.context": ["Context"],
     "execution.decorator": ["agent"],
@@ -117,6 +119,8 @@ __all__ = [
     "Query",
     "Ranking",
     "Recollection",
+    "RemoteProvider",
+    "RemoteSource",
     "Report",
     "Run",
     "Runner",

@@ -101,8 +101,7 @@ class Callboard:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if "_workshop" in vars(self):
-            self.close_sync()
+        self.close_sync()
 
     async def close(self) -> None:
         """Interrupt the runs in the background, which stay resumable, and let go of files."""
@@ -280,7 +279,11 @@ class Callboard:
         """Raise unless a renderer of this name can present this kind of report."""
         self._renderers.require(format, kind)
 
-    close_sync = blocking(close)
+    def close_sync(self) -> None:
+        """Do what `close` does. A board that has only listed and selected has nothing open."""
+        if "_workshop" in vars(self):
+            blocking(self.close)()
+
     handoff_sync = blocking(handoff)
     run_workflow_sync = blocking(run_workflow)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from callboard.base.environment import Environment
     from callboard.catalog.agent import Agent
-    from callboard.catalog.providers import CatalogProvider, FileProvider
+    from callboard.catalog.providers import CatalogProvider, FileProvider, RemoteProvider
     from callboard.execution.policies import ErrorPolicy
     from callboard.execution.runners import Runner, Service, TrustRule
     from callboard.host.commands import Command
@@ -51,8 +51,8 @@ def callboard_workflows(environment: Environment) -> Iterable[Workflow | Path]:
 @hookspec
 def callboard_catalog_providers(
     environment: Environment,
-) -> Iterable[FileProvider | CatalogProvider]:
-    """Add ways to find agents: a file format, or any other place where agents live."""
+) -> Iterable[FileProvider | RemoteProvider | CatalogProvider]:
+    """Add ways to find agents: a file format, a kind of server, or any other place."""
     return ()
 
 

@@ -12,10 +12,13 @@ from typing import Any
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.labels import Labels, read_labels
 from callboard.base.limits import Limits
+from callboard.base.names import slug
 from callboard.base.reading.data import read_data
 from callboard.base.reading.fields import Fields
+from callboard.base.trust import Need
 
 FILE_NAME = "callboard.toml"
+_REMOTE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,36 @@ class SourceSetting:
     path: Path
     exclude: tuple[str, ...]
     origin: Origin
+
+
+@dataclass(frozen=True)
+class RemoteSource:
+    """One `[[sources]]` table with a `type`: a server that is asked for its agents."""
+
+    id: str
+    type: str
+    options: Mapping[str, Any]
+    """Its other keys, in lower case, for the provider of that type to read."""
+    timeout: float
+    """How many seconds it has to list its agents."""
+    origin: Origin
+
+    @property
+    def identity(self) -> str:
+        """A digest of the entry, which changes when it does and gives away no secret in it."""
+        return Need(self.id, [self.type, self.options]).digest()
+
+    def need(self, project: Path) -> Need | None:
+        """Return what asking it takes, or None when the user's own settings name it."""
+        if not self.origin.in_project:
+            return None
+        command, arguments = self.options.get("command"), self.options.get("args")
+        words = [
+            str(w) for w in (command, *(arguments if isinstance(arguments, list) else ())) if w
+        ]
+        what = f"the {self.type} source {self.id}: {self.options.get('url') or ' '.join(words)}"
+        code = tuple(file for word in words if os.path.isfile(file := str(project / word)))
+        return Need(what, self.options, code, self.origin.path, self.origin.line)
 
 
 @dataclass(frozen=True)
@@ -60,6 +93,7 @@ class Settings:
     """The user's settings with the project's laid over them."""
 
     sources: list[SourceSetting] = field(default_factory=list)
+    remotes: list[RemoteSource] = field(default_factory=list)
     overlays: list[Overlay] = field(default_factory=list)
     disabled_plugins: set[str] = field(default_factory=set)
     required_plugins: set[str] = field(default_factory=set)
@@ -84,7 +118,9 @@ class Settings:
         def origin(table: Fields) -> Origin:
             return Origin(fields.document.path, table.line(), in_project)
 
-        self.sources[:0] = [_source(table, origin(table)) for table in fields.tables("sources")]
+        tables = fields.tables("sources")
+        self.sources[:0] = [_source(each, origin(each)) for each in tables if "type" not in each]
+        self.remotes[:0] = [_remote(each, origin(each)) for each in tables if "type" in each]
         for pattern, table in fields.table("agents").entries():
             self.overlays.append(Overlay(pattern, read_labels(table), origin(table)))
             table.warn_of_rest()
@@ -118,11 +154,18 @@ def find_settings(folder: Path) -> Path | None:
 def _source(table: Fields, origin: Origin) -> SourceSetting:
     path = table.text("path")
     if not path:
-        raise table.error(None, "A source needs a path.", 'Add path = "some/folder".')
+        raise table.error(None, "A source needs a path or a type.", 'Add path = "some/folder".')
     folder = Path(origin.path).parent / os.path.expanduser(path.replace("\\", "/"))
     source = SourceSetting(table.text("id"), folder, table.names("exclude") or (), origin)
     table.warn_of_rest()
     return source
+
+
+def _remote(table: Fields, origin: Origin) -> RemoteSource:
+    kind, timeout = slug(table.text("type") or ""), table.number("timeout") or _REMOTE_SECONDS
+    name = slug(table.text("id") or kind)
+    options = {key.lower().replace("-", "_"): value for key, value in table.rest().items()}
+    return RemoteSource(name, kind, options, timeout, origin)
 
 
 def _limits(table: Fields) -> Iterable[tuple[str, int]]:

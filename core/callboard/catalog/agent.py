@@ -65,6 +65,8 @@ class Agent:
     """Lower is more specialised, and is chosen first."""
     status: Status = "active"
     examples: Sequence[str] = ()
+    machinery: bool = False
+    """Set for a part that workflows call by name: it is never listed or selected."""
 
     tools: Sequence[str] | None = None
     """In the words of its own format. None means unrestricted."""

@@ -23,14 +23,15 @@ class Catalog:
         diagnostics: Iterable[Diagnostic] = (),
         needs: Iterable[Need] = (),
     ) -> None:
-        self.entries = tuple(sorted(agents, key=lambda agent: (agent.name.casefold(), agent.id)))
+        ordered = sorted(agents, key=lambda agent: (agent.name.casefold(), agent.id))
+        self.entries = tuple(agent for agent in ordered if not agent.machinery)
         """Every definition, shadowed ones too, by name and then id."""
         self.agents = tuple(agent for agent in self.entries if not agent.shadowed_by)
         """One agent for each id, in the same order."""
         self.diagnostics = tuple(diagnostics)
         self.needs = tuple(needs)
         """The places outside the project that its files lead to."""
-        self._by_id = {agent.id: agent for agent in self.agents}
+        self._by_id = {agent.id: agent for agent in ordered if not agent.shadowed_by}
 
     def get(self, name: str, near: str | None = None) -> Agent | None:
         """Return the agent with this id, short name, display name or path, or None.
@@ -71,7 +72,7 @@ class Catalog:
     def _by_key(self) -> dict[str, list[Agent]]:
         by_slug: dict[str, list[Agent]] = defaultdict(list)
         by_display_name: dict[str, list[Agent]] = defaultdict(list)
-        for agent in self.agents:
+        for agent in self._by_id.values():
             for index, key in ((by_slug, agent.slug), (by_display_name, slug(agent.name))):
                 index[key].append(agent)
                 index[f"{slug(agent.source)}:{key}"].append(agent)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
+from callboard.base.settings import RemoteSource
 from callboard.catalog.agent import Agent, descriptor_of
 from callboard.host.host import Hook
 
@@ -49,6 +50,18 @@ class CatalogProvider:
 
 
 @dataclass(frozen=True)
+class RemoteProvider:
+    """Asks a server for its agents, for each `[[sources]]` table whose `type` is its name.
+
+    The core sees to trust, the deadline, and the last known agents of a server that is down.
+    """
+
+    name: str
+    fetch: Callable[[RemoteSource, Environment], Awaitable[Iterable[Agent]]] | str
+    """Its agents are cached, so they must hold only JSON values, and no secret."""
+
+
+@dataclass(frozen=True)
 class Shipped:
     """An agent that a plugin ships, or a path of agent files."""
 
@@ -63,7 +76,7 @@ def _shipped(value: object) -> Shipped | None:
     return Shipped(agent.slug, agent) if agent else None
 
 
-PROVIDERS = Hook[FileProvider | CatalogProvider].of(
-    "callboard_catalog_providers", FileProvider, CatalogProvider
+PROVIDERS = Hook[FileProvider | CatalogProvider | RemoteProvider].of(
+    "callboard_catalog_providers", FileProvider, CatalogProvider, RemoteProvider
 )
 AGENTS = Hook("callboard_agents", "@agent functions, Agent or Path", _shipped, namespaced=True)

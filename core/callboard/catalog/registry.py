@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment, StrPath
@@ -14,12 +16,21 @@ from callboard.base.settings import Overlay, Settings
 from callboard.catalog.agent import Agent, Tier, descriptor_of
 from callboard.catalog.aggregation import aggregate
 from callboard.catalog.catalog import Catalog
-from callboard.catalog.providers import AGENTS, PROVIDERS, CatalogProvider, FileProvider
+from callboard.catalog.providers import (
+    AGENTS,
+    PROVIDERS,
+    CatalogProvider,
+    FileProvider,
+    RemoteProvider,
+)
 from callboard.catalog.scanner import Scanner
 from callboard.catalog.sources import Source, all_sources, given_sources
 from callboard.catalog.walk import Walk
 from callboard.host.host import Added, Host
 from callboard.host.plugin import Plugin
+
+if TYPE_CHECKING:
+    from callboard.catalog.remotes import Remotes
 
 REGISTERED_SOURCE = "local"
 
@@ -121,14 +132,25 @@ class Registry:
         if not self.isolated:
             sources = all_sources(self.given, self._environment, self._scanner.providers)
         found = [item for source in sources for item in self._scanner.scan(source, walk)]
-        if not self.isolated:
-            found += self._from_plugins(walk)
+        if not self.isolated and (remotes := self._environment.settings.remotes):
+            found += self._remotes.scan(remotes, walk)
+        found += self._from_plugins(walk)
         self._found, self._walk = [*walk.diagnostics, *found], walk
         return walk
+
+    @cached_property
+    def _remotes(self) -> Remotes:
+        from callboard.catalog.remotes import Remotes
+
+        records = (added.record for added in self._host.collect(PROVIDERS).values())
+        providers = {each.name: each for each in records if isinstance(each, RemoteProvider)}
+        return Remotes(self._environment, providers)
 
     def _from_plugins(self, walk: Walk) -> Iterator[Agent | Diagnostic]:
         for shipped in self._host.collect(AGENTS).values():
             plugin, item = shipped.plugin, shipped.record.item
+            if self.isolated and not (isinstance(item, Agent) and item.machinery):
+                continue
             if isinstance(item, Agent):
                 yield item.replace(source=plugin.name, tier=_tier(plugin))
             elif Path(item).exists():
@@ -136,7 +158,7 @@ class Registry:
             else:
                 plugin.report("plugin-hook", f"callboard_agents names {item}, which is missing.")
         for added in self._host.collect(PROVIDERS).values():
-            if isinstance(added.record, CatalogProvider):
+            if isinstance(added.record, CatalogProvider) and not self.isolated:
                 yield from self._ask(added.record, added.plugin)
 
     def _ask(self, provider: CatalogProvider, plugin: Plugin) -> Iterator[Agent | Diagnostic]:

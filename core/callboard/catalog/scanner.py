@@ -49,8 +49,8 @@ class Scanner:
             yield from reading.diagnostics
             yield from reading.agents
             failed = any(each.level == "error" for each in reading.diagnostics)
-            # An editor that saves in place empties the file first.
-            emptied = (reading.stamps[path] or [1])[0] == 0
+            # An editor that saves in place empties the file first, and a header starts with dashes.
+            emptied = (reading.stamps[path] or [0])[0] <= len("---\r\n")
             if not reading.agents and (failed or emptied) and path in self._last_good:
                 message = "The file is broken or empty, so its last good version is in use."
                 yield Diagnostic("warning", "stale", message, "Mend or delete it.", path)
@@ -65,7 +65,7 @@ class Scanner:
         if not paths and not self._readings.get(source):
             return {}
         key = f"{self._code_key} {self._environment.limits}"
-        place = f"{source.id} {source.tier} {source.confined} {source.path}"
+        place = f"{source.id} {source.tier} {source.confined} {source.path} {self._scopes(source)}"
         cache = ReadingCache(self._environment.cache_folder, place, key)
         known = self._readings.get(source) or cache.load()
         readings = {
@@ -114,7 +114,12 @@ class Scanner:
                 if not is_within(target, project, os.path.realpath(folder)):
                     self._environment.trust.require(walk.need(source, path, str(target)))
 
-        return SourceFile(Path(path), Path(root), tool, self._environment.limits, admit)
+        limits = self._environment.limits
+        return SourceFile(Path(path), Path(root), tool, limits, admit, self._scopes(source))
+
+    def _scopes(self, source: Source) -> tuple[Path | None, Path] | None:
+        """Return the homes of the tool's settings, for a source that is a tool's usual place."""
+        return (self._environment.user_home, self._environment.project) if source.tool else None
 
     def _surest(self, file: SourceFile, problems: list[Diagnostic]) -> Added[FileProvider] | None:
         best, best_claim, unreadable = None, 0, list[Diagnostic]()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 
@@ -14,12 +15,15 @@ from callboard.catalog.registry import Registry
 
 _QUIET_MS = 50
 _LONGEST_WAIT_MS = 400
+_POLL_SECONDS = 31
+"""Servers and plugins' providers announce no change, and neither do some network drives."""
 
 
 async def watch(registry: Registry) -> AsyncIterator[Catalog]:
     """Yield the catalog now, and again each time that it changes."""
     current = await asyncio.to_thread(registry.reload)
     yield current
+    polled = time.monotonic()
     while True:
         # Each folder is watched by itself: that covers links, and never a whole home folder.
         folders, started = _existing(registry.folders), False
@@ -37,15 +41,14 @@ async def watch(registry: Registry) -> AsyncIterator[Catalog]:
             async with aclosing(changes):
                 async for changed in changes:
                     # The first pass catches what changed while the watch was being set up.
-                    if changed or not started:
+                    if due := changed or not started or time.monotonic() > polled + _POLL_SECONDS:
                         await asyncio.to_thread(registry.reload)
+                        polled = time.monotonic()
                     if registry.catalog is not current:
                         yield (current := registry.catalog)
                     # A folder that was deleted and made again needs a new watch.
                     replaced = any(path in folders for _, path in changed)
-                    if (changed or not started) and (
-                        replaced or _existing(registry.folders) != folders
-                    ):
+                    if due and (replaced or _existing(registry.folders) != folders):
                         break
                     started = True
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -121,7 +121,7 @@ def with_terminal(kind: str | None) -> Callable[[Callable[..., None]], Callable[
             format = arguments.pop("format").lower()
             terminal = Terminal(_board_options(arguments), format, sys.stdout)
             # What a plugin or an agent prints must not end up in the result.
-            with redirect_stdout(sys.stderr):
+            with redirect_stdout(sys.stderr), closing(terminal):
                 if kind:
                     terminal.board.require_format(format, kind)
                 function(terminal, **arguments)

@@ -103,11 +103,10 @@ def cancel(terminal: Terminal, run_id: str, **answer: Any) -> None:
 
 def _as_it_started(terminal: Terminal, run_id: str) -> None:
     """Take up the project and the sources that the run had, unless others have been typed."""
-    with terminal.board as board:
-        stored = board.runs.board_of(run_id)
+    stored = terminal.board.runs.board_of(run_id)
     typed = {name: value for name, value in terminal.options.items() if name != "user" or not value}
     terminal.options = stored | typed
-    del terminal.board
+    terminal.close()
 
 
 def _call_off(terminal: Terminal, work: Callable[[], Awaitable[Run]]) -> None:

@@ -63,6 +63,11 @@ class Terminal:
         """Whether a person is there to answer a question."""
         return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
+    def close(self) -> None:
+        """Close the board, if there is one. The next use of `board` makes another."""
+        if board := vars(self).pop("board", None):
+            board.close_sync()
+
     def show(self, subject: Report | Run, *, explain: bool = False) -> None:
         """Print a result in the chosen format."""
         width = shutil.get_terminal_size().columns if self.stdout.isatty() else None

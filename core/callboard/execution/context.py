@@ -38,6 +38,11 @@ class Context:
         return self._call.agent
 
     @property
+    def input(self) -> Any:
+        """Its input, as bound to its schema."""
+        return copy.deepcopy(self._call.record["input"])
+
+    @property
     def task(self) -> str | None:
         """What the agent is asked to do, in words."""
         return self._call.handoff.task

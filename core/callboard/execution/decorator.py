@@ -31,7 +31,12 @@ class AgentOptions(TypedDict, total=False):
     priority: int
     status: Status
     examples: Sequence[str]
+    machinery: bool
+    tools: Sequence[str]
+    denied_tools: Sequence[str]
     read_only: bool
+    model: str
+    temperature: float
     handoffs: Sequence[str]
     unavailable: Callable[[], str | None]
 

@@ -96,7 +96,7 @@ def _anthropic(answer: Answer, body: Mapping[str, Any]) -> tuple[str, str]:
             deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
         else:
             deltas = [{"type": "text_delta", "text": piece} for piece in answer.pieces]
-        empty = block | ({"input": {}} if answer.calls else {"text": ""})
+        empty = {**block, "input": {}} if answer.calls else {**block, "text": ""}
         events += [("content_block_start", {"index": index, "content_block": empty})]
         events += [("content_block_delta", {"index": index, "delta": each}) for each in deltas]
         events += [("content_block_stop", {"index": index})]

@@ -55,7 +55,13 @@ class Scoped:
             "tier": self.plan.tier,
             "path": self.plan.path,
         }
-        own = {"name": self.definition.id, "slug": "", "line": None, "shadowed_by": None}
+        own = {
+            "name": self.definition.id,
+            "slug": "",
+            "line": None,
+            "shadowed_by": None,
+            "machinery": False,
+        }
         if used is None:
             return Agent(**{**own, **place, **given, "format": "workflow"})
         kept = {  # A local name can only add to the limits of the agent that it uses.

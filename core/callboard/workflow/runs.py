@@ -267,9 +267,18 @@ class Runs:
             fix = "Use up to 200 letters, digits, '_', '-', '.', ':' and '@'."
             raise ValidationError(f"{run_id[:80]!r} cannot be a run id.", fix=fix)
         plan = self._shop.checker().require(workflow, input)
-        identity = run_id or os.urandom(6).hex(), workflow.qualified_id, os.urandom(16).hex()
-        frozen = plan.to_json(), input, task, grant.to_json(), self._board
-        return RunHeader(*identity, time.time(), *frozen), plan
+        header = RunHeader(
+            id=run_id or os.urandom(6).hex(),
+            workflow=workflow.qualified_id,
+            trace_id=os.urandom(16).hex(),
+            created=time.time(),
+            plan=plan.to_json(),
+            input=input,
+            task=task,
+            grant=grant.to_json(),
+            board=self._board,
+        )
+        return header, plan
 
     def _header(self, run_id: str) -> RunHeader:
         if header := self._store.header(run_id):

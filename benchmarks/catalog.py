@@ -1,0 +1,87 @@
+"""A warm `callboard list` of real agents, beside `llm models` in the same run.
+
+    python benchmarks/catalog.py
+
+It copies the Markdown and TOML agents under `$CALLBOARD_SHARED/corpus`, renamed so that none
+shadows another, until there are 1,000 and 10,000. Compile bytecode first: pip does, uv does not.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROUNDS = 9
+COLLECTIONS = ("claude-*", "copilot-awesome", "gemini", "codex")
+BIN = Path(sys.executable).parent
+
+
+def fill(folder: Path, corpus: Path, count: int) -> None:
+    """Copy `count` agents into `folder`."""
+    found = (file for pattern in COLLECTIONS for file in corpus.glob(f"{pattern}/**/*"))
+    files = sorted(f for f in found if f.suffix in (".md", ".toml") and f.name != "README.md")
+    for number, file in zip(range(count), itertools.cycle(files)):
+        text = re.sub(r"(?m)^name(: *| = \")[\"']?", rf"\g<0>n{number}-", file.read_text(), count=1)
+        target = folder / f"{number // 100}" / f"n{number}-{file.name}"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text)
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    """Return a command's seconds and its peak megabytes."""
+    started = time.perf_counter()
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    child = subprocess.Popen(command, **quiet)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    assert child.returncode == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def main(folder: Path, corpus: Path) -> bool:
+    """Print each figure beside its target, and say whether all are met."""
+    os.environ.update(HOME=str(folder), CALLBOARD_HOME=str(folder / "home"))
+    os.chdir(folder)
+    callboard, llm = str(BIN / "callboard"), shutil.which("llm") or str(BIN / "llm")
+    commands = {"llm models": [llm, "models"], "llm --help": [llm, "--help"]}
+    commands["--help"] = [callboard, "--help"]
+    for count in (1000, 10_000):
+        fill(folder / f"team{count}", corpus, count)
+        commands[f"list {count}"] = command = [callboard, "list", "--source", f"team{count}"]
+        print(f"cold list of {count:,}: {measure(command)[0]:.2f} s")
+        listed = subprocess.check_output([*command, "--format", "json"], stderr=subprocess.DEVNULL)
+        assert sum(a["source"] == f"team{count}" for a in json.loads(listed)["agents"]) == count
+    samples = [{name: measure(each) for name, each in commands.items()} for _ in range(ROUNDS)]
+    rows = [
+        ("list of 1,000 / llm models", "list 1000", "llm models", 0, 0.5),
+        ("list of 10,000 / 1,000, time", "list 10000", "list 1000", 0, 12),
+        ("list of 10,000 / 1,000, memory", "list 10000", "list 1000", 1, 12),
+        ("--help / llm --help", "--help", "llm --help", 0, 0.2),
+    ]
+    met = True
+    for label, *names, column, most in rows:
+        one, other = (statistics.median(s[name][column] for s in samples) for name in names)
+        unit = ("s", "MB")[column]
+        print(
+            f"{label:32} {one:.2f} {unit} / {other:.2f} {unit} = {one / other:.2f}  (at most {most})"
+        )
+        met &= one / other <= most
+    return met
+
+
+if __name__ == "__main__":
+    shared = Path(os.environ.get("CALLBOARD_SHARED", "../shared")).resolve()
+    if not shared.is_dir():
+        print("Skipped: CALLBOARD_SHARED names no folder.")
+        sys.exit()
+    with tempfile.TemporaryDirectory() as temporary:
+        sys.exit(not main(Path(temporary), shared / "corpus"))

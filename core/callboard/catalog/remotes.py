@@ -1,0 +1,98 @@
+"""Asks the servers that the settings name for their agents: all at once, and never for long."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+from callboard.base.diagnostics import Diagnostic
+from callboard.base.environment import Environment
+from callboard.base.errors import describe
+from callboard.base.imports import resolve
+from callboard.base.names import did_you_mean
+from callboard.base.settings import RemoteSource
+from callboard.catalog.agent import Agent
+from callboard.catalog.cache import Reading, ReadingCache
+from callboard.catalog.providers import RemoteProvider
+from callboard.catalog.walk import Walk
+
+FRESH_SECONDS = 30
+"""How long an answer is used, so that each edit of a file does not ask every server again."""
+
+
+@dataclass(frozen=True)
+class _Answer:
+    found: list[Agent | Diagnostic]
+    at: float
+
+
+class Remotes:
+    """The remote sources of one board."""
+
+    def __init__(self, environment: Environment, providers: Mapping[str, RemoteProvider]) -> None:
+        self._environment = environment
+        self._providers = providers
+        self._answers: dict[str, _Answer] = {}
+
+    def scan(self, sources: Sequence[RemoteSource], walk: Walk) -> Iterator[Agent | Diagnostic]:
+        """Yield each source's agents: its last known ones, with a warning, when it is down."""
+        allowed = []
+        for source in sources:
+            need = source.need(self._environment.project)
+            walk.needs += [need] if need else []
+            if source.type not in self._providers:
+                known = ", ".join(self._providers) or "none"
+                fix = did_you_mean(source.type, self._providers, f"The types are: {known}.")
+                message = f"No plugin reads sources of the type '{source.type}'."
+                yield Diagnostic("error", "unknown-source", message, fix, *_where(source))
+            elif need and not self._environment.trust.covers(need):
+                yield need.warning()
+            else:
+                allowed.append(source)
+        if stale := [source for source in allowed if not self._is_fresh(source)]:
+            # In a thread, because the caller may be on an event loop of its own.
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(asyncio.run, self._ask_all(stale)).result()
+        for source in allowed:
+            yield from self._answers[source.identity].found
+
+    def _is_fresh(self, source: RemoteSource) -> bool:
+        answer = self._answers.get(source.identity)
+        return answer is not None and time.monotonic() - answer.at < FRESH_SECONDS
+
+    async def _ask_all(self, sources: Sequence[RemoteSource]) -> None:
+        for source in sources:  # Importing a client must not count against any deadline.
+            with suppress(Exception):
+                resolve(self._providers[source.type].fetch)
+        answers = await asyncio.gather(*map(self._ask, sources))
+        for source, found in zip(sources, answers, strict=True):
+            self._answers[source.identity] = _Answer(found, time.monotonic())
+
+    async def _ask(self, source: RemoteSource) -> list[Agent | Diagnostic]:
+        cache = ReadingCache(self._environment.cache_folder, source.identity, "remote")
+        try:
+            async with asyncio.timeout(source.timeout):
+                fetched = await resolve(self._providers[source.type].fetch)(
+                    source, self._environment
+                )
+            tier = "project" if source.origin.in_project else "user"
+            agents = [agent.replace(source=source.id, tier=tier) for agent in fetched]
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - one source, not the rest
+            late = isinstance(error, TimeoutError)
+            why = f"no answer within {source.timeout:g} s" if late else describe(error).rstrip(".")
+            last = [agent for reading in cache.load().values() for agent in reading.agents]
+            fix = (
+                f"Its {len(last)} last known agents are listed." if last else "Check that it is up."
+            )
+            message = f"The source {source.id} cannot be read: {why}."
+            return [Diagnostic("warning", "source-down", message, fix, *_where(source)), *last]
+        cache.save({source.id: Reading(agents, [], {})})
+        return [*agents]
+
+
+def _where(source: RemoteSource) -> tuple[str, int | None]:
+    return source.origin.path, source.origin.line

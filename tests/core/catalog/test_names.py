@@ -1,0 +1,113 @@
+import pytest
+
+from callboard import Agent, Callboard, NotFoundError, ValidationError, agent, hookimpl
+
+
+def test_the_first_of_two_ids_wins_and_an_error_names_both_files(agent_file):
+    first = agent_file("agents/a/x.md", "One.")
+    second = agent_file("agents/b/x.md", "Two.")
+    board = Callboard()
+
+    [error] = board.diagnostics
+    shadowed = [each for each in board.agents(all=True) if each.shadowed_by]
+
+    assert (error.level, error.code) == ("error", "duplicate-id")
+    assert str(first) in error.message
+    assert str(second) in error.message
+    assert board.agent("x").instructions == "One."
+    assert [(each.path, each.shadowed_by) for each in shadowed] == [(str(second), str(first))]
+    assert board.agent("agents/b/x.md").instructions == "Two."
+
+
+def test_an_identical_copy_is_only_a_note(agent_file):
+    agent_file("agents/a/x.md")
+    agent_file("agents/b/x.md")
+
+    assert [each.level for each in Callboard().diagnostics] == ["note"]
+
+
+def test_a_project_file_over_a_users_is_only_a_note(agent_file, callboard_home):
+    agent_file(".claude/agents/x.md", "Ours.")
+    agent_file(callboard_home / ".claude/agents/x.md", "Mine.")
+    board = Callboard()
+
+    assert [each.level for each in board.diagnostics] == ["note"]
+    assert board.agent("x").instructions == "Ours."
+
+
+@pytest.mark.parametrize("name", ["local:db-tuner", "DB_Tuner", "LOCAL:db tuner", "The Tuner"])
+def test_look_ups_are_normalised_then_try_display_names(make_board, name):
+    board = make_board(Agent(name="The Tuner", slug="db-tuner"))
+
+    assert board.agent(name).id == "local:db-tuner"
+
+
+def test_an_ambiguous_short_name_lists_the_candidates(make_board):
+    board = make_board(Agent(name="x", source="a"), Agent(name="x", source="b"))
+
+    with pytest.raises(ValidationError, match="a:x, b:x"):
+        board.agent("x")
+
+
+def test_a_short_name_prefers_the_one_that_is_not_built_in(make_board):
+    board = make_board(Agent(name="clean-code-scorer"))
+
+    assert board.agent("clean-code-scorer").id == "local:clean-code-scorer"
+    assert board.agent("review:clean-code-scorer").tier == "built-in"
+
+
+def test_an_unknown_name_gets_a_suggestion(make_board):
+    board = make_board(Agent(name="translator"))
+
+    assert board.get("translater") is None
+    with pytest.raises(NotFoundError, match="Did you mean translator"):
+        board.agent("translater")
+
+
+def test_listing_is_by_name_then_id(make_board):
+    pairs = [("b", "x"), ("A", "y"), ("a", "x")]
+    board = make_board(*(Agent(name=name, source=source) for name, source in pairs), isolated=True)
+
+    assert [each.id for each in board.agents()] == ["x:a", "y:a", "x:b"]
+
+
+def test_a_duplicate_or_invalid_registration_is_a_validation_error(make_board):
+    @agent
+    def one() -> int:
+        return 1
+
+    board = make_board(one)
+
+    for wrong in (one, lambda: 1, "one"):
+        with pytest.raises(ValidationError) as raised:
+            board.register(wrong)
+        assert raised.value.code == "VALIDATION_ERROR"
+
+
+@pytest.mark.parametrize(
+    "fields", [{"name": " "}, {"priority": "high"}, {"status": "on"}, {"tags": [1]}]
+)
+def test_an_invalid_descriptor_is_a_validation_error(fields):
+    with pytest.raises(ValidationError):
+        Agent(**{"name": "a", **fields})
+
+
+def test_json_has_the_contracts_keys(make_board):
+    described = make_board().register(Agent(name="a"))
+    summary = """id name description source format path capabilities languages tags priority status
+        examples tools denied_tools read_only provider model temperature shadowed_by"""
+
+    assert list(described.to_json()) == summary.split()
+    assert {"instructions", "input_schema", "output_schema"} < described.to_json(detail=True).keys()
+
+
+def test_machinery_is_found_by_name_but_never_listed_or_selected(make_board):
+    class Parts:
+        @hookimpl
+        def callboard_agents(self):
+            return [Agent(name="cog", capabilities=["x"], machinery=True), Agent(name="plain")]
+
+    board = make_board(plugins=[Parts()], isolated=True)
+
+    assert board.agent("cog").id == "parts:cog"
+    assert (board.agents(all=True), board.select(capabilities=["x"]).best) == ([], None)

@@ -1,0 +1,92 @@
+import asyncio
+from collections import Counter
+from typing import Any
+
+import pytest
+
+from callboard import Context, TimedOutError, agent
+
+
+class Kit:
+    """A few agents, and a record of their calls."""
+
+    def __init__(self):
+        self.calls = Counter()
+        self.keys = []
+        self.broken = True
+        self.busy = self.most_busy = 0
+
+    def agents(self):
+        def note(context):
+            self.calls[context.agent.slug] += 1
+            self.keys.append(context.idempotency_key)
+
+        @agent(capabilities=["echoing"])
+        async def echo(value: Any, context: Context) -> Any:
+            note(context)
+            return value
+
+        @agent
+        async def double(n: int, context: Context) -> int:
+            note(context)
+            return 2 * n
+
+        @agent
+        async def measure(text: str) -> dict[str, Any]:
+            return {"n": len(text), "items": text.split()}
+
+        @agent
+        async def flaky(context: Context, failures: int = 1) -> str:
+            note(context)
+            if context.attempt <= failures:
+                raise RuntimeError(f"attempt {context.attempt}")
+            return "steady"
+
+        @agent
+        async def fragile(context: Context) -> str:
+            note(context)
+            if self.broken:
+                raise TimedOutError("it is broken")
+            return "mended"
+
+        @agent
+        async def stuck(context: Context) -> str:
+            note(context)
+            if self.broken:
+                await asyncio.Event().wait()
+            return "free"
+
+        @agent
+        async def crowd(n: int) -> int:
+            self.busy += 1
+            self.most_busy = max(self.most_busy, self.busy)
+            await asyncio.sleep(0.002 * (n % 3))
+            self.busy -= 1
+            return n
+
+        return [echo, double, measure, flaky, fragile, stuck, crowd]
+
+
+@pytest.fixture
+def kit():
+    return Kit()
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+def board(request, make_board, kit):
+    return make_board(*kit.agents(), engine=request.param)
+
+
+@pytest.fixture
+def play(board, write):
+    """Run a workflow that is given as YAML."""
+
+    async def play(text, input=None, **options):
+        return await board.run_workflow(write("workflows/main.yaml", text), input, **options)
+
+    return play
+
+
+@pytest.fixture
+def statuses():
+    return lambda run: {step.key: step.status for step in run.steps}
