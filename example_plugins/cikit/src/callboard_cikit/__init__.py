@@ -1,0 +1,55 @@
+"""For runs that nobody watches: stable agents only, retries with jitter, and JUnit reports."""
+
+import random
+
+from callboard import (
+    Agent,
+    Decision,
+    ErrorPolicy,
+    OutputRenderer,
+    Ranking,
+    SelectionStrategy,
+    Setback,
+    hookimpl,
+)
+
+UNSTABLE_TAGS = {"deprecated", "experimental"}
+LONGEST_WAIT_SECONDS = 60
+
+
+@hookimpl
+def callboard_selection_strategies() -> list[SelectionStrategy]:
+    """Add `stable`, after the built-in filters and before anything is ranked."""
+    return [SelectionStrategy("stable", keep_stable, order=35)]
+
+
+@hookimpl
+def callboard_error_policies() -> list[ErrorPolicy]:
+    """Add `jitter`."""
+    return [ErrorPolicy("jitter", retry_with_jitter)]
+
+
+@hookimpl
+def callboard_output_renderers() -> list[OutputRenderer]:
+    """Add `junit`, by an import string, so that other commands do not load it."""
+    return [OutputRenderer("junit", "callboard_cikit.junit:render", kinds=["run"])]
+
+
+def keep_stable(ranking: Ranking) -> None:
+    """Give no work to a deprecated or experimental agent, unless the query asks for that tag."""
+    unwanted = UNSTABLE_TAGS.difference(ranking.query.tags)
+
+    def objection(agent: Agent) -> str | None:
+        tags = unwanted.intersection(tag.casefold() for tag in agent.tags)
+        return f"is {' and '.join(sorted(tags))}" if tags else None
+
+    if ranking.query.task or ranking.query.capabilities:  # A plain list still shows them.
+        ranking.drop(objection)
+
+
+def retry_with_jitter(setback: Setback) -> Decision:
+    """Retry after a random wait, so that jobs which failed together do not return together."""
+    if setback.error.retryable and setback.attempt <= setback.max_retries and not setback.fell_back:
+        longest = min(setback.backoff * 2 ** min(setback.attempt - 1, 32), LONGEST_WAIT_SECONDS)
+        return Decision("retry", delay=random.uniform(0, longest))  # noqa: S311 - no secret
+    return Decision("fallback" if setback.fallback_agent and not setback.fell_back else "stop")

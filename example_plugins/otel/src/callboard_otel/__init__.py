@@ -1,0 +1,47 @@
+"""Turns each run into an OpenTelemetry trace."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from callboard import EventListener, hookimpl
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import TracerProvider
+
+ENDPOINT_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+
+
+class Tracing:
+    """The plugin. Callboard makes one for each board, or a program passes its own."""
+
+    def __init__(self, provider: TracerProvider | None = None) -> None:
+        self._provider = provider
+
+    @hookimpl
+    def callboard_event_listeners(self) -> list[EventListener]:
+        """Add the listener. OpenTelemetry is imported here, so that `--help` does not wait."""
+        from callboard_otel.spans import Spans
+
+        provider = self._provider or _usual_provider()
+        return [EventListener("otel", Spans(provider.get_tracer("callboard")).handle)]
+
+
+def _usual_provider() -> TracerProvider:
+    """Return the program's provider, or else one for the collector that the environment names."""
+    from opentelemetry import trace
+
+    unset = isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+    if unset and any(map(os.environ.get, ENDPOINT_VARIABLES)):
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.resources import Resource
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+        name = os.environ.get("OTEL_SERVICE_NAME", "callboard")
+        provider = TracerProvider(resource=Resource.create({"service.name": name}))
+        # A listener runs on the run's own thread, so the sending must happen on another.
+        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        return provider
+    return trace.get_tracer_provider()
