@@ -11,7 +11,7 @@ from pathlib import Path
 from callboard import Context, PermissionDeniedError, ValidationError
 from callboard.names import printable
 from callboard_review.ignores import Ignores
-from callboard_review.languages import ending_of, known_language, language_of
+from callboard_review.languages import ending_of, known_language, language_of, language_of_script
 from callboard_review.results import Skipped
 from callboard_review.source import Source, UnreadableError, is_test
 
@@ -91,7 +91,7 @@ class _Walk:
         else:
             file = printable(self._root.name)
             with self._codebase.skipping(file):
-                if not (language := self._language or language_of(self._root)):
+                if not (language := self._language or self._language_of(self._root)):
                     raise UnreadableError("its name shows no language; give 'language'")
                 self._codebase.sources.append(Source.read(self._root, file, language))
         self._codebase.sources.sort(key=lambda source: source.file)
@@ -116,12 +116,17 @@ class _Walk:
                     raise UnreadableError("a link to another folder")
 
     def _read(self, path: Path) -> None:
-        language = language_of(path)
+        language = self._language_of(path)
         if language and self._language in (None, language):
             real = self._context.path(path)
             read_elsewhere = real != path and real.is_relative_to(self._root) and language_of(real)
             if not (read_elsewhere and real.exists()):
                 self._codebase.sources.append(Source.read(real, self._name(path), language))
+
+    def _language_of(self, path: Path) -> str | None:
+        if path.suffix or path.is_symlink() or not path.is_file():
+            return language_of(path)
+        return language_of_script(self._context.path(path))
 
     def _ignores_above(self) -> Ignores:
         """Return the rules that reach the root from the top of its repository, or the project."""

@@ -55,7 +55,8 @@ def _may_be_api(source: Source, codebase: Codebase, packages: Collection[PurePos
     if not codebase.folder:
         return True
     beside_the_code = PurePosixPath() not in packages and _NOT_API.match(source.file)
-    return not beside_the_code and not codebase.is_test(source.file)
+    is_script = not PurePosixPath(source.file).suffix
+    return not (beside_the_code or is_script) and not codebase.is_test(source.file)
 
 
 def _objection(source: Source) -> str | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import PurePath
+import re
+from pathlib import Path, PurePath
 
 from lizard_languages import languages as readers
 
@@ -16,6 +17,7 @@ _MEASURED = {
 # lizard's readers are broader or narrower than what people call a language.
 _RENAMED = {
     ".c": "c",
+    ".pyw": "python",
     ".jsx": "javascript",
     ".tsx": "typescript",
     ".m": "objective-c",
@@ -36,11 +38,20 @@ _UNMEASURED = {
 }
 _LANGUAGES = _MEASURED | _RENAMED | _UNMEASURED
 _ENDINGS = {language: ending for ending, language in reversed(_LANGUAGES.items())}
+_SHEBANG = re.compile(r"#! ?\S*/(?:env +(?:-S +)?)?([a-z]+)")
 
 
 def language_of(file: PurePath) -> str | None:
     """Return the language that a file's name shows, or None if it is not code."""
     return _LANGUAGES.get(file.suffix.lower())
+
+
+def language_of_script(file: Path) -> str | None:
+    """Return the language that a file's `#!` line shows, if it has one."""
+    with file.open("rb") as stream:
+        found = _SHEBANG.match(stream.readline(200).decode("latin-1"))
+    language = names.language(found[1]) if found else None
+    return language if language in _ENDINGS else None
 
 
 def known_language(name: str) -> str:

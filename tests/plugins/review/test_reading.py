@@ -108,6 +108,14 @@ def test_language_picks_files_in_a_folder_and_names_a_lone_file(score, scan, wri
     assert "give 'language'" in skipped(scan(path="script"))["script"]
 
 
+def test_a_script_is_known_by_its_first_line(scan, write):
+    write("bin/deploy", f"#!/usr/bin/env python3\n{MARK}")
+    write("bin/build", "#!/bin/sh\nmake\n")
+    write("LICENSE", MARK)
+    result = scan()
+    assert (read(result), skipped(result)) == (["bin/deploy"], {"bin/build": "not Python"})
+
+
 def test_nothing_is_run_obeyed_or_written(make_board, write, project, monkeypatch):
     write("ruff.toml", 'fix = true\nexclude = ["*.py"]\nlint.ignore = ["ALL"]\n')
     for name in ("ruff.py", "lizard.py", "pkg/__init__.py", "pkg/a.py"):
