@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 
-from callboard import Need, NotFoundError, PermissionDeniedError
-from callboard.names import did_you_mean
+from callboard import CallboardError, Need, NotFoundError, PermissionDeniedError
 from callboard_models.failures import hopeless
 from callboard_models.naming import OLLAMA_CLOUD, ModelName, Wish
 from callboard_models.needs import cloud_need
-from callboard_models.ollama import Installed, Ollama
+from callboard_models.ollama import Ollama
 from callboard_models.options import Options
 
 _FIRST_MODEL = "qwen2.5-coder:7b"
@@ -22,10 +22,10 @@ class Chooser:
 
     options: Options
     override: str | None
+    server: Ollama
     trust: Callable[[Need], Awaitable[None]]
     """Raises unless the project is trusted with a need."""
     note: Callable[[str], None]
-    _installed: list[Installed] | None = field(default=None, init=False)
 
     async def choose(self, asked: Wish | None = None) -> ModelName:
         """Return the first usable of `--model` or else `asked`, the defaults, and Ollama's own."""
@@ -44,6 +44,9 @@ class Chooser:
         for spelling in (wish.text, model.name if model else wish.text):
             if target := self.options.aliases.get(spelling.lower()):
                 return await self._settle(target)
+        if model is None and ":" in wish.text:  # It has a tag, as Ollama's names do.
+            with suppress(CallboardError):
+                model = await self._installed(wish.text)
         return await self._allowed(model, wish) if model else None
 
     async def _setting(self, wish: Wish) -> ModelName | None:
@@ -56,7 +59,7 @@ class Chooser:
         """Read a name from the settings or the command line, where `ollama:` may be left out."""
         if model := ModelName.parse(wish.text):
             return await self._allowed(model, wish)
-        if ":" in wish.text or await self._find(wish.text):
+        if ":" in wish.text or await self._installed(wish.text):
             return await self._allowed(ModelName("ollama", wish.text), wish)
         self.note(f"'{wish.text}' is no alias and no model of Ollama's, so the default answers.")
         return None
@@ -66,15 +69,9 @@ class Chooser:
             return None
         if model.provider != "ollama":
             return model
-        if (installed := await self._find(model.name)) is None:
-            raise await self._missing(model.name)
         # A copy of a cloud model may have any name.
-        disguised = installed.cloud and not model.cloud
-        return (
-            model
-            if await self._opted_in(OLLAMA_CLOUD if disguised else None, model, wish)
-            else None
-        )
+        disguised = (await self.server.abilities(model.name)).cloud and not model.cloud
+        return None if disguised and not await self._opted_in(OLLAMA_CLOUD, model, wish) else model
 
     async def _opted_in(self, cloud: str | None, model: ModelName, wish: Wish) -> bool:
         if cloud is None or wish.author == "user" or cloud in self.options.clouds:
@@ -94,29 +91,21 @@ class Chooser:
 
     async def _best_installed(self) -> ModelName:
         """Return the newest local model that can call tools, or else the newest that can chat."""
-        server, best = Ollama(), None
-        for name in [each.name for each in await self._models() if not each.cloud]:
-            abilities = await server.abilities(name)
+        best = None
+        for name in [each.name for each in await self.server.models() if not each.cloud]:
+            abilities = await self.server.abilities(name)
             if abilities.chats and abilities.uses_tools:
                 best = name
                 break
             best = best or (name if abilities.chats else None)
         if best is None:
-            message = f"Ollama at {server.address} has no local model that can chat."
+            message = f"Ollama at {self.server.address} has no local model that can chat."
             raise hopeless(NotFoundError(message, fix=f"Run 'ollama pull {_FIRST_MODEL}'."))
         self.note(f"Using ollama:{best}. To choose, set default under [models] in callboard.toml.")
         return ModelName("ollama", best)
 
-    async def _missing(self, name: str) -> NotFoundError:
-        names = [each.name for each in await self._models()]
-        fix = f"Run 'ollama pull {name}', or choose another with --model PROVIDER:NAME."
-        fix = " ".join(filter(None, [did_you_mean(name, names), fix]))
-        return hopeless(NotFoundError(f"Ollama has no model '{name}'.", fix=fix))
-
-    async def _find(self, name: str) -> Installed | None:
-        return next((each for each in await self._models() if each.answers_to(name)), None)
-
-    async def _models(self) -> list[Installed]:
-        if self._installed is None:
-            self._installed = await Ollama().models()
-        return self._installed
+    async def _installed(self, name: str) -> ModelName | None:
+        names = {each.name.lower() for each in await self.server.models()}
+        return (
+            ModelName("ollama", name) if names & {name.lower(), f"{name.lower()}:latest"} else None
+        )

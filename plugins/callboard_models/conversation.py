@@ -14,6 +14,7 @@ from callboard_models import traits
 from callboard_models.exchange import (
     Call,
     Client,
+    Part,
     Reply,
     Request,
     Result,
@@ -22,12 +23,15 @@ from callboard_models.exchange import (
     UnsupportedError,
     estimate,
 )
-from callboard_models.failures import BusyError, without_keys
+from callboard_models.failures import BusyError, hopeless, without_keys
 from callboard_models.options import Options
 
 _REPAIRS = 2
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120
+_LEAST_CUT = 2048
+_IMPLAUSIBLE = 3
+"""A compatible server may cut a prompt unasked. A count this far below ours is the sign."""
 _WRAP_UP = "You have used all your tool calls. Answer now with what you have, and say what is left."
 
 
@@ -107,6 +111,7 @@ class Conversation:
             return f"Error: there is no tool '{call.name}'. You have: {', '.join(tools) or 'none'}."
         if (arguments := _as_object(call.arguments)) is None:
             return "Error: the arguments must be one JSON object."
+        self.context.emit("handoff:tool", tool=call.name)
         try:
             return await tools[call.name].call(arguments)
         except CallboardError as error:
@@ -122,27 +127,31 @@ class Conversation:
             try:
                 return self._counted(request, await self.client.reply(request, self._streamer()))
             except UnsupportedError as error:
-                if error.part == "tools":
-                    self.note(f"{self.client} cannot call tools, so it answers without them.")
-                    self.request = replace(self.request, tools=())
-                else:
-                    self.request = replace(self.request, schema=None)
+                self._leave_out(error.part)
             except BusyError as error:
-                wait = (
-                    min(_FIRST_WAIT * 2**retries, _LONGEST_WAIT)
-                    if error.wait is None
-                    else error.wait
-                )
-                if wait > _LONGEST_WAIT:
-                    error.fix = f"It asks for a wait of {wait:,.0f} s; try again then."
-                    error.retryable = False
-                if retries == self.options.retries or not error.retryable:
-                    raise
+                await self._wait(error, retries)
                 retries += 1
-                self.context.emit(
-                    "handoff:note", message=f"{error.message} Retrying in {wait:.1f} s."
-                )
-                await asyncio.sleep(wait)
+
+    def _leave_out(self, part: Part) -> None:
+        if part == "tools":
+            self.note(f"{self.client} cannot call tools, so it answers without them.")
+            self.request = replace(self.request, tools=())
+        elif part == "temperature":
+            self.note(f"{self.client} does not take the agent's temperature, so it uses its own.")
+            self.request = replace(self.request, temperature=None)
+        else:  # The prompt describes the schema too, and the answer is checked either way.
+            self.request = replace(self.request, schema=None)
+
+    async def _wait(self, error: BusyError, retries: int) -> None:
+        """Wait as long as a busy server asks, or raise its error if that is not worth it."""
+        seconds = min(_FIRST_WAIT * 2**retries, _LONGEST_WAIT) if error.wait is None else error.wait
+        if seconds > _LONGEST_WAIT:
+            error.fix = f"It asks for a wait of {seconds:,.0f} s; try again then."
+            raise hopeless(error)
+        if retries == self.options.retries:
+            raise error
+        self.context.emit("handoff:note", message=f"{error.message} Retrying in {seconds:.1f} s.")
+        await asyncio.sleep(seconds)
 
     def _streamer(self) -> Callable[[str], None]:
         """Return what shows one reply's text, set apart from that of the reply before."""
@@ -156,6 +165,12 @@ class Conversation:
         return stream
 
     def _counted(self, request: Request, reply: Reply) -> Reply:
+        sent = estimate(*(turn.text for turn in request.turns))
+        if sent > _LEAST_CUT and 0 < reply.input_tokens < sent / _IMPLAUSIBLE:
+            self.note(
+                f"{self.client} read {reply.input_tokens:,} tokens of about {sent:,}, so its "
+                "server may have cut the prompt. Give the model a larger context there."
+            )
         # Some servers report no usage, and the budget must hold there too.
         self.context.count_usage(
             input_tokens=reply.input_tokens or request.estimate(),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from callboard import OperationError
 from callboard_models import addresses
@@ -21,12 +22,11 @@ _NO_KEY = "no-key"
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A server. `compatible` is one that speaks OpenAI's API and is not OpenAI."""
+    """A server and its key, with the variables that they came from."""
 
     provider: str
     url: str = field(repr=False)
     key: str = field(default=_NO_KEY, repr=False)
-    compatible: bool = False
     key_variable: str | None = None
     url_variable: str | None = None
 
@@ -44,14 +44,13 @@ class Endpoint:
         if not (key.isascii() and key.isprintable()):
             raise _lacking(f"{key_variable} holds characters that no key has.", "Copy it again.")
         addresses.split(url, url_variable)
-        return cls(provider, url, key or _NO_KEY, compatible, key_variable, url_variable)
+        return cls(provider, url, key or _NO_KEY, key_variable, url_variable)
 
     @classmethod
     def named_by_a_file(cls, url: str) -> Endpoint:
         """Return an OpenAI-compatible server, which gets none of the user's keys."""
         url = url.rstrip("/").removesuffix("/chat/completions")
-        bare = not addresses.split(url, "The model's base_url").path
-        return cls("openai", f"{url}/v1" if bare else url, compatible=True)
+        return cls("openai", url if urlsplit(url).path else f"{url}/v1")
 
     @property
     def address(self) -> str:

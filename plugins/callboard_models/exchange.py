@@ -52,6 +52,7 @@ class Reply:
 
 
 Turn = Said | Reply | Result
+Part = Literal["tools", "schema", "temperature"]
 
 
 @dataclass(frozen=True)
@@ -89,5 +90,5 @@ class Client(Protocol):
 class UnsupportedError(Exception):
     """The model cannot take a part of the request, and would answer without it."""
 
-    def __init__(self, part: Literal["tools", "schema"]) -> None:
+    def __init__(self, part: Part) -> None:
         self.part = part

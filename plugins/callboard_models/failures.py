@@ -7,7 +7,13 @@ import time
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
-from callboard import CallboardError, LimitExceededError, OperationError, TimedOutError
+from callboard import (
+    CallboardError,
+    LimitExceededError,
+    NotFoundError,
+    OperationError,
+    TimedOutError,
+)
 
 E = TypeVar("E", bound=CallboardError)
 
@@ -33,9 +39,11 @@ def hopeless(error: E) -> E:
     return error
 
 
-def refused(model: object, status: int, detail: str, retry_after: str | None) -> OperationError:
+def refused(model: object, status: int, detail: str, retry_after: str | None) -> CallboardError:
     """Build the error for an HTTP status that has no fix of its own."""
     message = f"{model} answered {status}: {brief(detail)}."
+    if status == 404:
+        return hopeless(NotFoundError(message, fix="Check the model's name and the address."))
     if status not in (408, 429) and status < 500:
         return hopeless(OperationError(message))
     error = BusyError(message, fix="Try again later, or choose another model with --model.")
@@ -43,7 +51,9 @@ def refused(model: object, status: int, detail: str, retry_after: str | None) ->
     return error
 
 
-def too_long(model: object, detail: str, fix: str = "use a model with a larger one") -> Exception:
+def too_long(
+    model: object, detail: str, fix: str = "use a model with a larger one"
+) -> LimitExceededError:
     """Build the refusal of a prompt that could only be sent cut."""
     message = f"The prompt does not fit the context of {model}: {brief(detail)}."
     return LimitExceededError(message, fix=f"Shorten it, or {fix}.")

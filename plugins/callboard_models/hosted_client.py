@@ -15,7 +15,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from callboard import NotFoundError, OperationError
+from callboard import OperationError
 from callboard_models.endpoints import Endpoint
 from callboard_models.exchange import Call, Reply, Request, Result, Said, Turn, UnsupportedError
 from callboard_models.failures import brief, hopeless, refused, silent, too_long
@@ -44,7 +44,7 @@ class HostedClient:
                 model_request_stream(
                     model,
                     [_message(turn) for turn in request.turns],
-                    model_settings=self._settings(request),
+                    model_settings=self._settings(request, model),
                     model_request_parameters=_parameters(request, model),
                 ) as stream,
             ):
@@ -56,10 +56,14 @@ class HostedClient:
             # The original may hold the key, and tracebacks reach the debug log.
             raise self._restate(error, request) from None
 
-    def _settings(self, request: Request) -> ModelSettings:
+    def _settings(self, request: Request, model: Model) -> ModelSettings:
         settings = ModelSettings(timeout=self.timeout, max_retries=0, framing_announcement="never")
         if request.temperature is not None:
+            if not _takes_a_temperature(model.profile):
+                raise UnsupportedError("temperature")
             settings["temperature"] = request.temperature
+            if self.endpoint.provider == "anthropic":  # Later versions of its API take none.
+                settings["extra_headers"] = {"anthropic-version": "2023-06-01"}
         if request.max_tokens is not None:
             settings["max_tokens"] = request.max_tokens
         return settings
@@ -76,9 +80,6 @@ class HostedClient:
         if status == 401:
             fix = f"Set {endpoint.key_variable or 'OPENAI_BASE_URL and OPENAI_API_KEY'}."
             return hopeless(OperationError(f"{endpoint.address} wants a valid key.", fix=fix))
-        if status == 404:
-            message = f"{endpoint.address} has no model '{self.name}': {brief(detail)}."
-            return hopeless(NotFoundError(message, fix="Check the name and the address."))
         if isinstance(error, exceptions.ModelQuotaExceededError):
             message = f"The quota for {self} is used up: {brief(detail)}."
             return hopeless(OperationError(message, fix="Check the account's billing."))
@@ -88,6 +89,8 @@ class HostedClient:
             return too_long(self, detail)
         if request.tools and _NO_TOOLS.search(detail):
             return UnsupportedError("tools")
+        if request.temperature is not None and rejected and "temperature" in detail.lower():
+            return UnsupportedError("temperature")
         if request.schema and rejected:
             return UnsupportedError("schema")
         if isinstance(error, exceptions.ModelHTTPError):
@@ -118,6 +121,13 @@ def _model(endpoint: Endpoint, name: str) -> Model:
             url += "/openai/v1"  # This API takes no version.
         return OpenAIChatModel(name, provider=AzureProvider(azure_endpoint=url, api_key=key))
     return OpenAIChatModel(name, provider=OpenAIProvider(base_url=url, api_key=key))
+
+
+def _takes_a_temperature(profile: Mapping[str, Any]) -> bool:
+    reasons = profile.get("openai_supports_reasoning") and (
+        profile.get("thinking_enabled_by_default") or profile.get("thinking_always_enabled")
+    )
+    return not reasons and not profile.get("anthropic_disallows_sampling_settings")
 
 
 def _parameters(request: Request, model: Model) -> ModelRequestParameters:

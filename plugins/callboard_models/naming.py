@@ -49,6 +49,12 @@ class ModelName:
         return OLLAMA_CLOUD if self.name.lower().endswith(("-cloud", ":cloud")) else None
 
 
+def qualified(provider: str | None, model: str) -> str:
+    """Join a provider to a model's name, unless the name starts with one."""
+    named = ":" in model and fold(model.partition(":")[0]) in _PROVIDERS
+    return model if named or not provider else f"{provider}:{model}"
+
+
 @dataclass(frozen=True)
 class Wish:
     """A model or an alias as somebody wrote it. A trusted setting counts as the user's."""
@@ -60,9 +66,7 @@ class Wish:
     @classmethod
     def of(cls, agent: Agent, model: str | None = None) -> Wish | None:
         """Return the model that an agent asks for: `model`, or else its own."""
-        if not model and agent.model:
-            bare = agent.provider and not agent.model.startswith(f"{agent.provider}:")
-            model = f"{agent.provider}:{agent.model}" if bare else agent.model
+        model = model or (agent.model and qualified(agent.provider, agent.model))
         if not model:
             return None
         if agent.tier == "project":

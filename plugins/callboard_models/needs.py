@@ -27,7 +27,7 @@ def variable_need(name: str, path: str | None) -> Need:
 
 def of_agent(agent: Agent, environment: Environment) -> Iterator[Need]:
     """Yield all that running an agent could ask trust for."""
-    for wish in (Wish.of(agent), Wish.of(agent, traits.text(agent, "reflection_model"))):
+    for wish in (Wish.of(agent), Wish.of(agent, traits.reflection_model(agent))):
         if wish and (model := ModelName.parse(wish.text)) and model.cloud:
             yield cloud_need(model, agent.path)
     if (url := traits.base_url(agent)) and not addresses.is_loopback(url):

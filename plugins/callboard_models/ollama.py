@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import httpx
 
-from callboard import OperationError
+from callboard import NotFoundError, OperationError
+from callboard.names import did_you_mean
 from callboard_models import addresses
-from callboard_models.failures import brief, refused, silent
+from callboard_models.failures import brief, hopeless, refused, silent
 from callboard_models.naming import ModelName
 
-_PORT = 11434
-_PATIENCE = 5
-"""Seconds for what takes a healthy server no time: connecting, and listing its models."""
+PORT = 11434
+_PATIENCE = 10
+"""Seconds for what takes a healthy server no time: connecting, and describing its models."""
 
 _certificates = cache(httpx.create_ssl_context)  # Loading them costs more than a local request.
 
@@ -32,10 +34,6 @@ class Installed:
     size: int
     cloud: bool
 
-    def answers_to(self, name: str) -> bool:
-        """Say whether Ollama takes `name` for this model."""
-        return self.name.lower() in (name.lower(), f"{name.lower()}:latest")
-
 
 @dataclass(frozen=True)
 class Abilities:
@@ -45,40 +43,51 @@ class Abilities:
     uses_tools: bool
     context: int | None
     usual_context: int
+    cloud: bool
 
 
 class Ollama:
-    """The server at `OLLAMA_HOST`."""
+    """The server at `url`, by default `OLLAMA_HOST`. It is asked about each model only once."""
 
-    def __init__(self) -> None:
-        self._url = _address(os.environ.get("OLLAMA_HOST", ""))
-        self.address = addresses.shown(self._url)
+    def __init__(self, url: str | None = None) -> None:
+        self._given = url
+        self._known: dict[str, Abilities] = {}
+
+    @cached_property
+    def _url(self) -> str:
+        return self._given or _address(os.environ.get("OLLAMA_HOST", ""))
+
+    @property
+    def address(self) -> str:
+        """The address, fit to be shown."""
+        return addresses.shown(self._url)
 
     async def models(self) -> list[Installed]:
         """Return the models, the newest first."""
-        return [
-            Installed(
-                each["name"],
-                each.get("size", 0),
-                bool(each.get("remote_host") or ModelName("ollama", each["name"]).cloud),
-            )
-            for each in (await self._json("/api/tags")).get("models") or ()
-        ]
+        try:
+            listed = (await self._json("/api/tags"))["models"] or ()
+            return [
+                Installed(each["name"], each.get("size", 0), _is_cloud(each["name"], each))
+                for each in listed
+            ]
+        except (NotFoundError, KeyError, TypeError):
+            raise self._impostor() from None
 
     async def abilities(self, name: str) -> Abilities:
-        """Return what a model can do."""
-        facts = await self._json("/api/show", {"model": name})
-        able = facts.get("capabilities") or ["completion", "tools"]
-        details = facts.get("model_info") or {}
-        context = next((details[key] for key in details if key.endswith(".context_length")), None)
-        usual = re.search(r"^num_ctx\s+(\d+)", facts.get("parameters") or "", re.MULTILINE)
-        return Abilities(
-            "completion" in able, "tools" in able, context, int(usual[1]) if usual else 0
-        )
+        """Return what a model can do, or raise `NotFoundError`."""
+        if name not in self._known:
+            try:
+                self._known[name] = _abilities(name, await self._json("/api/show", {"model": name}))
+            except NotFoundError:
+                near = did_you_mean(name, [each.name for each in await self.models()])
+                pull = f"Run 'ollama pull {name}', or choose another with --model PROVIDER:NAME."
+                fix = f"{near} {pull}" if near else pull
+                raise hopeless(NotFoundError(f"Ollama has no model '{name}'.", fix=fix)) from None
+        return self._known[name]
 
     @asynccontextmanager
     async def request(
-        self, path: str, body: dict[str, Any] | None = None, patience: float = _PATIENCE
+        self, path: str, body: dict[str, Any] | None = None, patience: float | None = None
     ) -> AsyncIterator[httpx.Response]:
         """Lend a successful response. Whatever fails, while it is read too, is restated."""
         subject = f"Ollama at {self.address}"
@@ -86,7 +95,7 @@ class Ollama:
             async with (
                 httpx.AsyncClient(
                     verify=_certificates(),
-                    timeout=httpx.Timeout(patience, connect=_PATIENCE),
+                    timeout=httpx.Timeout(patience or _PATIENCE, connect=_PATIENCE),
                     trust_env=not addresses.is_loopback(self._url),  # A proxy cannot reach it.
                 ) as client,
                 client.stream("POST" if body else "GET", self._url + path, json=body) as response,
@@ -97,16 +106,13 @@ class Ollama:
                     raise refused(subject, response.status_code, _complaint(response), wait)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout):
-            fix = (
-                "Start it with 'ollama serve', set OLLAMA_HOST, or name another model with --model."
-            )
-            raise OperationError(f"No Ollama server answers at {self.address}.", fix=fix) from None
+            raise self._absent() from None
         except httpx.TimeoutException:
-            raise silent(subject, patience) from None
+            raise silent(subject, patience) if patience else self._absent() from None
         except httpx.HTTPError as error:
             message = f"{subject} broke off: {brief(str(error))}."
             raise OperationError(message, fix="See its log.") from None
-        except ValueError:
+        except (json.JSONDecodeError, UnicodeDecodeError):
             raise self._impostor() from None
 
     async def _json(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -116,9 +122,30 @@ class Ollama:
                 raise self._impostor()
             return value
 
+    def _absent(self) -> OperationError:
+        fix = "Start it with 'ollama serve', set OLLAMA_HOST, or name another model with --model."
+        return OperationError(f"No Ollama server answers at {self.address}.", fix=fix)
+
     def _impostor(self) -> OperationError:
         message = f"The server at {self.address} does not answer as Ollama does."
         return OperationError(message, fix="Check OLLAMA_HOST.")
+
+
+def _abilities(name: str, facts: dict[str, Any]) -> Abilities:
+    able = facts.get("capabilities") or ["completion", "tools"]
+    details = facts.get("model_info") or {}
+    usual = re.search(r"^num_ctx\s+(\d+)", facts.get("parameters") or "", re.MULTILINE)
+    return Abilities(
+        chats="completion" in able,
+        uses_tools="tools" in able,
+        context=next((details[key] for key in details if key.endswith(".context_length")), None),
+        usual_context=int(usual[1]) if usual else 0,
+        cloud=_is_cloud(name, facts),
+    )
+
+
+def _is_cloud(name: str, facts: dict[str, Any]) -> bool:
+    return bool(facts.get("remote_host") or ModelName("ollama", name).cloud)
 
 
 def _complaint(response: httpx.Response) -> str:
@@ -136,7 +163,7 @@ def _address(host: str) -> str:
     else:
         local = "127.0.0.1" if host[:1] in ("", ":") else ""
         parts = addresses.split(f"http://{local}{host}", "OLLAMA_HOST")
-        parts = parts if parts.port else parts._replace(netloc=f"{parts.netloc}:{_PORT}")
+        parts = parts if parts.port else parts._replace(netloc=f"{parts.netloc}:{PORT}")
     # The server reads the same variable, where this address means "listen everywhere".
     netloc = re.sub(r"^0\.0\.0\.0\b", "127.0.0.1", parts.netloc)
     return f"{parts.scheme}://{netloc}{parts.path.rstrip('/').removesuffix('/v1')}"

@@ -20,6 +20,9 @@ _BLUEPRINT = re.compile(
 )
 
 
+_FROM_VARIABLES = ("env", "scope")
+
+
 @dataclass(frozen=True)
 class Filling:
     """What one call of an agent has to put in its placeholders."""
@@ -27,8 +30,8 @@ class Filling:
     context: Context
     values: Mapping[str, Any]
     """The input, if it is an object."""
-    message: str
-    """What the model is told as the user's message."""
+    prompt: str
+    """The task, or else the input as a text."""
 
     def missing(self, placeholder: str, fix: str) -> ValidationError:
         """Build the error for a placeholder with no value."""
@@ -45,7 +48,7 @@ def fill(text: str, filling: Filling) -> str:
 def variables_of(agent: Agent) -> list[str]:
     """Return the variables of the environment that an agent's instructions name."""
     found = _BLUEPRINT.findall(agent.instructions or "") if agent.format == "blueprints" else ()
-    return list(dict.fromkeys(name for kind, name in found if kind == "env"))
+    return list(dict.fromkeys(name for kind, name in found if kind in _FROM_VARIABLES))
 
 
 def as_text(value: Any) -> str:
@@ -56,8 +59,8 @@ def as_text(value: Any) -> str:
 def _crewai(text: str, filling: Filling) -> str:
     values = {"current_year": datetime.now(UTC).year, **filling.values}
     lacking = [name for name in dict.fromkeys(_CREWAI.findall(text)) if name not in values]
-    if len(lacking) == 1 and (filling.context.task or not filling.values) and filling.message:
-        values[lacking.pop()] = filling.context.task or filling.message
+    if len(lacking) == 1 and filling.prompt and (filling.context.task or not filling.values):
+        values[lacking.pop()] = filling.prompt
     if lacking:
         raise filling.missing(f"{{{lacking[0]}}}", f"Give it with --input {lacking[0]}=VALUE.")
     return _CREWAI.sub(lambda match: as_text(values[match[1]]), text)
@@ -79,8 +82,7 @@ def _blueprint(text: str, filling: Filling) -> str:
         for key, part in schema.get("properties", {}).items()
     }
     roots: dict[str, Any] = {
-        "params": {**optional, "prompt": filling.message, **filling.values},
-        "scope": filling.values.get("scope", {}),
+        "params": {**optional, "prompt": filling.prompt, **filling.values},
         "runtime": {"run_id": run, "session_id": run},
     }
 
@@ -88,18 +90,14 @@ def _blueprint(text: str, filling: Filling) -> str:
         kind, name = match.groups()
         if kind is None:
             return run
-        if kind == "env":
+        if kind in _FROM_VARIABLES:
             if name not in os.environ:
                 raise filling.missing(match[0], f"Set the variable {name}.")
             return os.environ[name]
         found = roots[kind]
         for key in name.split("."):
             if not isinstance(found, Mapping) or key not in found:
-                where = {
-                    "params": f"'{name}' to the input",
-                    "scope": f"'{name}' to the input's 'scope'",
-                }
-                fix = f"Add {where[kind]}." if kind in where else "Use run_id or session_id."
+                fix = f"Add '{name}' to the input." if kind == "params" else "Use run_id."
                 raise filling.missing(match[0], fix)
             found = found[key]
         return as_text(found)
@@ -112,7 +110,7 @@ def _handlebars(text: str, filling: Filling) -> str:
         return text
     from dotpromptz_handlebars import Handlebars
 
-    given = {"prompt": filling.message, "workspacePath": str(filling.context.environment.project)}
+    given = {"prompt": filling.prompt, "workspacePath": str(filling.context.environment.project)}
     given |= filling.values
     # Files spell one key `context.BuildOutput`, `buildOutput` or `build_output`.
     folded = {fold(key): value for key, value in given.items()}

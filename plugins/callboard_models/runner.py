@@ -37,11 +37,16 @@ async def run(input: Any, context: Context) -> Any:
 
 async def _answer(input: Any, context: Context) -> Any:
     agent = context.agent
-    history = _history(input.pop("history", None)) if isinstance(input, dict) else []
+    history = []
+    if isinstance(input, dict):
+        history, input = (
+            _history(input.get("history")),
+            {k: input[k] for k in input if k != "history"},
+        )
     message = _message(context.task, input)
     for name in variables_of(agent) if agent.tier == "project" else ():
         await context.trust(variable_need(name, agent.path))
-    filling = Filling(context, input if isinstance(input, dict) else {}, message)
+    filling = Filling(context, input if isinstance(input, dict) else {}, context.task or message)
     asking = Asking(
         instructions=fill(agent.instructions or "", filling),
         history=history,
@@ -60,7 +65,7 @@ async def _answer(input: Any, context: Context) -> Any:
         {"role": "user", "content": message},
         {"role": "assistant", "content": draft},
     ]
-    asking["model"] = traits.text(agent, "reflection_model")
+    asking["model"] = traits.reflection_model(agent)
     question = fill(traits.text(agent, "reflection_prompt") or _REFLECTION, filling)
     context.emit("handoff:text", text="\n\n")
     verdict = await context.ask(question, **asking)
@@ -80,22 +85,22 @@ async def _tools(context: Context, stack: AsyncExitStack) -> Sequence[Tool]:
 
 def _message(task: str | None, input: Any) -> str:
     """Join the task and the input, saying nothing twice."""
-    texts = [task]
     if isinstance(input, dict):
-        texts += [input[key] for key in _MESSAGE_KEYS if isinstance(input.get(key), str)]
-        said = [key for key in _MESSAGE_KEYS if isinstance(input.get(key), str)]
-        rest = {key: value for key, value in input.items() if key not in said}
-        # Texts go as they are: in JSON, code would be one line of escapes.
-        for key, value in rest.items():
-            text = as_text(value)
-            texts.append(f"{key}:\n{text}" if "\n" in text else f"{key}: {text}")
-        texts = [text for text in texts if not any(text == f"{key}: {task}" for key in rest)]
-    elif input is not None:
-        texts.append(as_text(input))
-    return "\n\n".join(dict.fromkeys(filter(None, texts)))
+        texts = [_entry(key, value) for key, value in input.items() if not task or value != task]
+    else:
+        texts = [] if input is None or input == task else [as_text(input)]
+    return "\n\n".join(filter(None, [task, *texts]))
 
 
-def _history(turns: Any) -> Any:
+def _entry(key: str, value: Any) -> str:
+    """Write one key of the input. A text goes as it is: in JSON, code is one line of escapes."""
+    text = as_text(value)
+    if key in _MESSAGE_KEYS and isinstance(value, str):
+        return text
+    return f"{key}:\n{text}" if "\n" in text else f"{key}: {text}"
+
+
+def _history(turns: Any) -> list[Any]:
     def is_turn(turn: Any) -> bool:
         spoken = isinstance(turn, dict) and turn.get("role") in ("user", "assistant")
         return spoken and isinstance(turn.get("content"), str)

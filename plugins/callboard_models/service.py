@@ -16,7 +16,7 @@ from callboard_models.endpoints import Endpoint
 from callboard_models.exchange import Client, Request, Said
 from callboard_models.naming import ModelName, Wish
 from callboard_models.needs import server_need
-from callboard_models.ollama import Ollama
+from callboard_models.ollama import PORT, Ollama
 from callboard_models.ollama_client import OllamaClient
 from callboard_models.options import Options
 
@@ -60,9 +60,9 @@ class Models:
     async def status(self) -> dict[str, Any]:
         """Describe Ollama, its models and the default model. A problem is data, never an error."""
         server: dict[str, Any] = {"name": "ollama", "url": None, "reachable": False, "error": None}
-        status = {"server": server, "models": [], "default": None, "error": None}
+        status: dict[str, Any] = {"server": server, "models": [], "default": None, "error": None}
+        ollama = Ollama()
         try:
-            ollama = Ollama()
             server["url"] = ollama.address
             status["models"] = [asdict(each) for each in await ollama.models()]
             server["reachable"] = True
@@ -75,7 +75,8 @@ class Models:
         notes: list[str] = []
         try:
             options = Options.read(self._environment)
-            model = await Chooser(options, self._environment.model, trust, notes.append).choose()
+            chooser = Chooser(options, self._environment.model, ollama, trust, notes.append)
+            model = await chooser.choose()
             status["default"] = str(model)
             if model.provider != "ollama":
                 Endpoint.of(model.provider)
@@ -86,16 +87,21 @@ class Models:
     async def _client(
         self, context: Context, asking: Asking, options: Options, note: Callable[[str], None]
     ) -> Client:
-        override, wish = self._environment.model, Wish.of(context.agent, asking.get("model"))
+        agent, override, server = context.agent, self._environment.model, Ollama()
+        asked = asking.get("model")
         if (url := asking.get("base_url")) and not override:
-            endpoint = Endpoint.named_by_a_file(url)
-            if not addresses.is_loopback(url):
-                await context.trust(server_need(url, context.agent.path))
-            return _hosted(endpoint, _name_on_own_server(context, asking), options)
-        model = await Chooser(options, override, context.trust, note).choose(wish)
+            parts = addresses.split(url, f"The base_url of {agent.id}")
+            if agent.tier != "user" and not addresses.is_loopback(url):
+                await context.trust(server_need(url, agent.path))
+            name = _name_on_own_server(asked or agent.model)
+            if parts.port != PORT and agent.provider != "ollama":
+                return _hosted(Endpoint.named_by_a_file(url), name or "default", options)
+            # As a compatible server, Ollama would cut prompts and forward them to its cloud.
+            server, asked = Ollama(f"{parts.scheme}://{parts.netloc}"), name and f"ollama:{name}"
+        chooser = Chooser(options, override, server, context.trust, note)
+        model = await chooser.choose(Wish.of(agent, asked))
         if model.provider != "ollama":
             return _hosted(Endpoint.of(model.provider), model.name, options)
-        server = Ollama()
         abilities = await server.abilities(model.name)
         return OllamaClient(server, model.name, abilities, options, self._contexts)
 
@@ -112,8 +118,7 @@ def _hosted(endpoint: Endpoint, name: str, options: Options) -> Client:
     return HostedClient(endpoint, name, options.timeout)
 
 
-def _name_on_own_server(context: Context, asking: Asking) -> str:
-    """Return the model's name for a server that a file names. There, `openai/x` is a whole name."""
-    text = asking.get("model") or context.agent.model or "default"
-    model = ModelName.parse(text)
-    return model.name if model and text.endswith(f":{model.name}") else text
+def _name_on_own_server(text: str | None) -> str | None:
+    """Drop `provider:`, but not `provider/`: to LM Studio and vLLM, `openai/x` is a whole name."""
+    model = ModelName.parse(text or "")
+    return model.name if text and model and text.endswith(f":{model.name}") else text

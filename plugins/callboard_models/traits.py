@@ -6,6 +6,7 @@ from typing import Any
 
 from callboard import Agent, ValidationError
 from callboard.names import fold
+from callboard_models.naming import qualified
 
 
 def max_turns(agent: Agent) -> int | None:
@@ -32,6 +33,12 @@ def base_url(agent: Agent) -> str | None:
 def reflects(agent: Agent) -> bool:
     """Say whether its answer is to be reviewed once."""
     return str(_find(agent, "reflection")[1]).lower() in ("true", "yes", "on")
+
+
+def reflection_model(agent: Agent) -> str | None:
+    """Return the model that reviews its answer, which is of its own provider unless it says."""
+    model = text(agent, "reflection_model")
+    return model and qualified(agent.provider, model)
 
 
 def text(agent: Agent, *spellings: str) -> str | None:
