@@ -1,0 +1,77 @@
+"""The nodes that choose among other nodes' outputs, or gather them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from callboard import OperationError
+from callboard_orka.answering import option_in, truth_of
+from callboard_orka.nodes import Join, Node, Router
+from callboard_orka.state import MISSING, Output, State, as_text, follow
+
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+async def join(node: Join, state: State) -> dict[str, Any]:
+    """Gather the outputs of a fork, which has ended by now."""
+    ran = {id: state.outputs[id] for id in state.given["members"] if id in state.outputs}
+    return {
+        **{id: output.stored for id, output in ran.items()},
+        "status": "done",
+        "group": node.group,
+        "merged": {id: output.response for id, output in ran.items()},
+    }
+
+
+async def route(node: Router, state: State) -> dict[str, Any]:
+    """Name the branch that an earlier node's answer calls for. The steps after it look at that."""
+    decision = follow(state.outputs, node.decision_key)
+    if isinstance(decision, Output):
+        decision = decision.response
+    text, values = "" if decision is MISSING else as_text(decision), list(node.routing_map)
+    flags = {_BOOLEANS[each.lower()]: each for each in values if each.lower() in _BOOLEANS}
+    value = option_in(text, [each for each in values if each not in flags.values()])
+    if value is None and (truth := truth_of(text)) is not None:
+        value = flags.get(truth)
+    if value is None:
+        message = f"No route of '{node.id}' matches {text[:80]!r}, so none is taken."
+        state.context.emit("handoff:note", message=message)
+        return {"branch": None, "route": None, "result": []}
+    return {"branch": values.index(value), "route": value, "result": node.routing_map[value]}
+
+
+async def fail_over(node: Node, state: State) -> dict[str, Any]:
+    """Stand for the child that answered, which is the node that ran last."""
+    id, child = next(reversed(state.outputs.items()))
+    return {
+        id: child.stored,
+        "response": child.response,
+        "result": child.stored,
+        "successful_child": id,
+    }
+
+
+async def fail(node: Node, state: State) -> dict[str, Any]:
+    """Fail, as `failing` is there to."""
+    raise OperationError(f"'{node.id}' failed, as an agent of the type 'failing' does.")
+
+
+def final_answer(state: State) -> Any:
+    """Return the latest response, or else the last output."""
+    last = next(reversed(state.outputs.values()), None)
+    if last and last.stamp["type"] == "path_executor" and last["status"] == "error":
+        raise OperationError(f"Every agent on the path of '{last.stamp['id']}' failed.")
+    found = _latest_response(state.outputs.values())
+    return last if found is MISSING else found
+
+
+def _latest_response(outputs: Iterable[Output]) -> Any:
+    for output in reversed(list(outputs)):
+        found = output.get("response", MISSING)
+        if (
+            found is not MISSING
+            or (found := _latest_response(output.inner.values())) is not MISSING
+        ):
+            return found
+    return MISSING

@@ -1,0 +1,206 @@
+"""Renders OrKa's templates in a sandbox. What is undefined is empty; other faults are errors."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache, wraps
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
+
+from callboard import CallboardError, ValidationError
+from callboard.names import did_you_mean, fold
+from callboard_orka import functions
+from callboard_orka.state import MISSING, State, as_text, member
+
+_LONGEST_REPEAT = 100_000
+_TEXT_FILTERS = ("truncate", "upper", "lower", "title", "replace", "trim", "capitalize", "indent")
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if not isinstance(obj, Mapping):
+            found = super().getattr(obj, attribute)
+            # `input.title` asks for a field, even of an input that turns out to be a text.
+            return _Method(found) if isinstance(obj, str) and callable(found) and found else found
+        if (found := member(obj, attribute)) is not MISSING:
+            return found
+        if attribute in ("get", "items", "keys", "values"):
+            return super().getattr(obj, attribute)
+        return self.undefined(obj=obj, name=attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, Mapping) and isinstance(argument, str):
+            found = member(obj, argument)
+            return self.undefined(obj=obj, name=argument) if found is MISSING else found
+        return super().getitem(obj, argument)
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        sizes = [len(e) if isinstance(e, str | list | tuple) else e for e in (left, right)]
+        if all(isinstance(size, int) for size in sizes):
+            repeats = operator == "*" and sizes != [left, right]
+            size = sizes[0] * sizes[1] if repeats else sizes[0].bit_length()
+            if size * (sizes[1] if operator == "**" else 1) > _LONGEST_REPEAT:
+                raise OverflowError(f"the result of '{operator}' would be too large")
+        return super().call_binop(context, operator, left, right)
+
+
+class _Method(jinja2.ChainableUndefined):
+    """A method of a text, which is undefined unless it is called."""
+
+    __slots__ = ("_method",)
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        super().__init__(name=getattr(method, "__name__", None))
+        self._method = method
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._method(*args, **kwargs)
+
+
+def fault_in(source: str) -> str | None:
+    """Say why a template could never be rendered."""
+    sandbox = _sandbox()
+    try:
+        tree = sandbox.parse(source)
+        own = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
+        own |= {"caller", "loop", *(macro.name for macro in tree.find_all(nodes.Macro))}
+        known = {*functions.NAMES, *sandbox.globals, *own}
+        for call in tree.find_all(nodes.Call):
+            if isinstance(call.node, nodes.Name) and call.node.name not in known:
+                return _unknown("function", call.node.name, known)
+        for each in tree.find_all(nodes.Filter):
+            if each.name not in sandbox.filters:
+                return _unknown("filter", each.name, set(sandbox.filters))
+        sandbox.compile(tree)
+    except jinja2.TemplateSyntaxError as error:
+        return f"{(error.message or '').rstrip('.')}, on its line {error.lineno}"
+    except RecursionError:
+        return "it is nested too deeply"
+    return None
+
+
+def render(source: str, state: State, **variables: Any) -> str:
+    """Render a template for one step. Values that are not text appear as JSON."""
+    limits, pieces, size = state.context.environment.limits, list[str](), 0
+    try:
+        for piece in _sandbox().from_string(source).generate(_variables(state) | variables):
+            pieces.append(piece)
+            if (size := size + len(piece)) > limits.template_chars:
+                raise limits.exceeded("template_chars", "A template")
+    except CallboardError:
+        raise
+    except Exception as error:
+        agent = state.context.agent
+        message = f"A template of '{agent.name}' cannot be rendered: {error}."
+        raise ValidationError(message, path=agent.path) from error
+    return "".join(pieces).strip()
+
+
+def prompt_of(source: str | None, state: State) -> str:
+    """Return a node's rendered prompt, or the input for a node that has none."""
+    return (source and render(source, state)) or as_text(state.input)
+
+
+def now() -> str:
+    """Return the time, as templates and past loops have it."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _variables(state: State) -> dict[str, Any]:
+    own, context, work = functions.Functions(state), state.context, 0
+
+    def counted_range(*bounds: int) -> range:
+        nonlocal work
+        work += len(numbers := safe_range(*bounds))
+        if work > context.environment.limits.template_work:
+            raise context.environment.limits.exceeded("template_work", "A template")
+        return numbers
+
+    return {
+        **{name: getattr(own, name) for name in functions.NAMES},
+        **dict.fromkeys(("timestamp", "current_time"), now()),
+        **dict.fromkeys(("run_id", "session_id"), context.run_id),
+        "range": counted_range,
+        "input": state.input,
+        "previous_outputs": state.outputs,
+        "step_index": state.index,
+        "loop_number": state.round,
+        "past_loops": state.past_loops,
+        "score": state.last_round["final_score"] if state.last_round else 0.0,
+    }
+
+
+def _unknown(kind: str, name: str, known: set[str]) -> str:
+    return f"there is no {kind} '{name}'. {did_you_mean(name, known, '')}".strip(" .?")
+
+
+def _text(value: Any) -> str:
+    return str(value) if isinstance(value, jinja2.Undefined) else as_text(value)
+
+
+def _on_text(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a filter for texts take an output, as files expect it to."""
+    at = int(hasattr(function, "jinja_pass_arg"))
+
+    @wraps(function)
+    def on_text(*args: Any, **kwargs: Any) -> Any:
+        return function(*args[:at], _text(args[at]), *args[at + 1 :], **kwargs)
+
+    return on_text
+
+
+def _round(value: Any, *args: Any, **kwargs: Any) -> Any:
+    """Round a number, which the notes of a past loop hold as a text."""
+    with suppress(ValueError, TypeError, jinja2.UndefinedError):
+        return jinja2.filters.do_round(float(value), *args, **kwargs)
+    return value
+
+
+def _to_json(value: Any, indent: int | None = None) -> str:
+    def plain(other: Any) -> Any:
+        return None if isinstance(other, jinja2.Undefined) else list(other)
+
+    return json.dumps(value, indent=indent, ensure_ascii=False, default=plain)
+
+
+def _regex_search(value: Any, pattern: str, *groups: str) -> list[str]:
+    """Return the first group of each match."""
+    return [found[min(1, found.re.groups)] for found in re.finditer(pattern, _text(value))]
+
+
+def _perspective(past_loops: Any, name: str) -> str:
+    """Return what past loops noted under the keys that hold a name."""
+
+    def notes() -> Iterator[str]:
+        for each in past_loops:
+            yield from (_text(each[key]) for key in each if fold(name) in fold(key))
+
+    return "\n".join(filter(None, notes()))
+
+
+@cache
+def _sandbox() -> _Sandbox:
+    # Unoptimised, because folding constants would work out `'x' * 10**9` at check time.
+    sandbox = _Sandbox(undefined=jinja2.ChainableUndefined, finalize=_text, optimized=False)
+    del sandbox.globals["lipsum"]
+    sandbox.globals |= {"min": min, "max": max, "now": now}
+    sandbox.filters |= {name: _on_text(sandbox.filters[name]) for name in _TEXT_FILTERS}
+    sandbox.filters |= {
+        "round": _round,
+        "tojson": _to_json,
+        "to_json_string": _to_json,
+        "safe_str": _text,
+        "truncate_text": sandbox.filters["truncate"],
+        "regex_search": _regex_search,
+        "extract_perspective": _perspective,
+    }
+    return sandbox

@@ -1,0 +1,260 @@
+"""Restates an OrKa file as a workflow. Its queue, forks, routers and loops become our steps."""
+
+from __future__ import annotations
+
+import re
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from callboard.names import did_you_mean, fold, slug
+from callboard.reading import Document
+from callboard_orka.describing import local_agent
+from callboard_orka.nodes import Executor, Fork, Join, Loop, Node, Router, Scout, Validator
+from callboard_orka.reading import Address, Definition, Findings, Flow, read_flow
+from callboard_orka.scoping import Call, Scoping
+from callboard_orka.state import STAMP, scorer_of
+
+Step = dict[str, Any]
+
+_INPUT_SCHEMA = {
+    "type": "object",
+    "properties": {"input": {"description": "The text or the JSON that every agent is given."}},
+    "required": ["input"],
+}
+_PLACE = "_place"
+"""Where a step or an agent keeps its address in the OrKa file, until the lines are rewritten."""
+
+
+@dataclass(frozen=True)
+class _Site:
+    """Where in the file's flow a node is called."""
+
+    scope: ChainMap[str, Definition]
+    loops: tuple[str, ...] = ()
+    callers: tuple[Definition, ...] = ()
+    forks: dict[str, list[str]] = field(default_factory=dict)
+    """The nodes that each fork so far has run."""
+
+
+def translate(document: Document) -> dict[str, Any]:
+    """Return the workflow, and point the document's lines at its parts."""
+    findings = Findings(document)
+    flow = read_flow(document.data, (), findings, {})
+    findings.refuse_if_any()
+    translator = _Translator(flow, findings)
+    steps = translator.sequence(flow, _Site(ChainMap(flow.definitions)))
+    translator.settle_paths()
+    findings.refuse_if_any()
+    answer = Node(id=translator.fresh_id("answer", map(slug, flow.definitions)), type="answer")
+    description = document.data.get("description")
+    workflow = {
+        "id": _as_id(str(flow.id or Path(document.path).stem)),
+        "description": description.strip() if isinstance(description, str) else None,
+        "input_schema": _INPUT_SCHEMA,
+        "agents": [*_agents(flow.definitions.values()), local_agent(answer)],
+        "steps": [*steps, {"id": answer.id, "agent": answer.id, "input": {}}],
+    }
+    document.lines = dict(_lines(workflow, (), document))
+    return workflow
+
+
+class _Translator:
+    def __init__(self, flow: Flow, findings: Findings) -> None:
+        self._flow = flow
+        self._findings = findings
+        self._calls: list[Call] = []
+        self._ids: set[str] = set()
+
+    def fresh_id(self, name: str, also_taken: Iterable[str] = ()) -> str:
+        """Return an id that no step has. A node may be called from several places."""
+        taken = self._ids.union(also_taken)
+        spellings = (f"{name}-{number}" if number > 1 else name for number in count(1))
+        self._ids.add(id := next(each for each in spellings if each not in taken))
+        return id
+
+    def sequence(self, flow: Flow, site: _Site) -> list[Step]:
+        """Translate an orchestrator's list, in which `depends_on` moves an agent back."""
+        waiting, steps = list(flow.sequence), list[Step]()
+        while waiting:
+            queued = {name for name, _ in waiting}
+            ready = (
+                entry
+                for entry in waiting
+                if entry[0] not in site.scope
+                or queued.isdisjoint(site.scope[entry[0]].node.depends_on)
+            )
+            if (entry := next(ready, None)) is None:
+                message = f"'depends_on' goes round in a circle among {', '.join(sorted(queued))}."
+                self._findings.error(waiting[0][1], "workflow-cycle", message, "Remove one link.")
+                break
+            waiting.remove(entry)
+            steps += self._steps([entry[0]], entry[1], site)
+        return steps
+
+    def settle_paths(self) -> None:
+        """Tell each scout what it may propose, now that every call is known."""
+        scoping = Scoping(self._flow, self._calls, self._findings)
+        taken_up = any(
+            call.definition.node.type in ("path_executor", "plan_validator") for call in self._calls
+        )
+        for call in self._calls:
+            if isinstance(call.definition.node, Scout):
+                among = [each.node.id for each in scoping.candidates(call)]
+                call.step["input"] |= {"among": among, "follow": not taken_up}
+        scoping.check(followed=not taken_up)
+
+    def _steps(self, names: Sequence[str], at: Address, site: _Site) -> list[Step]:
+        steps = []
+        for name in names:
+            definition = site.scope.get(name)
+            if definition is None:
+                self._unknown(name, at, site)
+            elif definition in site.callers:
+                circle = " -> ".join(each.node.id for each in (*site.callers, definition))
+                message = f"These call each other without end: {circle}."
+                self._findings.error(at, "workflow-cycle", message, "Use a loop.")
+            else:
+                inside = replace(site, callers=(*site.callers, definition))
+                steps += self._translate(definition, at, inside)
+        return steps
+
+    def _translate(self, definition: Definition, at: Address, site: _Site) -> list[Step]:
+        node = definition.node
+        if node.type == "failover":
+            return self._failover(definition, at, site)
+        step = self._call(definition, at, site)
+        match node:
+            case Fork():
+                return [self._fork(node, definition, step["id"], site)]
+            case Loop():
+                return [self._loop(node, definition, step["id"], site)]
+            case Router():
+                return [step, *self._routes(node, definition, step["id"], site)]
+            case Join():
+                step["input"]["members"] = self._members(node, definition, site)
+            case Executor():
+                self._require_earlier(node.path_source, definition, "path_source", site)
+            case Validator(evaluation_target=str(target)):
+                self._require_earlier(target, definition, "evaluation_target", site)
+        return [step]
+
+    def _call(self, definition: Definition, at: Address, site: _Site) -> Step:
+        name = definition.node.id
+        step: Step = {"id": self.fresh_id(name), "agent": name, "input": _input(site)}
+        self._calls.append(Call(definition, at, site.scope, site.callers[:-1], step))
+        step[_PLACE] = definition.at
+        return step
+
+    def _fork(self, node: Fork, definition: Definition, id: str, site: _Site) -> Step:
+        before, branches = len(self._calls), list[Step]()
+        for index, names in enumerate(node.targets):
+            steps = self._steps(names, (*definition.place_of("targets"), index), site)
+            many = len(steps) > 1
+            branches += (
+                [{"id": self.fresh_id(f"{id}.{index + 1}"), "steps": steps}] if many else steps
+            )
+        members = [call.definition.node.id for call in self._calls[before:]]
+        site.forks.update(dict.fromkeys([node.id, node.group or node.id], members))
+        limit = {"concurrency": 1} if node.mode == "sequential" else {}
+        return {"id": id, "parallel": branches, **limit, _PLACE: definition.at}
+
+    def _members(self, node: Join, definition: Definition, site: _Site) -> list[str]:
+        if node.group not in site.forks:
+            message = f"No fork '{node.group}' has run by the time of the join '{node.id}'."
+            fix = did_you_mean(node.group, site.forks, "Give 'group' the id of an earlier fork.")
+            self._findings.error(definition.place_of("group"), "unknown-step", message, fix)
+        return site.forks.get(node.group, [])
+
+    def _routes(self, node: Router, definition: Definition, id: str, site: _Site) -> Iterator[Step]:
+        self._require_earlier(node.decision_key, definition, "decision_key", site)
+        for index, (value, names) in enumerate(node.routing_map.items()):
+            at = (*definition.place_of("routing_map"), value)
+            if steps := self._steps(names, at, site):
+                route = self.fresh_id(f"{id}.{_as_id(value)}")
+                when = f"steps['{id}'].branch == {index}"
+                yield {"id": route, "when": when, "input": {}, "steps": steps, _PLACE: at}
+
+    def _failover(self, definition: Definition, at: Address, site: _Site) -> list[Step]:
+        """Let each child but the last fail, and try the next only if none has answered."""
+        group, steps = self.fresh_id(f"{definition.node.id}.children"), list[Step]()
+        for child in definition.children:
+            step = self._call(child, child.at, site)
+            step["input"]["must_answer"] = True
+            if steps:
+                step["when"] = " and ".join(f"'{STAMP}' not in steps['{s['id']}']" for s in steps)
+            if child is not definition.children[-1]:
+                step["error_handling"] = "continue"
+            steps.append(step)
+        return [
+            {"id": group, "agents": _agents(definition.children), "steps": steps, _PLACE: at},
+            self._call(definition, at, site),
+        ]
+
+    def _loop(self, node: Loop, definition: Definition, id: str, site: _Site) -> Step:
+        flow = definition.inner or Flow(None, [], {})
+        scope, loops = site.scope.new_child(flow.definitions), (*site.loops, node.id)
+        inside = replace(site, scope=scope, loops=loops)
+        scorer = scorer_of(node.id)
+        score = {"id": self.fresh_id(f"{id}.score"), "agent": scorer, "input": _input(inside)}
+        return {
+            "id": id,
+            "loop": {"until": f"steps['{score['id']}'].threshold_met", "max": node.max_loops},
+            "agents": [*_agents(flow.definitions.values()), local_agent(node, scorer)],
+            "steps": [*self.sequence(flow, inside), score],
+            _PLACE: definition.at,
+        }
+
+    def _require_earlier(self, source: str, definition: Definition, key: str, site: _Site) -> None:
+        """Report a key that should name the output of an earlier node, and does not."""
+        ran = [call.definition.node.id for call in self._calls[:-1]]
+        if any(source == name or source.startswith(f"{name}.") for name in ran):
+            return
+        planned = (isinstance(call.definition.node, Executor | Scout) for call in self._calls[:-1])
+        if source in site.scope and any(planned):
+            return  # A path may have run it.
+        name = source.partition(".")[0]
+        message = f"The {key} of '{definition.node.id}' is '{name}', which has not run by then."
+        fix = did_you_mean(name, ran, "Name an agent that comes before it.")
+        self._findings.error(definition.place_of(key), "unknown-step", message, fix)
+
+    def _unknown(self, name: str, at: Address, site: _Site) -> None:
+        for home in self._flow.everything():
+            inside = [*home.children, *(home.inner.definitions.values() if home.inner else ())]
+            if any(each.node.id == name for each in inside):
+                message = f"The agent '{name}' is defined only inside '{home.node.id}'."
+                fix = "Move it up to the file's top-level 'agents', where every step sees it."
+                self._findings.error(at, "inner-scope-agent", message, fix)
+                return
+        hint = did_you_mean(name, site.scope, "Define it under 'agents'.")
+        self._findings.error(at, "unknown-agent", f"There is no agent '{name}'.", hint)
+
+
+def _input(site: _Site) -> dict[str, Any]:
+    within = {"loops": list(site.loops), "round": "$round"} if site.loops else {}
+    return {"input": "$input.input", **within}
+
+
+def _agents(definitions: Iterable[Definition]) -> list[dict[str, Any]]:
+    """Return the agents for some nodes. A fork is only a step, and a loop defines its own."""
+    return [
+        local_agent(each.node) | {_PLACE: each.at}
+        for each in definitions
+        if not isinstance(each.node, Fork | Loop)
+    ]
+
+
+def _as_id(text: str) -> str:
+    return re.sub(r"[^\w-]+", "-", text).strip("-") or "other"
+
+
+def _lines(part: dict[str, Any], at: Address, document: Document) -> Iterator[tuple[Address, int]]:
+    """Take the place out of each step and agent, and yield its new address with its old line."""
+    if line := document.line(part.pop(_PLACE, ())):
+        yield at, line
+    for key in ("agents", "steps", "parallel"):
+        for index, inner in enumerate(part.get(key, ())):
+            yield from _lines(inner, (*at, fold(key), index), document)

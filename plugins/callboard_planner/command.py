@@ -1,0 +1,132 @@
+"""`callboard plan`."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TextIO
+
+import click
+import pydantic
+import yaml
+
+from callboard import Loop, OperationError, Report, Step, Workflow
+from callboard.commands import (
+    Terminal,
+    conclude,
+    drive,
+    grant_for,
+    read_input,
+    starting,
+    with_terminal,
+)
+from callboard_planner.records import Proposal, Verdict
+from callboard_planner.steps import steps_of
+
+_ROUNDS = 3
+_WORDS_IN_ID = 5
+
+
+@click.command("plan")
+@with_terminal(None)
+@click.argument("task")
+@click.option("--run", "runs", is_flag=True, help="Run the plan rather than print it.")
+@click.option("--among", multiple=True, metavar="AGENT", help="Only these agents or globs.")
+@click.option("--exclude", multiple=True, metavar="AGENT", help="Not these agents or globs.")
+@click.option(
+    "--capability",
+    "capabilities",
+    multiple=True,
+    metavar="NAME",
+    help="A capability that the path must have. Repeatable, in order.",
+)
+@click.option("--max-steps", type=click.IntRange(1), default=4, help="The longest path (4).")
+@click.option("--judge/--no-judge", default=None, help="Ask a model. By default, if one is named.")
+@starting
+def command(
+    terminal: Terminal,
+    *,
+    task: str,
+    runs: bool,
+    pairs: Sequence[str],
+    input_file: str | None,
+    run_id: str | None,
+    quiet: bool,
+    events: TextIO | None,
+    among: Sequence[str],
+    **options: Any,
+) -> None:
+    """Plan a path of agents for a task, and print it as a workflow file."""
+    as_file = not runs and terminal.format in ("text", "json")
+    if not as_file:
+        terminal.board.require_format(terminal.format, "run" if runs else "graph")
+    terminal.tell_errors()
+    input = read_input(None, pairs, input_file)
+    brief = {"task": task, "input": input, "among": among or None, **options}
+    proposal, verdict = _deliberate(terminal, brief)
+    _explain(terminal, proposal, verdict, quiet=quiet)
+    workflow = _workflow(terminal, verdict)
+    if runs and verdict.approved:
+        grant = grant_for(terminal, task, input)
+        work = partial(terminal.board.runs.run, workflow, run_id=run_id, grant=grant)
+        conclude(terminal, drive(terminal, work, quiet=quiet, events=events))
+    elif as_file:
+        terminal.stdout.write(_file(workflow, terminal.format))
+    elif not runs and (graph := terminal.board.check_workflow(workflow).graph):
+        terminal.show(Report("graph", graph.to_json()))
+    sys.exit(0 if verdict.approved else 1)
+
+
+def _deliberate(terminal: Terminal, brief: dict[str, Any]) -> tuple[Proposal, Verdict]:
+    """Return the best round of a scout and a validator, which leave no run behind."""
+    board = replace(terminal, options=terminal.options | {"engine": "memory"}).board
+    judged = {"plan": "$steps.scout", "judge": "$input.judge"}
+    steps = [
+        Step(id="scout", agent="planner:scout", input="$input"),
+        Step(id="validator", agent="planner:validator", input=judged),
+    ]
+    loop = Loop(until="steps.validator.approved", max=_ROUNDS)
+    with board:
+        run = board.run_workflow_sync(
+            Workflow(id="plan", steps=[Step(id="rounds", loop=loop, steps=steps)]), brief
+        )
+    if run.error:  # No match is a failure, where bad input is bad usage.
+        error = run.error.to_error()
+        raise OperationError(error.message) if error.code == "NOT_FOUND" else error
+    outputs = ([s.output for s in run.steps if s.id == step.id] for step in steps)
+    rounds = pydantic.TypeAdapter(list[tuple[Proposal, Verdict]])
+    return max(rounds.validate_python(zip(*outputs, strict=True)), key=lambda each: each[1].score)
+
+
+def _explain(terminal: Terminal, proposal: Proposal, verdict: Verdict, *, quiet: bool) -> None:
+    if not quiet:
+        terminal.say(f"path: {' -> '.join(proposal.path)} ({proposal.score:.2f})", "green")
+        for rival in proposal.shortlist[1:]:
+            terminal.say(f"close: {' -> '.join(rival.path)} ({rival.score:.2f})", "cyan")
+        for note in proposal.notes:
+            terminal.say(f"note: {note}", "cyan")
+    for feedback in verdict.feedback:
+        terminal.say(f"warning: {feedback}", "yellow")
+    if not verdict.approved:
+        terminal.say(f"error: No path was approved; the best scored {verdict.score:.2f}.", "red")
+
+
+def _workflow(terminal: Terminal, verdict: Verdict) -> Workflow:
+    steps, input = steps_of(verdict, [*map(terminal.board.agent, verdict.path)], verdict.path)
+    id = "-".join(re.findall(r"\w+", verdict.task.lower())[:_WORDS_IN_ID]) or "plan"
+    data: dict[str, Any] = {"id": id, "description": verdict.task}
+    if input:  # As defaults, so that the file runs as it is, and --input can change them.
+        properties = {key: {"default": value} for key, value in input.items()}
+        data["input_schema"] = {"type": "object", "properties": properties}
+    return Workflow.model_validate(data | {"steps": steps})
+
+
+def _file(workflow: Workflow, format: str) -> str:
+    data = workflow.to_json()
+    if format == "json":
+        return json.dumps(data, indent=2) + "\n"
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=100)

@@ -1,0 +1,47 @@
+"""Which agents may be on a path."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from callboard.names import slug
+
+if TYPE_CHECKING:
+    from callboard import Agent, Context
+
+MACHINERY = "machinery"
+"""The tag by which the planner knows its own agents under a workflow's local names."""
+
+
+def is_machinery(agent: Agent) -> bool:
+    """Say whether an agent must be called by name."""
+    return agent.machinery or MACHINERY in agent.tags
+
+
+def is_named(names: Iterable[str], patterns: Collection[str]) -> bool:
+    """Say whether one of an agent's names matches one of the names or globs."""
+    return any(fnmatchcase(name, slug(pattern)) for name in names for pattern in patterns)
+
+
+def pool(
+    visible: Iterable[Agent],
+    own: Collection[Agent],
+    among: Sequence[str] | None,
+    exclude: Sequence[str],
+) -> list[Agent]:
+    """Return the visible agents that are `among`; by default the workflow's `own`, if any."""
+    able = [
+        agent
+        for agent in visible
+        if not is_machinery(agent) and not is_named((agent.id, agent.slug), exclude)
+    ]
+    if among is not None:
+        return [agent for agent in able if is_named((agent.id, agent.slug), among)]
+    return [agent for agent in able if agent in own] or able
+
+
+def name_of(agent: Agent, context: Context) -> str:
+    """Return what a step here would call an agent."""
+    return agent.name if context.scope.get(agent.slug) is agent else agent.id
