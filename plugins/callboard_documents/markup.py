@@ -12,7 +12,7 @@ from callboard.names import printable
 # A code span is kept. That is safe because every other backtick and backslash is escaped.
 _CODE = r"(?P<code>(?<!`)(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`))"
 _ACTIVE = r"[\\`<]|&(?=#?\w+;)|\](?=[(:])"
-_IN_PROSE = re.compile(rf"{_CODE}|{_ACTIVE}|^[=-](?=[=-]*\s*$)")
+_IN_PROSE = re.compile(rf"{_CODE}|{_ACTIVE}|~(?=~~)|^[=-](?=[=-]*\s*$)")
 _IN_A_LINE = re.compile(
     rf"{_CODE}|{_ACTIVE}|[*~]|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
 )
@@ -109,8 +109,7 @@ def _code(opening: re.Match[str], lines: Iterator[str]) -> str:
 
 def _escaped(active: re.Pattern[str], text: str) -> str:
     def escape(found: re.Match[str]) -> str:
-        # In a table, a bar ends a code span; what follows it must then be harmless too.
-        if found["code"] and not ("|" in found[0] and re.search(r"<|\]\(", found[0])):
+        if found["code"] and "|" not in found[0]:  # In a table, a bar would end the span early.
             return found[0]
         return re.sub(r"[\\`<\]]|\A.", r"\\\g<0>", found[0])
 

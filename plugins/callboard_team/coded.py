@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from callboard import Context, agent
 from callboard_team import sdk
 from callboard_team.results import Compiled, Coverage, GreenBuild
@@ -38,10 +40,10 @@ async def issue_digester(issue: str, context: Context) -> str:
     temperature=0.2,
     unavailable=sdk.why_unavailable,
     examples=[
-        "C# class for a shopping cart",
-        "ASP.NET controller for invoices",
-        "Turn this C# loop into LINQ",
-        "Async repository interface in .NET",
+        "Write a shopping cart in C#",
+        "Create an ASP.NET controller for invoices",
+        "Turn this loop into LINQ",
+        "Implement an async repository with Entity Framework",
     ],
 )
 async def roslyn_agent(task: str, context: Context, max_attempts: int = 4) -> Compiled:
@@ -71,7 +73,7 @@ async def build_fixer(context: Context, max_repairs: int = 5, seconds: float = 9
     return await fix_build(context, max_repairs, seconds)
 
 
-@agent(tags=["internal"], priority=90, tools=[])
+@agent(machinery=True, tools=[])
 async def preflight(context: Context, language: str | None = None) -> dict[str, str]:
     """Opens a built-in workflow: secures its rights, and names the prevailing language."""
     from callboard_team.preflight import prepare
@@ -79,14 +81,20 @@ async def preflight(context: Context, language: str | None = None) -> dict[str, 
     return await prepare(context, language)
 
 
-@agent(tags=["internal"], priority=90, tools=[])
+@agent(machinery=True, tools=[])
 async def coverage_meter(
     context: Context, path: str | None = None, seconds: float = 900
 ) -> Coverage:
-    """Measures the percentage of statements executed, with coverage.py."""
+    """Measures which statements a Python project's tests run, with coverage.py."""
     from callboard_team.meter import measure
 
     return await measure(context, path, seconds)
 
 
-AGENTS = [issue_digester, roslyn_agent, build_fixer, preflight, coverage_meter]
+AGENTS: list[Callable[..., object]] = [
+    issue_digester,
+    roslyn_agent,
+    build_fixer,
+    preflight,
+    coverage_meter,
+]

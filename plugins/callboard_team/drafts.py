@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+STATEMENTS = "Program.cs"
+"""The name of a block that has no path and declares no type."""
+
 _BLOCK = re.compile(
     r"^ *(?P<fence>`{3,}) *(?P<language>[\w#-]*)(?P<info>[^\n`]*)\n(?P<code>.*?)^ *(?P=fence)`* *$",
     re.MULTILINE | re.DOTALL,
@@ -23,8 +26,13 @@ class Draft(NamedTuple):
     placed: bool
 
 
-def drafts_in(answer: str) -> Iterator[Draft]:
-    """Yield each fenced block of C#."""
+def drafts_in(answer: str) -> list[Draft]:
+    """Return the blocks of C#. Beside blocks that have a path, one with none is an illustration."""
+    drafts = list(_blocks(answer))
+    return [draft for draft in drafts if draft.placed] or drafts
+
+
+def _blocks(answer: str) -> Iterator[Draft]:
     for block in _BLOCK.finditer(answer.replace("\r\n", "\n")):
         code = block["code"]
         if block["language"].lower() not in _CSHARP or not code.strip():
@@ -35,7 +43,7 @@ def drafts_in(answer: str) -> Iterator[Draft]:
             yield Draft(named[0], code, placed=True)
         elif block["language"] or "{" in code or ";" in code:  # A bare fence may hold a command.
             declared = _TYPE.search(code)
-            yield Draft(f"{declared[1] if declared else 'Program'}.cs", code, placed=False)
+            yield Draft(f"{declared[1]}.cs" if declared else STATEMENTS, code, placed=False)
 
 
 def prose_in(answer: str) -> str:

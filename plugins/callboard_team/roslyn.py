@@ -13,7 +13,6 @@ from callboard_team.rights import granted
 from callboard_team.workspace import Workspace
 
 _LISTED_SOURCES = 100
-_NO_CODE = "The answer has no fenced block of C#."
 _INSTRUCTIONS = """\
 You write modern C#, with nullable reference types. Your answer goes to the Roslyn compiler.
 
@@ -49,13 +48,12 @@ async def write_csharp(task: str, context: Context, max_attempts: int) -> Compil
                 tools=tools if workspace.is_csharp else (),
             )
             try:
-                placed = workspace.place(drafts_in(answer))
+                drafts = workspace.place(drafts_in(answer), drafts)
             except (ValidationError, PermissionDeniedError) as error:
                 errors = error.message
-                continue
-            if placed:
-                drafts, summary = placed, summary or prose_in(answer)
-            if not (errors := await workspace.submit(drafts) if placed else _NO_CODE):
+            else:
+                summary, errors = summary or prose_in(answer), await workspace.submit(drafts)
+            if not errors:
                 if workspace.is_csharp and not workspace.writable:
                     context.emit("handoff:note", message="Nothing was saved; --allow write would.")
                 named = {workspace.name(file): code for file, code in drafts.items()}
@@ -73,8 +71,10 @@ def _prompt(task: str, workspace: Workspace, drafts: dict[Path, str], errors: st
         others = ["and more"] * (len(workspace.sources) > _LISTED_SOURCES)
         parts.append(f"The project's C# files: {', '.join(names + others)}")
     if drafts:
-        parts.append("Your last attempt, none of which was kept:")
+        parts.append("Your files so far, which are not saved yet:")
         parts += [f"```csharp\n// file: {workspace.name(f)}\n{c}```" for f, c in drafts.items()]
     if errors:
-        parts.append(f"Mend these errors, and give every file again:\n\n{errors}")
+        parts.append(
+            f"Mend these errors, and give each file that changes whole, with its path:\n\n{errors}"
+        )
     return "\n\n".join(parts)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from callboard import Context, OperationError, ValidationError
 from callboard_team import csc
 from callboard_team.builds import dotnet_build
-from callboard_team.drafts import Draft
+from callboard_team.drafts import STATEMENTS, Draft
 from callboard_team.files import relative, text_of
 
 _BUILD_SECONDS = 900
@@ -43,9 +43,17 @@ class Workspace:
         """Return a file's path as the model's tools take it."""
         return relative(file, self._context.grant.base)
 
-    def place(self, drafts: Iterable[Draft]) -> dict[Path, str]:
-        """Return each draft by its file. Raise if one lies beyond the agent's reach."""
-        return {self._file_of(draft): draft.code for draft in drafts}
+    def place(self, drafts: Sequence[Draft], earlier: Mapping[Path, str]) -> dict[Path, str]:
+        """Return each draft by its file, or raise if one has no place within the agent's reach.
+
+        Drafts that have paths are laid over the earlier ones, as a repair often repeats only some.
+        """
+        if not drafts:
+            raise ValidationError("The answer has no fenced block of C#.")
+        placed = {self._file_of(draft): draft.code for draft in drafts}
+        names = {file.name for file in placed}
+        kept = {file: code for file, code in earlier.items() if file.name not in names}
+        return kept | placed if drafts[0].placed else placed
 
     async def submit(self, drafts: Mapping[Path, str]) -> str | None:
         """Return the compiler's errors. With none, the drafts are kept if they may be written."""
@@ -67,7 +75,7 @@ class Workspace:
         if draft.placed:
             return self._context.path(draft.name.replace("\\", "/"))
         namesakes = [file for file in self.sources if file.name == draft.name]
-        if len(namesakes) == 1:
+        if len(namesakes) == 1 and draft.name != STATEMENTS:  # A fragment replaces nothing.
             return namesakes[0]
         if not namesakes and len(self._projects) <= 1:
             home = self._projects[0].parent if self._projects else self._context.grant.base

@@ -66,6 +66,20 @@ def test_it_repairs_a_real_compile_error(cli, scripted_model, project):
     assert not list(project.rglob("*.cs"))
 
 
+def test_a_repair_that_gives_one_file_keeps_the_others(roslyn, scripted_model):
+    cart = fenced("class Cart { int Total => Prices.Less(2, 1); }", "Cart.cs")
+    usage = fenced("new Cart();")
+    scripted_model.reply(cart + usage, fenced(prices("a - b"), "Prices.cs"))
+    assert list(roslyn()["output"]["files"]) == ["Cart.cs", "Prices.cs"]
+
+
+def test_a_fragment_does_not_replace_the_program(roslyn, scripted_model, shop):
+    scripted_model.reply(fenced("Console.WriteLine(1);"))
+    run = roslyn("--allow", "write", "--input", "max_attempts=1")
+    assert "unclear where Program.cs belongs" in run["error"]["message"]
+    assert "Prices.Less" in shop.with_name("Program.cs").read_text()
+
+
 def test_top_level_statements_and_aspnet_compile(roslyn, scripted_model):
     scripted_model.reply(fenced("Microsoft.AspNetCore.Builder.WebApplication.Create(args).Run();"))
     assert list(roslyn()["output"]["files"]) == ["Program.cs"]

@@ -37,7 +37,8 @@ def test_it_raises_the_measured_coverage_and_leaves_only_tests(
     write("small.py", "X = 1\n")
     files = tree()
     tests = ToolCall("write_file", {"path": "tests/test_fail.py", "content": FAILS})
-    scripted_model.reply(tests, "Covered a failing grade.", "Approve.")
+    cheat = ToolCall("write_file", {"path": "grades.py", "content": ""})
+    scripted_model.reply([cheat, tests], "Covered a failing grade.", "Approve.")
     run = improve("--input", "files=1")
     assert run["output"] == {
         "before": 50.0,
@@ -49,6 +50,7 @@ def test_it_raises_the_measured_coverage_and_leaves_only_tests(
         "review": "Approve.",
     }, run["error"]
     assert "grades.py. No test runs these lines: 3, 5-6." in scripted_model.requests[0].prompt
+    assert "ruled out" in scripted_model.requests[1].tool_results[0]
     assert "Covered a failing grade." in scripted_model.requests[-1].prompt
     assert tree() == files | {"tests/test_fail.py"}
 

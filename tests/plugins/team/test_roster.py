@@ -22,13 +22,8 @@ def test_the_plugin_keeps_the_contracts():
 
 
 def test_users_see_eight_agents_even_without_dotnet(make_board, no_dotnet):
-    seen = [agent for agent in make_board().agents(context="external") if agent.source == "team"]
+    seen = [agent for agent in make_board().agents() if agent.source == "team"]
     assert {a.slug: (a.capabilities, a.languages, a.priority) for a in seen} == TEAM
-
-
-def test_the_workflows_own_agents_claim_no_capability(make_board):
-    others = [a for a in make_board().agents() if a.source == "team" and a.slug not in TEAM]
-    assert {(agent.capabilities, agent.audience) for agent in others} == {((), ("internal",))}
 
 
 @pytest.mark.parametrize(
@@ -77,7 +72,7 @@ def test_without_dotnet_the_next_coder_takes_csharp_and_the_run_says_why(
     result = cli("run", "Write a C# authentication service", "--format", "json")
     (step,) = result.json["steps"]
     assert (step["agent"], step["output"]) == ("team:coding-agent", "class Login {}")
-    assert "roslyn-agent was passed over: no .NET SDK" in step["reason"]
+    assert "roslyn-agent was passed over: no .NET SDK" in result.err
 
 
 def test_without_dotnet_roslyn_refuses_before_it_asks(cli, scripted_model, no_dotnet):
