@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from callboard_review import markup
 from callboard_review.api import Api, Entry
 from callboard_review.codebase import Codebase
-from callboard_review.linting import lint, syntax_errors
+from callboard_review.linting import lint
 from callboard_review.outline import Module
 from callboard_review.results import Documentation, Undocumented
 from callboard_review.source import Source
@@ -28,9 +28,8 @@ def document(codebase: Codebase) -> Documentation:
     }
     codebase.sources = [each for each in codebase.sources if _may_be_api(each, codebase, packages)]
     codebase.keep(_objection)
-    # ruff knows newer syntax than this Python may, so it is the judge of what is an error.
-    broken = syntax_errors(lint(codebase.sources, {}))
-    codebase.keep(lambda source: broken.get(source.file))
+    # This skips what does not parse. ruff is the judge, as it knows newer syntax than we may.
+    lint(codebase, {})
     modules = []
     for source in codebase.sources:
         with codebase.skipping(source.file):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import lizard
@@ -21,12 +21,21 @@ _DIRECTIVES = re.compile("#lizard forgive|GENERATED CODE")
 
 def measure(source: Source) -> tuple[int, list[Function]]:
     """Return a file's lines of code, and its functions. What is outside them all counts as one."""
-    analyzer = lizard.FileAnalyzer(lizard.get_extensions(["cognitive", "outside"]))
+    finished = False
+
+    def to_the_end(tokens: Iterable[str], reader: object) -> Iterator[str]:
+        nonlocal finished
+        yield from tokens
+        finished = True
+
+    analyzer = lizard.FileAnalyzer(lizard.get_extensions(["cognitive", "outside", to_the_end]))
     name = source.file if source.file.endswith("sx") else f"code{ending_of(source.language)}"
     try:
         measured = analyzer.analyze_source_code(name, _DIRECTIVES.sub("", source.text))
     except Exception as error:
         raise UnreadableError(f"lizard cannot read it ({type(error).__name__})") from error
+    if not finished:  # lizard returns what it has so far when it runs out of stack.
+        raise UnreadableError("nested too deeply to measure")
     names = _python_names(source) if source.language == "python" else {}
     return measured.nloc, [
         Function(

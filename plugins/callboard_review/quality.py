@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from callboard_review.codebase import Codebase
 from callboard_review.languages import is_measured
-from callboard_review.linting import SYNTAX, Rule, lint, rule_for, syntax_errors, worst_first
+from callboard_review.linting import SYNTAX, Rule, lint, worst_first
 from callboard_review.measuring import TOP_LEVEL, measure
 from callboard_review.results import COMPLEX, LONG, Finding, Function, Quality
 from callboard_review.source import Source
@@ -39,11 +39,10 @@ _RULES = {
 def assess(codebase: Codebase) -> Quality:
     """Measure and lint the code, and score it."""
     codebase.keep(_objection)
-    python = [source for source in codebase.sources if source.language == "python"]
-    findings = [each for each in lint(python, _RULES) if _matters(each, codebase)]
-    broken = syntax_errors(findings)
-    broken_lines = sum(bool(line.strip()) for s in python if s.file in broken for line in s.lines)
-    codebase.keep(lambda source: broken.get(source.file))
+    sources = {source.file: source for source in codebase.sources}
+    findings = [each for each in lint(codebase, _RULES) if not _is_re_export(each)]
+    broken = (sources[each.file] for each in findings if each.rule == SYNTAX)
+    broken_lines = sum(bool(line.strip()) for source in broken for line in source.lines)
 
     sizes, functions = [], list[Function]()
     for source in codebase.sources:
@@ -73,12 +72,8 @@ def _objection(source: Source) -> str | None:
     return "generated" if source.is_generated else None
 
 
-def _matters(finding: Finding, codebase: Codebase) -> bool:
-    if finding.rule == SYNTAX:
-        return True
-    if finding.rule in ("F401", "F403") and finding.file.endswith("__init__.py"):
-        return False  # A package imports names to offer them.
-    return rule_for(finding.rule, _RULES).in_tests or not codebase.is_test(finding.file)
+def _is_re_export(finding: Finding) -> bool:
+    return finding.rule in ("F401", "F403") and finding.file.endswith("__init__.py")
 
 
 def _burdens(

@@ -32,7 +32,7 @@ def render(report: Report) -> str:
     try:
         review = pydantic.TypeAdapter(_Review).validate_python(report.data["output"])
     except pydantic.ValidationError:
-        return report.render("output")
+        return report.render("output" if report.data["status"] == "succeeded" else "markdown")
     given = report.data["input"]
     path = given.get("path") if isinstance(given, dict) else None
     blocks = [

@@ -6,9 +6,8 @@ import re
 from dataclasses import replace
 
 from callboard_review.codebase import Codebase
-from callboard_review.linting import Rule, lint, rule_for, syntax_errors, worst_first
+from callboard_review.linting import SYNTAX, Rule, lint, worst_first
 from callboard_review.results import Finding, Security
-from callboard_review.source import Source
 
 _RULES = {
     code: rule
@@ -55,27 +54,23 @@ _NARROWING = re.compile(r"\s*assert (isinstance\(|[\w.]+ is not None\b|sys\.plat
 def scan(codebase: Codebase) -> Security:
     """Find the security problems of the Python files."""
     codebase.keep(lambda source: None if source.language == "python" else "not Python")
-    found = lint(codebase.sources, _RULES)
-    broken = syntax_errors(found)
-    codebase.keep(lambda source: broken.get(source.file))
-    sources = {source.file: source for source in codebase.sources}
+    lines = {source.file: source.lines for source in codebase.sources}
+    found = (each for each in lint(codebase, _RULES) if each.rule != SYNTAX)
     findings = [
-        replace(each, severity="low") if _looks_harmless(each, sources[each.file]) else each
+        replace(each, severity="low") if _looks_harmless(each, line) else each
         for each in found
-        if each.file in sources and _matters(each, sources[each.file], codebase)
+        if not _is_for_types(each, line := lines[each.file][each.line - 1])
     ]
-    return Security(len(sources), worst_first(findings), sorted(codebase.skipped))
+    return Security(len(codebase.sources), worst_first(findings), sorted(codebase.skipped))
 
 
-def _matters(finding: Finding, source: Source, codebase: Codebase) -> bool:
-    if finding.rule == "S101" and _NARROWING.match(source.lines[finding.line - 1]):
-        return False  # It is there for a type checker.
-    return rule_for(finding.rule, _RULES).in_tests or not codebase.is_test(finding.file)
+def _is_for_types(finding: Finding, line: str) -> bool:
+    return finding.rule == "S101" and bool(_NARROWING.match(line))
 
 
-def _looks_harmless(finding: Finding, source: Source) -> bool:
+def _looks_harmless(finding: Finding, line: str) -> bool:
     if finding.rule in _PASSWORDS:
         # ruff suspects any name with `token` or `pass` in it, as every parser has.
-        return not _SECRET.search(source.lines[finding.line - 1])
+        return not _SECRET.search(line)
     # A fixed command has the same codes as one that is built from input.
     return "seems safe" in finding.message

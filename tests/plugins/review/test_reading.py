@@ -99,6 +99,15 @@ def test_what_cannot_be_read_is_named_with_why(score, write, project):
     }
 
 
+def test_a_file_that_defeats_an_analyser_costs_only_itself(make_board, write):
+    write("chain.py", f"x = {'1 + ' * 100_000}1\n")
+    write("deep.js", "function f() {\n" * 3000)
+    write(os.fsdecode(b"caf\xe9.py"), MARK)
+    output = make_board().run_workflow_sync("code-review", {"path": "."}).result()
+    assert list(skipped(output["quality"])) == ["chain.py", "deep.js"]
+    assert read(output["security"]) == [r"caf\udce9.py"]
+
+
 def test_language_picks_files_in_a_folder_and_names_a_lone_file(score, scan, write):
     write("a.py", MARK)
     write("a.go", "package a")
