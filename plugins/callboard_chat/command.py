@@ -84,10 +84,11 @@ def command(
         return session.send(message)
     if earlier and terminal.interactive:
         terminal.say(_transcript(earlier["messages"][-_MESSAGES_RECALLED:]))
-    session.converse()
-    if session.conversation:
-        terminal.say(f"'callboard chat --resume {session.conversation}' goes on.")
-    return None
+    try:
+        return session.converse()
+    finally:
+        if session.conversation:
+            terminal.say(f"'callboard chat --resume {session.conversation}' goes on.")
 
 
 def _id(conversations: Conversations, id: str) -> str:

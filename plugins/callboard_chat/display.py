@@ -12,10 +12,11 @@ from callboard.names import printable
 
 
 class Display:
-    """Listens to the run that answers a message."""
+    """Listens to the run that answers a message. What is in `noted` is not said again."""
 
-    def __init__(self, terminal: Terminal) -> None:
+    def __init__(self, terminal: Terminal, noted: set[str]) -> None:
         self._terminal = terminal
+        self._noted = noted
         self._key: str | None = None
         self._streamed = ""
         self._mid_line = False
@@ -25,10 +26,11 @@ class Display:
         data = event.data
         if event.name == "handoff:start" and self._key is None:
             self._key = data["key"]
-            self._say(f"{data['agent']}: {data['reason']}", "green")
+            self._say(f"agent: {data['agent']} ({data['reason']})", "green")
         elif event.name == "handoff:start":
             self._say(f"  {data['from']} asks {data['agent']}")
-        elif event.name == "handoff:note":
+        elif event.name == "handoff:note" and data["message"] not in self._noted:
+            self._noted.add(data["message"])
             self._say(f"note: {data['message']}", "cyan")
         elif event.name == "run:ask":
             self.end_line()

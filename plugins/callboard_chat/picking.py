@@ -9,14 +9,14 @@ from typing import NamedTuple
 from callboard import Agent, Callboard, Choice, NotFoundError
 from callboard_chat.store import Turn
 
-_OPENERS = """now also and but then next ok okay yes no instead again continue actually why
-    thanks more"""
+_OPENERS = "now also and but then next ok okay yes no instead again continue actually why more"
 _BACK_REFERENCES = "it its that this them these those same above too instead again"
 _FILLERS = f"""{_OPENERS} {_BACK_REFERENCES} a an the some any to for of in on at with as by from
     or not is are was be do does can could would will should i me my we our you your please what
     how about just have there here"""
 _MOST_WORDS_OF_A_FOLLOW_UP = 3
 _CANDIDATES_TRIED = 10
+_CHAT = "chat"
 
 
 class Pick(NamedTuple):
@@ -35,26 +35,35 @@ def pick(
     if last and not last.fallback:
         seen = board.agents(context=context, tags=tags)
         before = next((agent for agent in seen if agent.id == last.agent), None)
-        if before and _follows_up(message, last, before, choice):
+        # Small talk holds nobody: "now write a parser" after "hello" is a first request.
+        if (
+            before
+            and _CHAT not in before.capabilities
+            and _follows_up(message, last, before, choice)
+        ):
             return Pick(before, "the message follows up on its reply")
+    passed_over = []
     if choice.best and not choice.fallback:
         for agent in (candidate.agent for candidate in choice.candidates):
-            if takes_a_message(agent) and not (agent.unavailable and agent.unavailable()):
-                return Pick(agent, choice.why(agent))
-        choice = board.select(capabilities=["chat"], context=context, tags=tags)
+            if not (obstacle := _obstacle(agent)):
+                return Pick(agent, "; ".join([choice.why(agent), *passed_over]))
+            passed_over.append(f"{agent.id} was passed over: {obstacle}")
+        choice = board.select(capabilities=[_CHAT], context=context, tags=tags)
     if choice.best is None:
-        fix = "Name an agent, or add one with the capability 'chat'."
+        fix = f"Name an agent, or add one with the capability '{_CHAT}'."
         raise NotFoundError("No agent fits that message.", fix=fix)
-    return Pick(choice.best, "nothing fits, so the fallback answers", fallback=True)
+    reason = "; ".join(["nothing fits, so the fallback answers", *passed_over])
+    return Pick(choice.best, reason, fallback=True)
 
 
-def takes_a_message(agent: Agent) -> bool:
-    """Say whether a sentence is all the input that an agent needs."""
+def _obstacle(agent: Agent) -> str | None:
+    """Say why an agent cannot answer a message here."""
     schema = agent.input_schema or {}
-    types = [
-        schema.get("properties", {}).get(k, {}).get("type") for k in schema.get("required", ())
-    ]
-    return types in ([], ["string"], [None])
+    required = [schema.get("properties", {}).get(key) for key in schema.get("required", ())]
+    types = [each.get("type") if isinstance(each, dict) else None for each in required]
+    if types not in ([], ["string"], [None]):
+        return "it needs more input than a message"
+    return agent.unavailable() if agent.unavailable else None
 
 
 def _follows_up(message: str, last: Turn, before: Agent, choice: Choice) -> bool:

@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from callboard import CallboardError, Report, ValidationError
@@ -36,6 +36,7 @@ class Session:
     agent: str | None
     context: str
     tags: Sequence[str]
+    _noted: set[str] = field(default_factory=set)
 
     def converse(self) -> None:
         """Answer each line of the input. A person can go on after an error, and a pipe cannot."""
@@ -55,7 +56,7 @@ class Session:
 
     def send(self, message: str) -> None:
         """Have a message answered, and show the reply."""
-        display = Display(self.terminal)
+        display = Display(self.terminal, self._noted)
         unsubscribe = self.terminal.board.subscribe(display)
         try:
             answer = asyncio.run(self._answer(message))

@@ -50,7 +50,7 @@ class Delegation:
             agent
             for agent in self._context.agents()
             if agent.id != own.id
-            and not any(fence.objection(partial(_is_named, agent)) for fence in fences)
+            and not any(fence.objection(partial(self._is_named, agent)) for fence in fences)
         ]
 
     def roster(self) -> str:
@@ -63,6 +63,13 @@ class Delegation:
         others = len(nearest) - _MOST_DESCRIBED
         more = [f"There are {others:,} more."] * (others > 0)
         return "\n".join(["Agents:", *map(_described, nearest[:_MOST_DESCRIBED]), *more])
+
+    def _is_named(self, agent: Agent, patterns: str) -> bool:
+        globs = [slug(pattern) for pattern in patterns.split(",")]
+        if agent.source == self._context.agent.source:
+            # The agents of a Claude Code plugin name each other as `plugin:name`.
+            globs += [name for glob in globs if (name := glob.rpartition(":")[2]) != "*"]
+        return any(fnmatchcase(name, glob) for name in _names(agent) for glob in globs)
 
     def _named(self, name: str) -> Agent:
         found = [agent for agent in self.agents if slug(name) in _names(agent)]
@@ -90,10 +97,6 @@ class Delegation:
 
 def _names(agent: Agent) -> Iterable[str]:
     return slug(agent.id), agent.slug, slug(agent.name)
-
-
-def _is_named(agent: Agent, patterns: str) -> bool:
-    return any(fnmatchcase(n, slug(p)) for n in _names(agent) for p in patterns.split(","))
 
 
 def _described(agent: Agent) -> str:

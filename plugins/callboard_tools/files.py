@@ -64,7 +64,7 @@ class Files:
 
     async def write_file(self, path: str, content: str) -> str:
         """Create a file, with its folders, or replace all that it holds."""
-        await self._bench.permit("write", f"write {path}")
+        await self._bench.permit("write", f"write {path!r}")
         file = Reach(self._bench, "write_file").resolve(path)
         if file.exists() and not file.is_file():
             raise ValidationError(f"{path} is not a file.")
@@ -73,7 +73,7 @@ class Files:
 
     async def edit_file(self, path: str, old: str, new: str, all: bool = False) -> str:
         """Replace an exact text in a file. It must occur just once, unless all is true."""
-        await self._bench.permit("write", f"edit {path}")
+        await self._bench.permit("write", f"edit {path!r}")
         file = Reach(self._bench, "edit_file").resolve(path)
         # Nothing is awaited from here on, so two edits of one file cannot undo each other.
         # Bytes keep the file's encoding and line ends as they are.

@@ -103,7 +103,7 @@ class Rules:
 
     def rights(self) -> dict[str, Fence]:
         """Return the rights that the agent's tools amount to, each with its patterns."""
-        rights = {}
+        rights: dict[str, Fence] = {}
         for right in dict.fromkeys(filter(None, RIGHTS.values())):
             if fences := [self.fence(tool) for tool in _taking(right) if self.offers(tool)]:
                 allowed = [pattern for fence in fences for pattern in fence.allowed or ()]

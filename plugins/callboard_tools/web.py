@@ -31,7 +31,7 @@ class Web:
         from callboard_tools.download import download
 
         bench, options = self._bench, self._bench.options
-        await bench.permit("net", f"fetch {url}")
+        await bench.permit("net", f"fetch {url!r}")
         page = await download(
             url, seconds=options.fetch_timeout, local=options.local_addresses, check=self._check
         )

@@ -28,7 +28,7 @@ class Connection:
     def __init__(
         self, entry: Entry, project: Path, seconds: float, redact: Callable[[str], str]
     ) -> None:
-        self.name = entry.name
+        self._name = entry.name
         self._entry = entry
         self._project = project
         self._seconds = seconds
@@ -39,14 +39,13 @@ class Connection:
 
     async def tools(self) -> list[types.Tool]:
         """Wait until the server is ready, and return its tools."""
-        await asyncio.wait(
-            [self._ready, self._task], timeout=self._seconds, return_when=asyncio.FIRST_COMPLETED
-        )
+        either: list[asyncio.Future[Any]] = [self._ready, self._task]
+        await asyncio.wait(either, timeout=self._seconds, return_when=asyncio.FIRST_COMPLETED)
         if self._ready.done():
             return self._ready.result()[1]
         if not self._task.done():
             raise self._late()
-        message = f"The MCP server '{self.name}' cannot be used: {self._task.result()}"
+        message = f"The MCP server '{self._name}' cannot be used: {self._task.result()}"
         raise OperationError(self._redact(message), fix="Check its entry in the agent's file.")
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
@@ -58,7 +57,7 @@ class Connection:
         except TimeoutError as error:
             raise self._late() from error
         except (MCPError, RuntimeError, ValueError) as error:
-            message = f"The MCP server '{self.name}' failed: {error}"
+            message = f"The MCP server '{self._name}' failed: {error}"
             raise OperationError(self._redact(message)) from error
         text = "\n".join(map(_text, result.content))
         if result.is_error:
@@ -105,7 +104,7 @@ class Connection:
         return Client(streamable_http_client(entry.url, http_client=http))
 
     def _late(self) -> TimedOutError:
-        message = f"The MCP server '{self.name}' did not answer within {self._seconds:g} s."
+        message = f"The MCP server '{self._name}' did not answer within {self._seconds:g} s."
         return TimedOutError(message, fix="mcp_timeout under [tools] sets that limit.")
 
 

@@ -7,6 +7,8 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,8 @@ class Entry:
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     transport: str = ""
+    tools: tuple[str, ...] = ("*",)
+    denied_tools: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, entry: Mapping[str, Any]) -> Entry:
@@ -43,6 +47,8 @@ class Entry:
             args=tuple(map(str, entry.get("args") or ())),
             env={key: str(value) for key, value in (entry.get("env") or {}).items()},
             headers={key: str(value) for key, value in (entry.get("headers") or {}).items()},
+            tools=tuple(entry.get("tools", ("*",))),
+            denied_tools=tuple(entry.get("denied_tools", ())),
             **texts,
         )
 
@@ -56,6 +62,11 @@ class Entry:
         """The process's variables that its placeholders read."""
         values = [self.command, *self.args, self.url, *self.env.values(), *self.headers.values()]
         return [*dict.fromkeys(name for value in values for name in variables(value))]
+
+    def offers(self, tool: str) -> bool:
+        """Say whether the entry's own lists leave one of the server's tools."""
+        fits = partial(fnmatchcase, tool)
+        return any(map(fits, self.tools)) and not any(map(fits, self.denied_tools))
 
     def redacted(self, text: str) -> str:
         """Keep the values of those variables out of an error, and so out of the journal."""

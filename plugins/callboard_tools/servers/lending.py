@@ -36,8 +36,8 @@ class Servers(AsyncExitStack):
         wanted = [entry for entry in entries(agent) if self._is_wanted(entry)]
         for entry in wanted if agent.tier == "project" else ():
             await self._context.trust(entry.need(agent, project))
-        connections = [self._connect(entry) for entry in wanted]
-        return [tool for connection in connections for tool in await self._offered(connection)]
+        connections = [(entry, self._connect(entry)) for entry in wanted]
+        return [tool for each in connections for tool in await self._offered(*each)]
 
     def supply(self, rule: Rule) -> bool:
         """Say whether a server has a tool that the rule names."""
@@ -69,16 +69,16 @@ class Servers(AsyncExitStack):
         self.push_async_callback(connection.close)
         return connection
 
-    async def _offered(self, connection: Connection) -> list[Tool]:
-        offered, withheld = [], []
+    async def _offered(self, entry: Entry, connection: Connection) -> list[Tool]:
+        rules, offered, withheld = self._bench.rules, [], []
         # Nobody can tell what a server's tool does, so an agent that must not write takes its word.
         may_write = "write" in self._context.grant.ceiling
         for tool in await connection.tools():
-            self._found.append((connection.name, tool.name))
-            if not self._bench.rules.offers_from(connection.name, tool.name):
+            self._found.append((entry.name, tool.name))
+            if not (entry.offers(tool.name) and rules.offers_from(entry.name, tool.name)):
                 continue
             if may_write or (tool.annotations and tool.annotations.read_only_hint):
-                name = self._free_name(connection.name, tool.name)
+                name = self._free_name(entry.name, tool.name)
                 call = partial(self._call, connection, tool.name)
                 offered.append(Tool(name, tool.description or "", tool.input_schema, call))
             else:
@@ -86,7 +86,7 @@ class Servers(AsyncExitStack):
         if withheld:
             self._bench.note(
                 f"{self._context.agent.id} may not write, so it runs without the tools that "
-                f"'{connection.name}' does not mark as read-only: {', '.join(withheld)}."
+                f"'{entry.name}' does not mark as read-only: {', '.join(withheld)}."
             )
         return offered
 

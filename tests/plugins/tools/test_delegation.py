@@ -76,6 +76,11 @@ async def test_an_agent_out_of_sight_is_neither_named_nor_run(session, player, l
     assert "local:helper" not in result["tools"]["delegate"]
 
 
+async def test_the_agents_of_a_claude_plugin_name_each_other(session):
+    tools = session(scribe, allow=["write"], tools=["Write", "Agent(my-plugin:scribe)"])
+    assert await tools.call("delegate", agent="scribe", task="hello") == "written"
+
+
 async def test_with_nobody_to_delegate_to_there_is_no_tool(session):
     assert "delegate" not in await session(scribe, delegates=[]).offered()
 

@@ -59,7 +59,7 @@ async def test_a_user_who_is_there_is_asked_once_a_run(session, project, answer)
     tools = session(ask=lambda question: questions.append(question) or answer)
     await tools.play(*[("write_file", {"path": name, "content": ""}) for name in "ab"])
     assert len(questions) == 1
-    assert "wants to write a." in questions[0]
+    assert "wants to write 'a'." in questions[0]
     assert (project / "b").exists() == answer
 
 
