@@ -24,6 +24,14 @@ from callboard.names import did_you_mean, slug
 from callboard_server.caller import Caller, View
 
 _WORKFLOW_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
+_NOBODY_HAS = "(a capability that nobody has)"
+
+
+def disclosed(caller: Caller, agent: Agent) -> Agent:
+    """Return the agent less what can hold a secret, unless the caller may manage it."""
+    if caller.may("manage"):
+        return agent
+    return agent.replace(mcp_servers={name: {} for name in agent.mcp_servers}, extra={})
 
 
 class Directory:
@@ -57,15 +65,15 @@ class Directory:
     def agent(self, caller: Caller, name: str) -> Agent:
         """Return the agent of this name. One that a token does not cover does not exist."""
         catalog = self._board.catalog
-        if not caller.bound:
-            return catalog.require(name)
-        matches = [*filter(caller.bound.covers, catalog.matches(name))]
+        # Machinery obeys the workflow that calls it, so a request may not call it in its place.
+        matches = [a for a in catalog.matches(name) if caller.bound.covers(a) and not a.machinery]
         if len(matches) > 1:
             options = ", ".join(agent.reference for agent in matches)
             raise ValidationError(f"The name '{name}' is ambiguous.", fix=f"Use one of {options}.")
         if not matches:
+            short = slug(name).rpartition(":")[2]
             known = (agent.slug for agent in catalog.agents if caller.bound.covers(agent))
-            raise NotFoundError(f"There is no agent '{name}'.", fix=did_you_mean(name, known))
+            raise NotFoundError(f"There is no agent '{name}'.", fix=did_you_mean(short, known))
         return matches[0]
 
     def select(
@@ -100,9 +108,15 @@ class Directory:
             _rejections=lambda: (each for each in choice.rejected if covers(each.agent)),
         )
 
-    def workflows(self, caller: Caller) -> list[Workflow]:
-        """Return the workflows that the caller could run."""
-        return [each for each in self._board.workflows()[0] if self._open_to(caller.bound, each)]
+    def default(self, caller: Caller) -> Agent | None:
+        """Return the agent that answers the caller when nothing fits."""
+        return self.select(caller, capabilities=[_NOBODY_HAS]).best
+
+    def workflows(self, caller: Caller) -> tuple[list[Workflow], list[Diagnostic]]:
+        """Return the workflows that the caller could run, and why any could not be read."""
+        found, problems = self._board.workflows()
+        reachable = [each for each in found if self._open_to(caller.bound, each)]
+        return reachable, self.diagnostics(caller, problems)
 
     def workflow(self, caller: Caller, name: str) -> Workflow:
         """Return the workflow with this name, or this path inside the project."""

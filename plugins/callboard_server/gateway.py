@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from callboard import Callboard
+from callboard_server.conversations import Conversations
 from callboard_server.directory import Directory
 from callboard_server.ledger import Ledger
 from callboard_server.runs import Runs
@@ -22,7 +23,7 @@ _REWATCH_SECONDS = 5
 class Gateway:
     """One board, with the rules that hold whichever way a request arrives.
 
-    The methods of `directory` and `runs` take the `Caller` first, and raise `CallboardError`.
+    The methods of `directory`, `runs` and `conversations` take the `Caller` first.
     """
 
     def __init__(self, board: Callboard, settings: Settings) -> None:
@@ -31,6 +32,7 @@ class Gateway:
         self.ledger = Ledger(board.environment)
         self.directory = Directory(board)
         self.runs = Runs(board, self.directory, self.ledger, settings.max_runs)
+        self.conversations = Conversations(board, self.directory, self.ledger, self.runs)
         self._tasks: set[asyncio.Task[Any]] = set()
 
     @asynccontextmanager
@@ -41,7 +43,8 @@ class Gateway:
         if resume:
             self.spawn(self.runs.resume_interrupted())
         try:
-            yield
+            with self.runs.following.open():
+                yield
         finally:
             for task in self._tasks:
                 task.cancel()

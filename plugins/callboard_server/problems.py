@@ -48,5 +48,9 @@ def document(error: CallboardError, status: int | None = None, **more: Any) -> d
 
 def problem(error: CallboardError, status: int | None = None, **more: Any) -> Response:
     """Return the answer to a request that ended in an error."""
-    body = document(error, status, **more)
+    return respond(document(error, status, **more))
+
+
+def respond(body: dict[str, Any]) -> Response:
+    """Return the answer that carries a problem document."""
     return Response(json.dumps(body), body["status"], _HEADERS.get(body["status"]), MEDIA_TYPE)

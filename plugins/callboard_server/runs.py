@@ -6,16 +6,16 @@ import asyncio
 import builtins
 import logging
 import secrets
-import threading
-from collections import Counter
-from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from functools import partial
 from typing import Any
 
 from callboard import Agent, Callboard, CallboardError, Event, NotFoundError, Run
 from callboard_server.caller import Caller
 from callboard_server.directory import Directory
 from callboard_server.errors import BusyError, ConflictError
+from callboard_server.following import Following
 from callboard_server.ledger import Ledger
 
 logger = logging.getLogger("callboard.server")
@@ -33,12 +33,13 @@ class Runs:
         self._directory = directory
         self._ledger = ledger
         self._limit = limit
-        self._held = 0
+        self._held: set[object] = set()
+        self.following = Following(board)
 
     @property
     def active(self) -> int:
         """How many runs count against the limit."""
-        return self._board.runs.active + self._held
+        return self._board.runs.active + len(self._held)
 
     async def start_agent(
         self,
@@ -104,14 +105,10 @@ class Runs:
             self._require_room()
         return existing.id
 
-    @contextmanager
-    def holding(self) -> Iterator[None]:
-        """Count a run that is driven in the foreground against the limit."""
-        self._held += 1
-        try:
-            yield
-        finally:
-            self._held -= 1
+    def hold(self) -> Callable[[], None]:
+        """Count a run that is driven in the foreground, until what is returned is called."""
+        self._held.add(slot := object())
+        return partial(self._held.discard, slot)
 
     async def get(self, caller: Caller, run_id: str) -> Run:
         """Return a run as it stands."""
@@ -122,10 +119,12 @@ class Runs:
 
     async def wait(self, caller: Caller, run_id: str, seconds: float | None = None) -> Run:
         """Return a run once it has ended or is waiting, or as it stands after `seconds`."""
-        if (await self.get(caller, run_id)).status in ("running", "waiting"):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._board.runs.wait(run_id)
+        run = await self.get(caller, run_id)
+        if seconds == 0:
+            return run
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._board.runs.wait(run_id)
         return await self.get(caller, run_id)
 
     async def list(
@@ -154,6 +153,7 @@ class Runs:
     ) -> Run:
         """Approve a waiting step, and go on with the run."""
         if (await self._steer(caller, run_id)).status == "waiting":
+            self._require_sources(run_id)
             self._require_room()
         return await self._board.runs.approve(
             run_id, step=step, comment=comment, by=caller.name, wait=False
@@ -176,6 +176,7 @@ class Runs:
         run = await self._steer(caller, run_id)
         if run.status != "failed" and not self.is_interrupted(run):
             return run
+        self._require_sources(run_id)
         self._require_room()
         return await self._board.runs.resume(run_id, by=caller.name, wait=False)
 
@@ -187,62 +188,18 @@ class Runs:
                 await asyncio.sleep(_ROOM_POLL_SECONDS)
             try:
                 if self.is_interrupted(await runs.get(each.id)):
+                    self._require_sources(each.id)
                     await runs.resume(each.id, wait=False)
                     logger.info("Resumed the run %s of %s.", each.id, each.workflow)
             except CallboardError as error:
                 logger.warning("The run %s cannot be resumed: %s", each.id, error)
 
     async def events(self, caller: Caller, run_id: str) -> AsyncGenerator[Event]:
-        """Yield a run's events from its start until it ends or waits.
-
-        The journal has the past, and the runs of other processes. Only the board's listeners
-        hear of streamed text, and they hear of the rest first, so each event is told once.
-        """
+        """Yield a run's events from its start until it ends or waits, streamed text included."""
         await self.get(caller, run_id)
-        queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        unrecorded: Counter[object] = Counter()
-
-        def hear(event: Event) -> None:
-            unrecorded[_identity(event)] += 1
-            queue.put_nowait(event)
-
-        async def read() -> None:
-            try:
-                with self.listening(run_id, hear):
-                    async for event in self._board.runs.events(run_id):
-                        if unrecorded[_identity(event)]:
-                            unrecorded[_identity(event)] -= 1
-                        else:
-                            queue.put_nowait(event)
-            finally:
-                queue.put_nowait(None)
-
-        reading = asyncio.create_task(read())
-        try:
-            while event := await queue.get():
+        async with aclosing(self.following.events(run_id)) as events:
+            async for event in events:
                 yield event
-            await reading
-        finally:
-            reading.cancel()
-
-    @contextmanager
-    def listening(self, run_id: str, hear: Callable[[Event], object]) -> Iterator[None]:
-        """Have `hear` called on the event loop with each event of a run that is driven here."""
-        loop, thread = asyncio.get_running_loop(), threading.current_thread()
-
-        def listener(event: Event) -> None:
-            if event.run_id != run_id:
-                return
-            if threading.current_thread() is thread:
-                hear(event)
-            else:  # A blocking agent emits from its own thread.
-                loop.call_soon_threadsafe(hear, event)
-
-        unsubscribe = self._board.subscribe(listener)
-        try:
-            yield
-        finally:
-            unsubscribe()
 
     async def _steer(self, caller: Caller, run_id: str) -> Run:
         caller.require("run")
@@ -252,13 +209,17 @@ class Runs:
         ours = run.project == str(self._board.environment.project)
         return ours and self._ledger.shows(caller, "run", run.id)
 
+    def _require_sources(self, run_id: str) -> None:
+        """Raise rather than fail a run for the lack of agents that its own command line had."""
+        here = {agent.source for agent in self._board.catalog.entries}
+        for source in self._board.runs.board_of(run_id)["sources"]:
+            if source.partition("=")[0] not in here:
+                message = f"The run has the source {source}, which this server does not read."
+                raise ConflictError(message, fix="Steer it with 'callboard runs'.")
+
     def _require_room(self) -> None:
         if self.active >= self._limit:
             raise BusyError(
                 f"The server is at its limit of {self._limit} runs at once.",
                 fix="Try again shortly, or raise max_runs under [server] in callboard.toml.",
             )
-
-
-def _identity(event: Event) -> object:
-    return event.name, event.data.get("key"), event.data.get("status"), event.data.get("step")

@@ -63,7 +63,7 @@ class Sessions:
                     ]
         agent = self._directory.agent(caller, turns[-1].agent)
         schema = agent.input_schema
-        remembers = "history" in schema.get("properties", {}) if schema else agent.runner == "model"
+        remembers = schema is None or "history" in schema.get("properties", ())
         input = {"history": history} if remembers and history else None
         run = await self._runs.start_agent(caller, agent.reference, input, task=prompt)
         self._ledger.add_turn(caller, session, Turn(agent.reference, prompt, run.id))

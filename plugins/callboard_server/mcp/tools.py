@@ -236,7 +236,7 @@ class Tools:
                 listing = answers.page("agents", agents, answers.callable_agent, limit, offset)
                 return answers.as_json(listing)
             case "list-workflows":
-                found = await asyncio.to_thread(self._directory.workflows, caller)
+                found, _ = await asyncio.to_thread(self._directory.workflows, caller)
                 listing = answers.page("workflows", found, answers.callable_workflow, limit, offset)
                 return answers.as_json(listing)
             case "handoff" if request:

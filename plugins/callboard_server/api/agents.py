@@ -1,0 +1,119 @@
+"""Listing and selecting agents."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from fastapi import Query, Request, Response
+from pydantic import Field
+
+from callboard import Catalog
+from callboard_server.api import shapes
+from callboard_server.api.routing import (
+    CatalogPage,
+    Handler,
+    Route,
+    TheCaller,
+    TheGateway,
+    Viewer,
+    router,
+    viewing,
+)
+from callboard_server.directory import disclosed
+from callboard_server.guard import caller_of
+
+routes = router("agents", "/api")
+Capabilities = Annotated[Sequence[str], Query(description="All must match.")]
+_ANSWERS_KEPT = 1024
+
+
+class Memoised(Route):
+    """Keeps answers for as long as the catalog stays the same object, which never changes."""
+
+    def get_route_handler(self) -> Handler:
+        """Wrap the handler, so that a repeated request is not even parsed."""
+        handle = super().get_route_handler()
+
+        async def memoised(request: Request) -> Response:
+            state = request.app.state
+            catalog: Catalog = state.gateway.board.catalog
+            if state.memo[0] is not catalog or len(state.memo[1]) >= _ANSWERS_KEPT:
+                state.memo = catalog, {}
+            answers: dict[object, bytes] = state.memo[1]
+            key = self.path, request.scope["query_string"], caller_of(request)
+            if key not in answers:
+                answers[key] = bytes((await handle(request)).body)
+            return Response(answers[key], media_type="application/json")
+
+        return memoised
+
+
+def best_agent(
+    gateway: TheGateway,
+    caller: Viewer,
+    capability: Capabilities = (),
+    language: str | None = None,
+    task: str | None = None,
+    fallback: bool = True,
+) -> Any:
+    """Return the best agent for a capability, a task, or both."""
+    choice = gateway.directory.select(
+        caller, task, capabilities=capability, language=language, limit=1, fallback=fallback
+    )
+    best = choice.require()
+    return best.to_json() | {"fallback": choice.fallback, "reason": choice.why(best)}
+
+
+routes.add_api_route(
+    "/agents/best", best_agent, response_model=shapes.BestAgent, route_class_override=Memoised
+)
+
+
+@routes.get("/agents", response_model=list[shapes.Agent])
+def list_agents(
+    gateway: TheGateway,
+    caller: Viewer,
+    page: CatalogPage,
+    capability: Capabilities = (),
+    language: str | None = None,
+    all: Annotated[bool, Query(description="Add inactive and shadowed agents.")] = False,
+) -> Any:
+    """List agents by name, or best first for a capability."""
+    found = gateway.directory.agents(caller, capabilities=capability, language=language, all=all)
+    return [agent.to_json() for agent in page.of(found)]
+
+
+@routes.get("/agents/{id:path}", response_model=shapes.AgentDetail)
+def show_agent(gateway: TheGateway, caller: TheCaller, id: str) -> Any:
+    """Return the agent with this id or short name."""
+    return disclosed(caller, gateway.directory.agent(caller, id)).to_json(detail=True)
+
+
+@routes.get("/v1/ai/agents", response_model=shapes.Assistants)
+def list_assistants(gateway: TheGateway, caller: Viewer, page: CatalogPage) -> Any:
+    """List agents by name, in the words of LangGraph Server."""
+    found, default = gateway.directory.agents(caller), gateway.directory.default(caller)
+    agents = [
+        {"agentId": each.id, "graphId": each.id, "name": each.name, "description": each.description}
+        for each in page.of(found)
+    ]
+    return {"agents": agents, "defaultAgentId": default.id if default in found else None}
+
+
+class Selection(shapes.Body):
+    """A task in words, filters, or both."""
+
+    task: str | None = None
+    capabilities: list[str] = []
+    language: str | None = None
+    tags: list[str] = []
+    context: Literal["external", "internal"] | None = None
+    limit: int = Field(default=5, ge=1, le=1000)
+    fallback: bool = True
+    """Whether the chat agent is best when nothing fits."""
+
+
+@routes.post("/select", response_model=shapes.Choice)
+def select(gateway: TheGateway, caller: TheCaller, body: Selection) -> Any:
+    """Rank agents, and say why."""
+    options = body.model_dump(exclude={"context", "tags"})
+    return gateway.directory.select(viewing(caller, body.context, body.tags), **options).to_json()

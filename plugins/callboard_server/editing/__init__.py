@@ -1,0 +1,1 @@
+"""Creating, changing and deleting agents, in their own files or in the overlay."""

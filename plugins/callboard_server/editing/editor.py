@@ -1,0 +1,149 @@
+"""Decides where each change goes, and makes sure that it holds."""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from callboard import Agent, Callboard, PermissionDeniedError
+from callboard.names import slug
+from callboard_server.caller import Caller
+from callboard_server.directory import Directory
+from callboard_server.editing import overlay
+from callboard_server.editing.blueprint_folder import BlueprintFolder
+from callboard_server.editing.fields import (
+    LABELS,
+    Changes,
+    fields_of,
+    normalised,
+    revision_of,
+    unmet,
+)
+from callboard_server.editing.header_file import HeaderFile
+from callboard_server.editing.transaction import Transaction
+from callboard_server.errors import BadNameError, ConflictError, StaleError
+
+_SOURCE, _FOLDER = "project", "agents"
+_PLAIN_HEADER = "claude"
+"""The format of a Markdown file whose header and name show no sign of any other."""
+
+
+class Editor:
+    """Makes one edit at a time. Its methods block, and raise rather than leave half an edit.
+
+    `revisions` are those that the caller has read; if there are any, one must still be current.
+    """
+
+    def __init__(self, board: Callboard, directory: Directory) -> None:
+        self._board = board
+        self._directory = directory
+        self._project = board.environment.project
+        self._lock = threading.Lock()
+
+    def editable(self, agent: Agent) -> frozenset[str]:
+        """Return the keys that can be changed."""
+        file = self._own_file(agent)
+        return LABELS | {"visibility"} | (file.keys if file else frozenset())
+
+    def create(self, caller: Caller, name: str, given: Changes) -> Agent:
+        """Write a new agent to the project's `agents/`."""
+        with self._editing(caller) as files:
+            if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,59}", name, re.ASCII):
+                fix = "Use up to 60 letters, digits, '_' and '-', starting with a letter or digit."
+                raise BadNameError(f"{name[:80]!r} cannot be an agent's name.", fix=fix)
+            path = self._project / _FOLDER / f"{slug(name)}.md"
+            named = self._board.catalog.matches(name)
+            if any(each.tier != "built-in" for each in named) or files.read(path) is not None:
+                raise ConflictError(f"The agent '{name}' exists.", fix="Use another name.")
+            blank = Agent(name=name, source=_SOURCE, path=str(path))
+            changes = unmet(blank, normalised(blank, given))
+            HeaderFile(path).write(files, {"name": name, **changes})
+            return self._settle(caller, files, blank, changes)
+
+    def update(
+        self, caller: Caller, name: str, given: Changes, revisions: Collection[str] = ()
+    ) -> Agent:
+        """Change an agent's own file where that is ours to edit, and otherwise the overlay."""
+        with self._editing(caller) as files:
+            agent = self._current(caller, name, revisions)
+            changes = unmet(agent, normalised(agent, given))
+            if refused := sorted(changes.keys() - self.editable(agent)):
+                fix = "Edit it where it is defined. Its labels, such as tags, can be changed here."
+                message = f"The {refused[0]} of {agent.id} cannot be changed through the server."
+                raise ConflictError(message, fix=fix, path=agent.path)
+            if (file := self._own_file(agent)) and (keys := changes.keys() & file.keys):
+                file.write(files, {key: changes[key] for key in changes if key in keys})
+            return self._settle(caller, files, agent, changes)
+
+    def delete(self, caller: Caller, name: str, revisions: Collection[str] = ()) -> None:
+        """Delete an agent's own file."""
+        with self._editing(caller) as files:
+            agent = self._current(caller, name, revisions)
+            if not (file := self._own_file(agent)):
+                fix = "Set its status to inactive, or delete it where it is defined."
+                message = f"{agent.id} cannot be deleted through the server."
+                raise ConflictError(message, fix=fix, path=agent.path)
+            file.delete(files)
+
+    @contextmanager
+    def _editing(self, caller: Caller) -> Iterator[Transaction]:
+        caller.require("manage")
+        with self._lock:
+            self._board.reload()
+            try:
+                with Transaction(self._project) as files:
+                    yield files
+            finally:
+                self._board.reload()
+
+    def _current(self, caller: Caller, name: str, revisions: Collection[str]) -> Agent:
+        agent = self._directory.agent(caller, name)
+        if revisions and revision_of(agent) not in revisions:
+            fix = "Read it again, and repeat the edit."
+            raise StaleError(f"{agent.id} has changed since it was read.", fix=fix)
+        return agent
+
+    def _own_file(self, agent: Agent) -> HeaderFile | BlueprintFolder | None:
+        """Return the agent's file, unless it is another tool's, or cannot be rewritten safely."""
+        path = Path(agent.path or self._project)
+        if agent.tier != "project" or not path.resolve().is_relative_to(self._project):
+            return None
+        try:
+            if agent.format == "blueprints":
+                return (
+                    BlueprintFolder(path) if BlueprintFolder.is_strict(path.read_bytes()) else None
+                )
+            # In a hidden folder, it is that tool's file, and the tool may reject our keys.
+            parts = path.resolve().relative_to(self._project).parts
+            ours = agent.format == _PLAIN_HEADER and not any(p.startswith(".") for p in parts)
+            return HeaderFile(path) if ours and HeaderFile.has_header(path.read_bytes()) else None
+        except OSError:
+            return None
+
+    def _settle(self, caller: Caller, files: Transaction, old: Agent, changes: Changes) -> Agent:
+        """Lay over the agent the labels that its file did not settle, and check the outcome."""
+        agent = self._reread(old)
+        labels = {key: value for key, value in unmet(agent, changes).items() if key in LABELS}
+        if labels and not agent.shadowed_by:  # An overlay would change the other of that id too.
+            overlay.write(files, self._project, agent, labels)
+            agent = self._reread(old)
+        for key in unmet(agent, changes):
+            actual = json.dumps(fields_of(agent)[key], ensure_ascii=False)[:200]
+            message = f"The {key} of {agent.id} would still be read as {actual}."
+            fix = "Its file or an overlay has the last word; change that by hand."
+            raise ConflictError(message, fix=fix, path=agent.path)
+        if not caller.bound.covers(agent):
+            fix = "Keep the context and the tags that the token is bound to."
+            raise PermissionDeniedError(f"The token would not cover {agent.id}.", fix=fix)
+        return agent
+
+    def _reread(self, old: Agent) -> Agent:
+        for agent in self._board.reload().entries:
+            if (agent.id, agent.path) == (old.id, old.path):
+                return agent
+        fix = "Check that the server reads that folder; with --isolated it does not."
+        raise ConflictError(f"{old.id} would not be in the catalog.", fix=fix, path=old.path)

@@ -1,0 +1,89 @@
+"""An agent as an editor sees it, in the words of the blueprints' API."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from callboard import Agent, PermissionDeniedError
+from callboard.names import fold
+
+Changes = Mapping[str, Any]
+"""New values for some of the keys that `fields_of` gives. None removes a key."""
+
+LABELS = frozenset({"capabilities", "languages", "tags", "priority", "status", "examples"})
+"""The keys that an overlay can hold."""
+AUDIENCES = {"public": ("external",), "internal": ("internal",), "all": ("external", "internal")}
+
+
+def fields_of(agent: Agent) -> dict[str, Any]:
+    """Return what can be edited."""
+    skills = next((value for key, value in agent.extra.items() if fold(key) == "skills"), None)
+    if isinstance(skills, str):
+        skills = [each.strip() for each in skills.split(",")]
+    return {
+        "description": agent.description,
+        "system_prompt": (agent.instructions or "").strip() or None,
+        "mcp_servers": {name: dict(server) for name, server in agent.mcp_servers.items()} or None,
+        "skills": [*map(str, skills)] if skills and isinstance(skills, list) else None,
+        "model": ":".join(filter(None, [agent.provider, agent.model])) or None,
+        "tools": None if agent.tools is None else list(agent.tools),
+        "visibility": visibility_of(agent.tags),
+        "priority": agent.priority,
+        "status": agent.status,
+    } | {
+        key: list(getattr(agent, key)) for key in ("tags", "capabilities", "languages", "examples")
+    }
+
+
+def revision_of(agent: Agent) -> str:
+    """Return a fingerprint that changes whenever the agent does."""
+    content = json.dumps(agent.to_json(detail=True), default=str)
+    return hashlib.sha256(content.encode()).hexdigest()[:20]
+
+
+def visibility_of(tags: Iterable[str]) -> str:
+    """Return the word for the audience that these tags give."""
+    audience = Agent(name="_", tags=list(tags)).audience
+    return next(word for word, each in AUDIENCES.items() if each == audience)
+
+
+def topics(tags: Iterable[str]) -> list[str]:
+    """Return the tags that are not about the audience."""
+    return [tag for tag in tags if tag.lower() not in AUDIENCES["all"]]
+
+
+def normalised(agent: Agent, given: Changes) -> dict[str, Any]:
+    """Return changes as the catalog would spell them, with `visibility` turned into tags."""
+    changes = dict(given)
+    lists = {k: changes.get(k, getattr(agent, k)) for k in ("capabilities", "languages", "tags")}
+    visibility = changes.pop("visibility", None)
+    if visibility and visibility != visibility_of(lists["tags"]):
+        lists["tags"] = [*topics(lists["tags"]), *AUDIENCES[visibility]]
+    spelt = Agent(name=agent.name, **lists)
+    changes |= {key: list(getattr(spelt, key)) for key in lists}
+    for key in changes.keys() & {"description", "system_prompt", "model"}:
+        changes[key] = (changes[key] or "").replace("\r\n", "\n").strip() or None
+    for key in changes.keys() & {"mcp_servers", "skills"}:
+        changes[key] = changes[key] or None
+    for name, server in (changes.get("mcp_servers") or {}).items():
+        if server and server != agent.mcp_servers.get(name):
+            raise PermissionDeniedError(
+                f"A request cannot give the MCP server '{name}' a command or an address.",
+                fix=f'Define it in a file of the project, and send only its name: "{name}": {{}}.',
+            )
+    return changes
+
+
+def unmet(agent: Agent, changes: Changes) -> dict[str, Any]:
+    """Return the changes that do not hold for the agent."""
+    now = fields_of(agent)
+    return {key: v for key, v in changes.items() if _meaning(key, v) != _meaning(key, now[key])}
+
+
+def _meaning(key: str, value: Any) -> object:
+    if key == "tags":
+        return {tag.casefold() for tag in topics(value)}, visibility_of(value)
+    return set(value or ()) if key in ("mcp_servers", "capabilities", "languages") else value

@@ -1,0 +1,127 @@
+import pytest
+
+
+def own(agents):
+    """The names of the project's agents, in order, leaving out Callboard's own."""
+    return [each["name"] for each in agents if each["source"] == "project"]
+
+
+def test_agents_are_listed_by_name_or_best_first_for_a_capability(http):
+    def listed(**query):
+        return own(http.get("/api/agents", params=query).json())
+
+    assert listed() == ["coder", "greeter", "sharpie"]
+    assert listed(capability="coding") == ["sharpie", "coder"]
+    assert listed(capability="csharp-coding") == listed(capability="coding", language="C#")
+    assert listed(capability="coding", language="rust") == ["coder"]
+    assert listed(tags="INTERNAL, dotnet") == listed(tags=["internal", "dotnet"]) == ["sharpie"]
+    assert listed(all=True) == ["coder", "greeter", "retired", "sharpie"]
+
+
+def test_the_management_list_follows_the_visibility_matrix(http):
+    def listed(**query):
+        return own(http.get("/agents", params=query).json())
+
+    assert listed(context="external") == ["coder", "greeter"]
+    assert listed(context="internal") == ["coder", "sharpie"]
+    assert listed() == listed(context="none") == ["coder", "greeter", "retired", "sharpie"]
+    assert listed(context="external", tags="dotnet") == []
+    assert http.get("/agents?context=everyone").status_code == 422
+    greeter = http.get("/agents/greeter").json()
+    assert (greeter["visibility"], greeter["system_prompt"]) == ("public", "You are greeter.")
+
+
+def test_the_best_agent_is_the_specialist_and_then_the_fallback(http):
+    def best(**query):
+        return http.get("/api/agents/best", params=query)
+
+    assert best(capability="csharp-coding").json()["id"] == "project:sharpie"
+    assert best(capability="csharp-coding", context="external").json()["id"] != "project:sharpie"
+    assert best(task="welcome the visitors").json()["id"] == "project:greeter"
+    stand_in = best(capability="juggling").json()
+    assert (stand_in["id"], stand_in["fallback"]) == ("project:greeter", True)
+    missing = best(capability="juggling", fallback=False)
+    assert (missing.status_code, missing.json()["code"]) == (404, "NOT_FOUND")
+    assert missing.headers["content-type"] == "application/problem+json"
+
+
+def test_a_remembered_answer_gives_way_to_a_changed_file_and_to_another_caller(
+    http, write, eventually
+):
+    def best(**headers):
+        return http.get("/api/agents/best?capability=csharp-coding", headers=headers).json()["id"]
+
+    assert best() == best() == "project:sharpie"
+    assert best(**{"X-Agent-Tags": "front"}) == "project:greeter"
+    write("agents/new.md", "---\nname: new\ncapabilities: [coding]\npriority: 5\n---\nHello.")
+    eventually(lambda: best() == "project:new")
+
+
+def test_one_agent_is_shown_by_id_or_short_name(http):
+    assert http.get("/api/agents/project:coder").json() == http.get("/api/agents/Coder").json()
+    assert http.get("/api/agents/shout").json()["input_schema"]["required"] == ["text"]
+    assert http.get("/api/agents/codr").json()["fix"] == "Did you mean coder?"
+
+
+def test_the_discovery_route_has_exactly_its_specified_shape(http):
+    answer = http.get("/api/v1/ai/agents").json()
+
+    assert answer.keys() == {"agents", "defaultAgentId"}
+    assert answer["defaultAgentId"] == "project:greeter"
+    names = [each["name"] for each in answer["agents"]]
+    assert names == sorted(names, key=str.casefold)
+    assert answer["agents"][names.index("coder")] == {
+        "agentId": "project:coder",
+        "graphId": "project:coder",
+        "name": "coder",
+        "description": "Writes and refactors source code.",
+    }
+
+
+@pytest.mark.parametrize("path", ["/api/agents", "/agents"])
+def test_following_the_links_gives_the_whole_list(http, path):
+    whole, paged, link = http.get(path).json(), [], f"{path}?limit=4"
+    while link:
+        response = http.get(link)
+        paged += response.json()
+        link = response.links.get("next", {}).get("url")
+
+    assert paged == whole
+    assert response.headers["X-Total-Count"] == str(len(whole))
+
+
+def test_selecting_gives_what_the_library_does(http, server):
+    query = {"task": "refactor source code", "context": "internal", "limit": 2}
+
+    assert http.post("/api/select", json=query).json() == server.board.select(**query).to_json()
+
+
+def test_workflows_are_listed_and_shown_checked(http, write):
+    write("workflows/broken.yaml", "steps: 3")
+
+    listed, shown = http.get("/api/workflows").json(), http.get("/api/workflows/ship").json()
+
+    assert {"ship", "audit"} <= {each["id"] for each in listed["workflows"]}
+    assert listed["diagnostics"][0]["path"].endswith("broken.yaml")
+    assert [step["id"] for step in shown["definition"]["steps"]] == ["sign", "loud"]
+    assert {"sign", "loud"} <= {node["key"] for node in shown["graph"]["nodes"]}
+
+
+def test_health_counts_a_broken_file_and_diagnostics_name_it(
+    scripted_model, http, write, eventually
+):
+    write("agents/bad.md", "---\nname: bad\n")
+
+    found = eventually(lambda: http.get("/api/diagnostics").json()["diagnostics"])
+    health = http.get("/api/health").json()
+
+    assert found[0]["path"].endswith("bad.md")
+    assert (health["problems"], health["models"]["server"]["reachable"]) == (1, True)
+    assert found[0] in http.get("/api/diagnostics?check=true").json()["diagnostics"]
+
+
+def test_openapi_describes_the_routes_and_the_token(http):
+    schema = http.get("/openapi.json").json()
+
+    assert {"/api/agents/best", "/agents/{name}/status", "/api/runs"} <= schema["paths"].keys()
+    assert schema["components"]["securitySchemes"]["token"]["scheme"] == "bearer"

@@ -1,0 +1,58 @@
+import socket
+import subprocess
+import sys
+
+import callboard_server
+from callboard.testing import check_plugin
+
+
+def test_the_plugin_keeps_the_contract():
+    added = check_plugin(callboard_server, name="server")
+
+    assert {each.rpartition(":")[2] for each in added} == {"serve", "mcp", "tokens"}
+
+
+def test_loading_the_plugin_and_its_commands_imports_nothing_heavy():
+    program = "import sys, callboard_server.cli; print(*sys.modules)"
+
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+    assert {"fastapi", "mcp", "pydantic", "asyncio"}.isdisjoint(loaded)
+
+
+def test_without_the_extra_serve_says_how_to_install_it(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastapi", None)
+
+    result = cli("serve")
+
+    assert (result.status, "pip install 'callboard[server]'" in result.err) == (1, True)
+
+
+def test_listening_beyond_loopback_needs_a_token(cli):
+    result = cli("serve", "--host", "0.0.0.0", "--port", "0")
+
+    assert (result.status, "callboard tokens create" in result.err) == (2, True)
+
+
+def test_a_port_in_use_is_explained(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = cli("serve", "--port", taken.getsockname()[1])
+
+    assert (result.status, "Choose another --port" in result.err) == (1, True)
+
+
+def test_tokens_are_created_listed_and_revoked_for_one_project(cli, tmp_path):
+    options = "--role", "run", "--context", "external", "--tag", "Shop", "--format", "json"
+    secret = cli("tokens", "create", "shop", *options).json["token"]
+
+    listed = cli("tokens", "list", "--format", "json")
+
+    expected = {"name": "shop", "role": "run", "context": "external", "tags": ["shop"]}
+    assert listed.json["tokens"][0].items() >= expected.items()
+    assert secret not in listed.out
+    assert "external, tag shop" in cli("tokens", "list").out
+    assert cli("tokens", "list", "--project", tmp_path).out == ""
+    assert "exists" in cli("tokens", "create", "shop").err
+    assert "Did you mean shop?" in cli("tokens", "revoke", "shops").err
+    assert cli("tokens", "revoke", "shop").status == 0
+    assert "No tokens" in cli("tokens", "list").err
