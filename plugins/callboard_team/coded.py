@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from callboard import Context, agent
 from callboard_team import sdk
-from callboard_team.results import Compiled, Coverage, GreenBuild
+from callboard_team.records import Compiled, Coverage, GreenBuild, Turn
 
 _READING = ["read_file", "list_files", "search_files"]
 
@@ -46,11 +46,13 @@ async def issue_digester(issue: str, context: Context) -> str:
         "Implement an async repository with Entity Framework",
     ],
 )
-async def roslyn_agent(task: str, context: Context, max_attempts: int = 4) -> Compiled:
+async def roslyn_agent(
+    task: str, context: Context, max_attempts: int = 4, history: tuple[Turn, ...] = ()
+) -> Compiled:
     """Produces C# for .NET, and repairs it until the Roslyn compiler accepts it."""
     from callboard_team.roslyn import write_csharp
 
-    return await write_csharp(task, context, max_attempts)
+    return await write_csharp(task, context, max_attempts, history)
 
 
 @agent(

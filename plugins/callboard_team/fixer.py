@@ -7,7 +7,7 @@ import asyncio
 from callboard import Context, OperationError
 from callboard_team.builds import find_build
 from callboard_team.files import project_files, relative, stamps
-from callboard_team.results import GreenBuild
+from callboard_team.records import GreenBuild
 from callboard_team.rights import secure
 
 _INSTRUCTIONS = """\

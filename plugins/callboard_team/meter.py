@@ -17,7 +17,7 @@ from callboard import Context, Environment, OperationError, ValidationError
 from callboard_team import programs
 from callboard_team.files import project_files, relative
 from callboard_team.python import NO_TESTS, Python, is_test
-from callboard_team.results import Coverage, Gap
+from callboard_team.records import Coverage, Gap
 from callboard_team.rights import secure
 
 _SCAFFOLDING = frozenset({"conftest.py", "noxfile.py", "setup.py", "test", "tests", "docs"})

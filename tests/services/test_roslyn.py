@@ -30,11 +30,6 @@ def fenced(code, path=None):
     return f"Here it is.\n\n```csharp\n{header}{code}\n```\n".replace("\n\n```\n", "\n```\n")
 
 
-@pytest.fixture(autouse=True)
-def by_words(monkeypatch):
-    monkeypatch.setenv("CALLBOARD_EMBEDDINGS", "off")
-
-
 @pytest.fixture
 def roslyn(cli, scripted_model):
     run = ("run", "Mend the prices", "--agent", "roslyn-agent", "--format", "json")
@@ -78,6 +73,13 @@ def test_a_fragment_does_not_replace_the_program(roslyn, scripted_model, shop):
     run = roslyn("--allow", "write", "--input", "max_attempts=1")
     assert "unclear where Program.cs belongs" in run["error"]["message"]
     assert "Prices.Less" in shop.with_name("Program.cs").read_text()
+
+
+def test_a_follow_up_in_a_chat_sees_the_earlier_code(cli, scripted_model):
+    scripted_model.reply(fenced("class Cart {}"), fenced("sealed class Cart {}"))
+    result = cli("chat", input="Write a C# cart\nnow make it sealed\n")
+    assert "sealed class Cart" in result.out
+    assert "Cart.cs" in scripted_model.requests[1].messages[-2]["content"]
 
 
 def test_top_level_statements_and_aspnet_compile(roslyn, scripted_model):

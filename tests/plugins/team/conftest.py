@@ -5,8 +5,7 @@ from callboard.testing import ToolCall
 
 @pytest.fixture(autouse=True)
 def plain_machine(monkeypatch):
-    """No embedding model to download, and no virtual environment but the project's own."""
-    monkeypatch.setenv("CALLBOARD_EMBEDDINGS", "off")
+    """No virtual environment but the project's own."""
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # The samples' tests start sooner.
 

@@ -1,8 +1,17 @@
-"""What the coded agents return. These are their output schemas."""
+"""What the coded agents take and return. Their schemas are made from these."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An earlier turn of a conversation."""
+
+    role: Literal["user", "assistant"]
+    content: str
 
 
 @dataclass(frozen=True)
