@@ -1,0 +1,76 @@
+"""The agent card: the caller's agents as skills."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from a2a.server.request_handlers.response_helpers import agent_card_to_dict
+from a2a.types import (
+    AgentCapabilities,
+    AgentCard,
+    AgentInterface,
+    AgentSkill,
+    SecurityRequirement,
+    StringList,
+)
+
+from callboard import Agent, CallboardError
+from callboard_server.caller import Caller
+from callboard_server.gateway import Gateway
+
+EXTENSION = "urn:callboard:skills:1"
+"""Says that a message may name a skill, and holds what a skill has no field for."""
+
+_MODES = ("text/plain", "application/json")
+_DETAILS = ("capabilities", "languages", "tags", "priority", "format", "tier")
+
+
+def card_of(gateway: Gateway, caller: Caller, url: str) -> dict[str, Any]:
+    """Return a card that clients of both protocols can read."""
+    agents = gateway.directory.agents(caller)
+    card = AgentCard(
+        name="Callboard",
+        description="A catalog of agents. Name a skill, or describe the task to have one chosen.",
+        version=version("callboard"),
+        supported_interfaces=[
+            AgentInterface(url=url, protocol_binding="JSONRPC", protocol_version=protocol)
+            for protocol in ("1.0", "0.3")
+        ],
+        capabilities=AgentCapabilities(streaming=True, push_notifications=False),
+        default_input_modes=_MODES,
+        default_output_modes=_MODES,
+        skills=map(_skill, agents),
+    )
+    if caller.name:
+        card.security_schemes["token"].http_auth_security_scheme.scheme = "bearer"
+        card.security_requirements.append(SecurityRequirement(schemes={"token": StringList()}))
+    document = {"skills": []} | agent_card_to_dict(card)
+    # Added as JSON, because protobuf would shuffle a schema's keys and make floats of its integers.
+    document["capabilities"]["extensions"] = [
+        {
+            "uri": EXTENSION,
+            "description": "The key 'skill' of a message's metadata names the skill to run.",
+            "params": {agent.id: _details(agent) for agent in agents},
+        }
+    ]
+    return document
+
+
+def _skill(agent: Agent) -> AgentSkill:
+    tags = dict.fromkeys([*agent.capabilities, *agent.languages, *agent.tags])
+    return AgentSkill(
+        id=agent.id,
+        name=agent.name,
+        description=agent.description or agent.name,
+        tags=tags or [agent.source],  # The protocol asks for at least one.
+        examples=agent.examples,
+    )
+
+
+def _details(agent: Agent) -> dict[str, Any]:
+    details = {key: getattr(agent, key) for key in _DETAILS}
+    with suppress(CallboardError):  # One broken agent fails when it is run, and spoils no card.
+        details |= {"input_schema": agent.input_schema, "output_schema": agent.output_schema}
+    return details

@@ -1,0 +1,119 @@
+"""Acts on a message: starts its run, finds the run of a repeat, or answers an approval."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from a2a.types import Message, SendMessageRequest
+from a2a.utils.errors import (
+    PushNotificationNotSupportedError,
+    TaskNotFoundError,
+    UnsupportedOperationError,
+)
+
+from callboard import Agent, NotFoundError, Run, ValidationError
+from callboard_server.a2a.messages import Answer, Order, context_of
+from callboard_server.caller import Caller
+from callboard_server.gateway import Gateway
+from callboard_server.ledger import Turn
+
+Act = Callable[[], Awaitable[Run]]
+
+
+class Dispatch:
+    """The messages of one caller."""
+
+    def __init__(self, gateway: Gateway, caller: Caller) -> None:
+        self._runs = gateway.runs
+        self._ledger = gateway.ledger
+        self._caller = caller
+
+    async def run(self, task_id: str) -> Run:
+        """Return the run behind a task."""
+        if run := await self._find(task_id):
+            return run
+        raise TaskNotFoundError(f"There is no task '{task_id}'.")
+
+    async def prepare(self, request: SendMessageRequest) -> tuple[str, Act]:
+        """Return the id of a message's run and what sets it going, so one can listen first."""
+        self._caller.require("run")
+        if request.configuration.HasField("task_push_notification_config"):
+            raise PushNotificationNotSupportedError
+        if request.message.task_id:
+            return request.message.task_id, partial(self._answer, request.message)
+        order = Order.read(request)
+        run_ids = order.run_ids(self._caller.name)
+        # A sender who timed out has cancelled the task, and repeats the message to try afresh.
+        while run := await self._find(run_id := next(run_ids)):
+            if run.status != "cancelled":
+                return run_id, partial(self._runs.resume, self._caller, run_id)
+        return run_id, partial(self._start, order, run_id)
+
+    async def _find(self, run_id: str) -> Run | None:
+        with suppress(NotFoundError):
+            return await self._runs.get(self._caller, run_id)
+        return None
+
+    async def _start(self, order: Order, run_id: str) -> Run:
+        caller, input, task = self._caller, order.input, order.task
+        if order.workflow:
+            return await self._runs.start_workflow(
+                caller, order.workflow, input, task=task, run_id=run_id
+            )
+        session = f"a2a/{context_of(run_id)}"
+        turns = self._ledger.turns(caller, session)
+        name = order.skill or (turns[-1].agent if turns else None)
+        if not (name or task):
+            fix = "Describe the task in a text part, or set 'skill' in the metadata."
+            raise ValidationError("The message does not say what to do.", fix=fix)
+        agent, why = await self._runs.resolve(caller, name, task)
+        if turns and _remembers(agent) and isinstance(input, dict | None):
+            input = {"history": await self._history(turns)} | (input or {})
+        run = await self._runs.start_agent(
+            caller, agent.reference, input, task=task, reason=order.reason or why, run_id=run_id
+        )
+        self._ledger.add_turn(caller, session, Turn(agent.reference, task, run.id))
+        return run
+
+    async def _history(self, turns: list[Turn]) -> list[dict[str, str]]:
+        history = []
+        for turn in turns:
+            if (run := await self._find(turn.run_id)) and run.status == "succeeded":
+                history += [_said("user", turn.prompt or run.input), _said("assistant", run.output)]
+        return history
+
+    async def _answer(self, message: Message) -> Run:
+        run = await self.run(message.task_id)
+        if message.context_id not in ("", context_of(run.id)):
+            raise ValidationError(f"The task {run.id} belongs to another context.")
+        # A yes that is delivered twice must not approve the next question too.
+        receipt = f"(A2A message {message.message_id})"
+        if any((entry["comment"] or "").endswith(receipt) for entry in run.audit):
+            return run
+        if not run.waiting:
+            raise UnsupportedOperationError(
+                f"The task {run.id} waits for no answer. Leave out taskId to start another."
+            )
+        answer = Answer.read(message)
+        if len(run.waiting) > 1 and not answer.step:
+            steps = ", ".join(each.key for each in run.waiting)
+            fix = f"Send data with 'approve', and one of these as 'step': {steps}."
+            raise ValidationError(f"{len(run.waiting)} steps are waiting.", fix=fix)
+        act = self._runs.approve if answer.approves else self._runs.reject
+        comment = f"{answer.comment or ''} {receipt}".lstrip()
+        step = answer.step or run.waiting[0].key
+        return await act(self._caller, run.id, step=step, comment=comment)
+
+
+def _remembers(agent: Agent) -> bool:
+    schema = agent.input_schema
+    return "history" in schema.get("properties", {}) if schema else agent.runner == "model"
+
+
+def _said(role: str, value: Any) -> dict[str, str]:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return {"role": role, "content": text}

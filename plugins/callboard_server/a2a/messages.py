@@ -1,0 +1,107 @@
+"""What a message asks for: an order for new work, or the answer to an approval."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from itertools import count
+from typing import Any
+
+from a2a.types import Message, SendMessageRequest
+
+from callboard import ValidationError
+from callboard.names import fold
+from callboard_server.a2a.parts import is_prose, value_of
+from callboard_server.errors import refuse_widening
+
+HOW_TO_ANSWER = 'Answer "yes" or "no", or with the data {"approve": true} or {"approve": false}.'
+_VERDICTS = {
+    **dict.fromkeys(("yes", "approve", "approved"), True),
+    **dict.fromkeys(("no", "reject", "rejected"), False),
+}
+
+
+@dataclass(frozen=True)
+class Order:
+    """A message that starts a run. With neither `skill` nor `workflow`, an agent is selected."""
+
+    message_id: str
+    context_id: str
+    task: str | None
+    input: Any
+    skill: str | None
+    workflow: str | None
+    reason: str | None
+
+    @classmethod
+    def read(cls, request: SendMessageRequest) -> Order:
+        """Read a request, whose metadata may be its own or its message's."""
+        message = request.message
+        given = {**request.metadata, **message.metadata}
+        refuse_widening(given)
+        metadata = {fold(key): value for key, value in given.items()}
+        skill = _text(metadata, "skill") or _text(metadata, "skillid") or _text(metadata, "agent")
+        workflow, (task, input) = _text(metadata, "workflow"), _content(message)
+        if skill and workflow:
+            raise ValidationError("The message names a skill and a workflow.", fix="Name only one.")
+        if not re.fullmatch(r"[\w.:@-]{0,160}", message.context_id):
+            fix = "Use up to 160 letters, digits, '_', '-', '.', ':' and '@'."
+            raise ValidationError(f"{message.context_id[:80]!r} cannot be a context id.", fix=fix)
+        reason = _text(metadata, "reason")
+        return cls(message.message_id, message.context_id, task, input, skill, workflow, reason)
+
+    def run_ids(self, sender: str | None) -> Iterator[str]:
+        """Yield ids for its run: the same ones whenever this sender repeats this message."""
+        for number in count():
+            identity = json.dumps([sender, number, *astuple(self)], sort_keys=True)
+            own = f"a2a-{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
+            yield f"{own}@{self.context_id}" if self.context_id else own
+
+
+def context_of(run_id: str) -> str:
+    """Return a run's context: the one that its order named, or else one of its own."""
+    return run_id.partition("@")[2] or run_id
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A message to a task that waits for approval."""
+
+    approves: bool
+    step: str | None
+    comment: str | None
+
+    @classmethod
+    def read(cls, message: Message) -> Answer:
+        """Read an explicit yes or no. Anything less, or both at once, is refused."""
+        text, value = _content(message)
+        data = value if isinstance(value, dict) else {}
+        said = _VERDICTS.get((text or "").strip().rstrip(".!").lower())
+        verdict = data.get("approve", said)
+        if not isinstance(verdict, bool) or said not in (None, verdict):
+            problem = "The message is not a plain yes or no, so the task still waits."
+            raise ValidationError(problem, fix=HOW_TO_ANSWER)
+        comment = _text(data, "comment") or (text if said is None else None)
+        return cls(verdict, _text(data, "step"), comment)
+
+
+def _content(message: Message) -> tuple[str | None, Any]:
+    """Return a message's words, and the value in its data parts."""
+    text = "\n".join(part.text for part in message.parts if is_prose(part))
+    values = [value_of(part) for part in message.parts if not is_prose(part)]
+    if len(values) > 1:
+        if not all(isinstance(value, dict) for value in values):
+            fix = "Send one, or make each an object."
+            raise ValidationError("The message's data parts cannot be merged.", fix=fix)
+        values = [{key: item for value in values for key, item in value.items()}]
+    return text if text.strip() else None, values[0] if values else None
+
+
+def _text(table: dict[str, Any], key: str) -> str | None:
+    value = table.get(key)
+    if not isinstance(value, str | None):
+        raise ValidationError(f"The message's '{key}' must be a text.")
+    return value or None

@@ -1,0 +1,99 @@
+"""A run as a task. Nothing else is kept of a task, so it lasts as long as its run does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+from uuid import uuid4
+
+from a2a.types import (
+    Artifact,
+    Message,
+    Part,
+    Role,
+    Task,
+    TaskArtifactUpdateEvent,
+    TaskState,
+    TaskStatus,
+    TaskStatusUpdateEvent,
+)
+
+from callboard import Event, Run
+from callboard_server.a2a.messages import HOW_TO_ANSWER, context_of
+from callboard_server.a2a.parts import part_of
+
+STATES = {
+    "running": TaskState.TASK_STATE_WORKING,
+    "waiting": TaskState.TASK_STATE_INPUT_REQUIRED,
+    "succeeded": TaskState.TASK_STATE_COMPLETED,
+    "failed": TaskState.TASK_STATE_FAILED,
+    "cancelled": TaskState.TASK_STATE_CANCELED,
+}
+_WORDINGS = {
+    "handoff:start": "{to} is at work.",
+    "handoff:note": "{message}",
+    "handoff:text": "{text}",
+}
+
+
+def task_of(run: Run, *, artifacts: bool = True) -> Task:
+    """Return a run as it stands."""
+    agents = [*dict.fromkeys(step.agent for step in run.steps if step.agent)]
+    task = Task(
+        id=run.id,
+        context_id=context_of(run.id),
+        status=TaskStatus(state=STATES[run.status], message=_explanation(run)),
+        metadata={"agents": agents, "traceId": run.trace_id},
+    )
+    if artifacts and run.status == "succeeded":
+        output = Artifact(artifact_id="output", name="output", parts=[part_of(run.output)])
+        task.artifacts.append(output)
+    return task
+
+
+def begun(run: Run) -> Task:
+    """Return the task that opens a stream. Its outcome follows, even if that is known already."""
+    task = task_of(run, artifacts=False)
+    task.status.CopyFrom(TaskStatus(state=STATES["running"]))
+    return task
+
+
+def progress(event: Event) -> TaskStatusUpdateEvent | None:
+    """Return the update for an event that a client would show."""
+    if not (wording := _WORDINGS.get(event.name)):
+        return None
+    text = wording.format_map({"message": "", "text": "", **event.data})
+    message = _message(event.run_id, text, event=event.name, step=event.data.get("key"))
+    status = TaskStatus(state=STATES["running"], message=message)
+    return TaskStatusUpdateEvent(task_id=event.run_id, context_id=message.context_id, status=status)
+
+
+def outcome(run: Run) -> Iterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
+    """Yield the updates that close a stream."""
+    task = task_of(run)
+    for artifact in task.artifacts:
+        yield TaskArtifactUpdateEvent(
+            task_id=task.id, context_id=task.context_id, artifact=artifact, last_chunk=True
+        )
+    yield TaskStatusUpdateEvent(task_id=task.id, context_id=task.context_id, status=task.status)
+
+
+def _explanation(run: Run) -> Message | None:
+    if error := run.error:
+        return _message(run.id, error.message, code=error.code, retryable=error.retryable)
+    if run.status != "waiting":
+        return None
+    text = "\n".join([*(each.message for each in run.waiting), HOW_TO_ANSWER])
+    waiting = [{"step": each.key, "message": each.message} for each in run.waiting]
+    return _message(run.id, text, waiting=waiting)
+
+
+def _message(run_id: str, text: str, **metadata: Any) -> Message:
+    return Message(
+        message_id=uuid4().hex,
+        task_id=run_id,
+        context_id=context_of(run_id),
+        role=Role.ROLE_AGENT,
+        parts=[Part(text=text)],
+        metadata=metadata,
+    )
