@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from callboard import CallboardError, Context, LimitExceededError, ValidationError
+from callboard import CallboardError, Context, LimitExceededError, OperationError, ValidationError
 from callboard_models import traits
 from callboard_models.exchange import (
     Call,
@@ -49,12 +49,12 @@ class Conversation:
     async def text(self) -> str:
         """Return the answer."""
         reply = await self._work()
+        if not reply.text.strip() and not any(isinstance(t, Result) for t in self.request.turns):
+            # Ollama also answers so when it drops a tool call that it cannot read.
+            fix = "Raise max_tokens." if reply.cut_short else "Try again, or use a stronger model."
+            raise OperationError(f"{self.client} gave an empty answer.", fix=fix)
         if reply.cut_short:
-            self.note(
-                f"{self.client} was stopped after {reply.output_tokens:,} tokens, mid-answer."
-            )
-        elif not reply.text.strip():
-            self.note(f"{self.client} gave an empty answer.")
+            self.note(self._stopped(reply))
         return reply.text
 
     async def value(self, schema: Mapping[str, Any]) -> Any:
@@ -189,14 +189,18 @@ class Conversation:
 
     def _unfit(self, reply: Reply, misfit: str) -> CallboardError:
         if reply.cut_short:
-            message = f"{self.client} was stopped after {reply.output_tokens:,} tokens, mid-answer."
-            return LimitExceededError(message, fix="Raise max_tokens, or ask for less.")
+            return LimitExceededError(
+                self._stopped(reply), fix="Raise max_tokens, or ask for less."
+            )
         error = ValidationError(
             f"The answer of {self.client} does not fit the schema: {misfit}.",
             fix="Use a stronger model, or a simpler schema.",
         )
         error.retryable = True
         return error
+
+    def _stopped(self, reply: Reply) -> str:
+        return f"{self.client} was stopped after {reply.output_tokens:,} tokens, mid-answer."
 
     def _add(self, turn: Turn) -> None:
         self.request = replace(self.request, turns=[*self.request.turns, turn])

@@ -36,21 +36,26 @@ class Endpoint:
         key_variable, (url_variable, usual) = KEY_VARIABLES[provider], _ADDRESSES[provider]
         url = os.environ.get(url_variable, "").strip().rstrip("/") or usual
         key = os.environ.get(key_variable, "").strip()
-        compatible = provider == "openai" and url != usual
         if not url:
             raise _lacking(f"There is no address for {provider}.", f"Set {url_variable}.")
-        if not key and not compatible:
+        addresses.split(url, url_variable)
+        endpoint = cls(provider, url, key or _NO_KEY, key_variable, url_variable)
+        if not key and not endpoint.compatible:
             raise _lacking(f"There is no key for {provider}.", f"Set {key_variable}.")
         if not (key.isascii() and key.isprintable()):
             raise _lacking(f"{key_variable} holds characters that no key has.", "Copy it again.")
-        addresses.split(url, url_variable)
-        return cls(provider, url, key or _NO_KEY, key_variable, url_variable)
+        return endpoint
 
     @classmethod
     def named_by_a_file(cls, url: str) -> Endpoint:
         """Return an OpenAI-compatible server, which gets none of the user's keys."""
         url = url.rstrip("/").removesuffix("/chat/completions")
         return cls("openai", url if urlsplit(url).path else f"{url}/v1")
+
+    @property
+    def compatible(self) -> bool:
+        """Whether it speaks OpenAI's API without being OpenAI."""
+        return self.provider == "openai" and self.url != _ADDRESSES["openai"][1]
 
     @property
     def address(self) -> str:

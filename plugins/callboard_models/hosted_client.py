@@ -38,6 +38,7 @@ class HostedClient:
 
     async def reply(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         """Send one request, and pass on its text as it arrives."""
+        stream = None
         try:
             async with (
                 _model(self.endpoint, self.name) as model,
@@ -54,7 +55,7 @@ class HostedClient:
                 return _reply(stream.get())
         except (exceptions.AgentRunError, exceptions.UserError) as error:
             # The original may hold the key, and tracebacks reach the debug log.
-            raise self._restate(error, request) from None
+            raise self._restate(error, request, begun=stream is not None) from None
 
     def _settings(self, request: Request, model: Model) -> ModelSettings:
         settings = ModelSettings(timeout=self.timeout, max_retries=0, framing_announcement="never")
@@ -68,7 +69,7 @@ class HostedClient:
             settings["max_tokens"] = request.max_tokens
         return settings
 
-    def _restate(self, error: Exception, request: Request) -> Exception:
+    def _restate(self, error: Exception, request: Request, *, begun: bool) -> Exception:
         endpoint, detail = self.endpoint, _detail(error)
         status = getattr(error, "status_code", None)
         rejected = status in (400, 422) or isinstance(error, exceptions.UserError)
@@ -76,7 +77,8 @@ class HostedClient:
             return silent(self, self.timeout)
         if isinstance(error, exceptions.ModelConnectionError):
             fix = f"Check that it runs, and check {endpoint.url_variable or 'the address'}."
-            return OperationError(f"No model server answers at {endpoint.address}.", fix=fix)
+            problem = f"{self} broke off its answer" if begun else "No model server answers"
+            return OperationError(f"{problem} at {endpoint.address}.", fix=fix)
         if status == 401:
             fix = f"Set {endpoint.key_variable or 'OPENAI_BASE_URL and OPENAI_API_KEY'}."
             return hopeless(OperationError(f"{endpoint.address} wants a valid key.", fix=fix))
@@ -110,6 +112,7 @@ def _model(endpoint: Endpoint, name: str) -> Model:
         return AnthropicModel(name, provider=AnthropicProvider(base_url=url, api_key=key))
 
     from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.azure import AzureProvider
     from pydantic_ai.providers.deepseek import DeepSeekProvider
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -120,7 +123,11 @@ def _model(endpoint: Endpoint, name: str) -> Model:
         if not os.environ.get("OPENAI_API_VERSION") and not url.endswith("/v1"):
             url += "/openai/v1"  # This API takes no version.
         return OpenAIChatModel(name, provider=AzureProvider(azure_endpoint=url, api_key=key))
-    return OpenAIChatModel(name, provider=OpenAIProvider(base_url=url, api_key=key))
+    # Compatible servers heed `max_tokens`, and may ignore OpenAI's newer name for it.
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=not endpoint.compatible)
+    return OpenAIChatModel(
+        name, provider=OpenAIProvider(base_url=url, api_key=key), profile=profile
+    )
 
 
 def _takes_a_temperature(profile: Mapping[str, Any]) -> bool:

@@ -51,8 +51,13 @@ class ModelName:
 
 def qualified(provider: str | None, model: str) -> str:
     """Join a provider to a model's name, unless the name starts with one."""
-    named = ":" in model and fold(model.partition(":")[0]) in _PROVIDERS
-    return model if named or not provider else f"{provider}:{model}"
+    return f"{provider}:{model}" if provider and unqualified(model) == model else model
+
+
+def unqualified(model: str) -> str:
+    """Drop `provider:`, but not `provider/`: to LM Studio and vLLM, `openai/x` is a whole name."""
+    provider, _, name = model.partition(":")
+    return name if name and fold(provider) in _PROVIDERS else model
 
 
 @dataclass(frozen=True)

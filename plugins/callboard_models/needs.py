@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from callboard import Agent, Environment, Need
 from callboard_models import addresses, traits
-from callboard_models.naming import ModelName, Wish
+from callboard_models.naming import ModelName, Wish, unqualified
 from callboard_models.placeholders import variables_of
 
 
@@ -27,9 +27,12 @@ def variable_need(name: str, path: str | None) -> Need:
 
 def of_agent(agent: Agent, environment: Environment) -> Iterator[Need]:
     """Yield all that running an agent could ask trust for."""
-    for wish in (Wish.of(agent), Wish.of(agent, traits.reflection_model(agent))):
-        if wish and (model := ModelName.parse(wish.text)) and model.cloud:
+    url = traits.base_url(agent)
+    for wish in filter(None, [Wish.of(agent), Wish.of(agent, traits.reflection_model(agent))]):
+        # Of the servers that a file can name, only an Ollama is known to pass prompts on.
+        model = ModelName("ollama", unqualified(wish.text)) if url else ModelName.parse(wish.text)
+        if model and model.cloud:
             yield cloud_need(model, agent.path)
-    if (url := traits.base_url(agent)) and not addresses.is_loopback(url):
+    if url and not addresses.is_loopback(url):
         yield server_need(url, agent.path)
     yield from (variable_need(name, agent.path) for name in variables_of(agent))

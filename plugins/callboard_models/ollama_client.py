@@ -74,8 +74,8 @@ class OllamaClient:
         async with self.server.request("/api/chat", body, self.options.timeout) as response:
             async for line in response.aiter_lines():
                 chunk = json.loads(line or "{}")
-                if "error" in chunk:
-                    raise OperationError(f"{self} failed: {brief(str(chunk['error']))}.")
+                if fault := chunk.get("error") if isinstance(chunk, dict) else line:
+                    raise OperationError(f"{self} failed: {brief(str(fault))}.")
                 piece = chunk.get("message", {})
                 for key in ("content", "thinking", "tool_calls"):
                     if piece.get(key):

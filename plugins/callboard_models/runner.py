@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
-from callboard import Asking, Context, OperationError, TimedOutError, Tool, ValidationError
+from callboard import Context, OperationError, TimedOutError, Tool, ValidationError
 from callboard_models import traits
 from callboard_models.needs import variable_need
 from callboard_models.placeholders import Filling, as_text, fill, variables_of
@@ -37,39 +38,25 @@ async def run(input: Any, context: Context) -> Any:
 
 async def _answer(input: Any, context: Context) -> Any:
     agent = context.agent
-    history = []
-    if isinstance(input, dict):
-        history, input = (
-            _history(input.get("history")),
-            {k: input[k] for k in input if k != "history"},
-        )
-    message = _message(context.task, input)
     for name in variables_of(agent) if agent.tier == "project" else ():
         await context.trust(variable_need(name, agent.path))
-    filling = Filling(context, input if isinstance(input, dict) else {}, context.task or message)
-    asking = Asking(
-        instructions=fill(agent.instructions or "", filling),
-        history=history,
-        base_url=traits.base_url(agent),
-    )
-    message = message or _NO_MESSAGE
+    values = dict(input) if isinstance(input, dict) else {}
+    history = _history(values.pop("history", None))
+    message = _message(context.task, values if isinstance(input, dict) else input)
+    filling = Filling(context, values, context.task or message)
+    prompt, instructions = message or _NO_MESSAGE, fill(agent.instructions or "", filling)
+    ask = partial(context.ask, instructions=instructions, base_url=traits.base_url(agent))
     async with AsyncExitStack() as stack:
         tools = await _tools(context, stack)
-        draft = await context.ask(
-            message, **asking | {"tools": tools, "schema": agent.output_schema}
-        )
+        draft = await ask(prompt, history=history, tools=tools, schema=agent.output_schema)
     if not traits.reflects(agent) or agent.output_schema:
         return draft
-    asking["history"] = [
-        *history,
-        {"role": "user", "content": message},
-        {"role": "assistant", "content": draft},
-    ]
-    asking["model"] = traits.reflection_model(agent)
+
+    history += [{"role": "user", "content": prompt}, {"role": "assistant", "content": draft}]
     question = fill(traits.text(agent, "reflection_prompt") or _REFLECTION, filling)
     context.emit("handoff:text", text="\n\n")
-    verdict = await context.ask(question, **asking)
-    return draft if verdict.strip(" \n*`\"'.!").upper() in (_APPROVED, "") else verdict
+    verdict = await ask(question, history=history, model=traits.reflection_model(agent))
+    return draft if verdict.strip(" \n*`\"'.!").upper() == _APPROVED else verdict
 
 
 async def _tools(context: Context, stack: AsyncExitStack) -> Sequence[Tool]:
@@ -108,4 +95,4 @@ def _history(turns: Any) -> list[Any]:
     if turns is not None and not (isinstance(turns, list) and all(map(is_turn, turns))):
         fix = "Give a list of {role, content}, where role is user or assistant, or use another key."
         raise ValidationError("The input's 'history' is not a conversation.", fix=fix)
-    return turns or []
+    return list(turns or ())

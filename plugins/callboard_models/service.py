@@ -14,7 +14,7 @@ from callboard_models.choosing import Chooser
 from callboard_models.conversation import Conversation
 from callboard_models.endpoints import Endpoint
 from callboard_models.exchange import Client, Request, Said
-from callboard_models.naming import ModelName, Wish
+from callboard_models.naming import ModelName, Wish, unqualified
 from callboard_models.needs import server_need
 from callboard_models.ollama import PORT, Ollama
 from callboard_models.ollama_client import OllamaClient
@@ -93,8 +93,9 @@ class Models:
             parts = addresses.split(url, f"The base_url of {agent.id}")
             if agent.tier != "user" and not addresses.is_loopback(url):
                 await context.trust(server_need(url, agent.path))
-            name = _name_on_own_server(asked or agent.model)
-            if parts.port != PORT and agent.provider != "ollama":
+            name = unqualified(asked or agent.model or "")
+            on_ollama = parts.port == PORT or agent.provider == "ollama"
+            if not on_ollama and not ModelName("ollama", name).cloud:
                 return _hosted(Endpoint.named_by_a_file(url), name or "default", options)
             # As a compatible server, Ollama would cut prompts and forward them to its cloud.
             server, asked = Ollama(f"{parts.scheme}://{parts.netloc}"), name and f"ollama:{name}"
@@ -116,9 +117,3 @@ def _hosted(endpoint: Endpoint, name: str, options: Options) -> Client:
     from callboard_models.hosted_client import HostedClient
 
     return HostedClient(endpoint, name, options.timeout)
-
-
-def _name_on_own_server(text: str | None) -> str | None:
-    """Drop `provider:`, but not `provider/`: to LM Studio and vLLM, `openai/x` is a whole name."""
-    model = ModelName.parse(text or "")
-    return model.name if text and model and text.endswith(f":{model.name}") else text

@@ -105,18 +105,23 @@ def test_an_answer_fits_the_agents_schema(run):
     assert isinstance(result["output"]["large"], bool)
 
 
-def test_the_model_calls_a_tool_and_reads_its_result(run, write):
-    write("b.txt", "The password is marmalade.")
-    # This model calls a tool only after it has seen a call.
-    call = '<tool_call>{"name": "read_file", "arguments": {"path": "a.txt"}}</tool_call>'
-    history = [
-        {"role": "user", "content": "Read the file a.txt"},
-        {"role": "assistant", "content": call},
-        {"role": "user", "content": "Tool result: The sky is green."},
-        {"role": "assistant", "content": "The sky is green."},
+def example(path, content):
+    """The turns of one tool call. This model makes a call only after it has seen some."""
+    call = json.dumps({"name": "read_file", "arguments": {"path": path}})
+    return [
+        {"role": "user", "content": f"Call read_file with path {path}"},
+        {"role": "assistant", "content": f"<tool_call>{call}</tool_call>"},
+        {"role": "user", "content": f"Tool result: {content}"},
+        {"role": "assistant", "content": content},
     ]
+
+
+def test_the_model_calls_a_tool_and_reads_its_result(run, write):
+    write("notes.txt", "The word is marmalade.")
+    history = example("sky.txt", "The sky is green.") + example("cats.txt", "Cats like fish.")
     file = write("input.json", json.dumps({"history": history}))
-    result, events = run("Read the file b.txt", "--input-file", file, header="tools: Read")
+    task = "Call read_file with path notes.txt"
+    result, events = run(task, "--input-file", file, header="tools: Read")
     assert [each["tool"] for each in data_of(events, "handoff:tool")] == ["read_file"]
     assert "marmalade" in result["output"]
 

@@ -21,7 +21,8 @@ _MODEL_VARIABLES = ("ANTHROPIC_", "AZURE_OPENAI_", "DEEPSEEK_", "OLLAMA_", "OPEN
 def callboard_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Path]:
     """Point HOME and all of Callboard's folders, for subprocesses too, at an empty folder.
 
-    The model providers' keys and addresses go too, and Ollama's address refuses connections.
+    The model providers' keys and addresses go too, Ollama's address refuses connections, and no
+    embedding model is downloaded.
     """
     home = tmp_path / "user"
     home.mkdir(exist_ok=True)
@@ -34,6 +35,7 @@ def callboard_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("CALLBOARD_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CALLBOARD_EMBEDDINGS", "off")
     with socket.socket() as held:  # Bound but not listening, so no server can take the port.
         held.bind(("127.0.0.1", 0))
         monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{held.getsockname()[1]}")

@@ -19,8 +19,8 @@ def _answers_with_its_name(scripted_model, providers):
 def answerer(cli, write):
     """Run a project's agent that names a model, and return the name of the one that answered."""
 
-    def answerer(model, *arguments):
-        agent = f"{{id: a, instructions: Hi., tools: [], model: '{model}'}}"
+    def answerer(model, *arguments, extra="{}"):
+        agent = f"{{id: a, instructions: Hi., tools: [], model: '{model}', extra: {extra}}}"
         write("workflows/w.yaml", f"{{id: w, agents: [{agent}], steps: [{{id: s, agent: a}}]}}")
         result = cli("workflow", "run", "w", "--format", "json", "--engine", "memory", *arguments)
         return result.json["output"]
@@ -180,7 +180,8 @@ def test_any_other_server_needs_trust_unless_it_is_overridden(ask):
 
 
 def test_trust_lists_the_server_that_an_agent_names(board, write):
-    agent = "{id: a, instructions: Hi., extra: {base_url: 'https://models.invalid/v1'}}"
+    extra = "{base_url: 'https://models.invalid/v1'}"
+    agent = f"{{id: a, instructions: Hi., model: openai/gpt-oss, extra: {extra}}}"
     write("workflows/w.yaml", f"{{id: w, agents: [{agent}], steps: [{{id: s, agent: a}}]}}")
     assert [n.what for n in board().untrusted()] == ["the model server https://models.invalid/v1"]
 
@@ -206,3 +207,8 @@ def test_an_ollama_that_a_file_names_is_reached_by_its_own_api(run, scripted_mod
     monkeypatch.setenv("OLLAMA_HOST", f"{scripted_model.url}/elsewhere")
     extra = {"model_url": f"{scripted_model.url}/api/generate"}
     assert run(provider="ollama", model="big", extra=extra) == "ollama:big"
+
+
+def test_a_loopback_address_is_no_way_round_the_cloud_rule(answerer, scripted_model):
+    extra = f"{{base_url: '{scripted_model.url}'}}"
+    assert answerer("huge:120b-cloud", extra=extra) == "ollama:scripted:latest"

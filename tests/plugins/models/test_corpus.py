@@ -5,7 +5,7 @@ WITH_PLACEHOLDERS = ("adk", "blueprints", "crewai", "sectioned")
 
 async def test_each_prompt_agent_of_the_corpus_runs(make_board, shared, scripted_model, write):
     write("callboard.toml", "[plugins]\ndisable = ['tools']")
-    board = make_board(sources=[shared / "corpus"], isolated=True)
+    board = make_board(sources=[shared / "corpus"], isolated=True, model="ollama:scripted")
     agents = [
         each
         for each in board.agents()

@@ -2,10 +2,18 @@
 
 import logging
 import os
+import threading
 
 import pytest
 
-from callboard import CallboardError, NotFoundError, OperationError, Tool, ValidationError
+from callboard import (
+    CallboardError,
+    NotFoundError,
+    OperationError,
+    TimedOutError,
+    Tool,
+    ValidationError,
+)
 from callboard.testing import HttpError, ToolCall
 
 
@@ -149,3 +157,12 @@ def test_a_mistake_in_the_settings(ask, settings, problem):
     with pytest.raises(ValidationError, match=r"callboard\.toml:1") as caught:
         ask(settings=settings)
     assert problem in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["ollama:scripted", "openai:scripted"])
+def test_a_silent_server_times_out(ask, scripted_model, name):
+    over = threading.Event()
+    scripted_model.reply(lambda request: over.wait())
+    with pytest.raises(TimedOutError, match=r"sent nothing for 1 s\. .*raise timeout"):
+        ask(model=name, settings="timeout = 1")
+    over.set()
