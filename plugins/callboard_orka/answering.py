@@ -108,7 +108,7 @@ def _fields(
         if verdict is None:
             raise OperationError(f"The model said neither yes nor no: {as_text(response)[:80]!r}.")
         fields["response"] = verdict
-    elif node.type == "openai-classification":
+    elif node.options:
         category = option_in(fields.get("category", response), node.options)
         fields["response"] = fields["category"] = category or "not-classified"
     if schema and node.structured_output.coerce_types:

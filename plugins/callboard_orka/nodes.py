@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import pydantic
-from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
 
 from callboard_orka.criteria import ContextName, Preset, Rubric
 
@@ -130,12 +130,6 @@ class Answerer(Asker):
     structured_output: StructuredOutput = StructuredOutput()
     parse_json: bool = True
     options: Names = _spelt([], "options", "categories")
-
-    @model_validator(mode="after")
-    def _has_options(self) -> Self:
-        if self.type == "openai-classification" and not self.options:
-            raise ValueError("a classification needs 'options'")
-        return self
 
 
 class Search(Node):

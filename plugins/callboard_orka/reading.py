@@ -11,7 +11,7 @@ import pydantic
 from callboard import Diagnostic, ValidationError
 from callboard.names import did_you_mean
 from callboard.reading import Document
-from callboard_orka.nodes import TYPES, WORKERS, Loop, Node, Validator
+from callboard_orka.nodes import TYPES, WORKERS, Answerer, Loop, Node, Validator
 from callboard_orka.templates import fault_in
 
 Address = tuple[str | int, ...]
@@ -161,6 +161,9 @@ def _check(definition: Definition, findings: Findings) -> None:
         if fault := fault_in(template):
             message = f"The {key} of '{node.id}' cannot be rendered: {fault}."
             findings.error(definition.place_of(key), "bad-expression", message)
+    if node.type == "openai-classification" and isinstance(node, Answerer) and not node.options:
+        message = f"'{node.id}' has no 'options', so whatever the model says is its answer."
+        findings.warn(definition.at, "missing-key", message, "List the categories.")
     for child in definition.children:
         if not isinstance(child.node, WORKERS) and child.node.type != "failing":
             message = f"A {child.node.type} cannot be a child of a failover."

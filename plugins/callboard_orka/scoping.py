@@ -102,6 +102,8 @@ class Scoping:
                 self._findings.warn(call.at, "runs-twice", message, fix)
 
     def _check_route(self, routed: Call) -> None:
+        if any(isinstance(each.node, Router) for each in routed.callers[:-1]):
+            return  # Its namesake may be on another route, and then only one of them runs.
         for call in self._calls:
             if call.definition is routed.definition and call.callers == routed.callers[:-1]:
                 name, router = call.definition.node.id, routed.callers[-1].node.id

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -65,20 +66,32 @@ def command(
     if not as_file:
         terminal.board.require_format(terminal.format, "run" if runs else "graph")
     terminal.tell_errors()
-    input = read_input(None, pairs, input_file)
+    input = read_input(None, pairs, input_file) or _path_in(task)
     brief = {"task": task, "input": input, "among": among or None, **options}
     proposal, verdict = _deliberate(terminal, brief)
     _explain(terminal, proposal, verdict, quiet=quiet)
     workflow = _workflow(terminal, verdict)
     if runs and verdict.approved:
-        grant = grant_for(terminal, task, input)
-        work = partial(terminal.board.runs.run, workflow, run_id=run_id, grant=grant)
+        starts: dict[str, Any] = {
+            "task": task,
+            "run_id": run_id,
+            "grant": grant_for(terminal, task, input),
+        }
+        defaults: Any = {} if workflow.input_schema else None
+        work = partial(terminal.board.runs.run, workflow, defaults, **starts)
         conclude(terminal, drive(terminal, work, quiet=quiet, events=events))
     elif as_file:
         terminal.stdout.write(_file(workflow, terminal.format))
     elif not runs and (graph := terminal.board.check_workflow(workflow).graph):
         terminal.show(Report("graph", graph.to_json()))
     sys.exit(0 if verdict.approved else 1)
+
+
+def _path_in(task: str) -> dict[str, str] | None:
+    """Return the input that a task implies by naming one file or folder, such as `src/`."""
+    words = {word.rstrip(".") for word in re.findall(r"[\w./~-]+", task)}
+    paths = [word for word in words if re.search(r"\w[./]|/\w", word) and os.path.exists(word)]
+    return {"path": paths[0]} if len(paths) == 1 else None
 
 
 def _deliberate(terminal: Terminal, brief: dict[str, Any]) -> tuple[Proposal, Verdict]:

@@ -27,7 +27,7 @@ _BREAK = re.compile(
 class Goal:
     """One thing that a path should do, and how well each agent would do it, from 0 to 1."""
 
-    kind: Literal["part", "capability", "feedback"]
+    kind: Literal["part", "capability"]
     text: str
     merit: Mapping[Agent, float]
     reasons: Mapping[Agent, str]
@@ -48,7 +48,7 @@ def parts_of(task: str, agents: Sequence[Agent], context: Context) -> tuple[list
     leader, unfitted = None, []
     clauses = list(_clauses(task))[:_MOST_CLAUSES]
     for start, end in clauses if len(clauses) > 1 else ():
-        best = _ranked("part", task[start:end], agents, context).best
+        best = part(task[start:end], agents, context).best
         if best is None:
             unfitted.append(task[start:end])
         elif best is not leader:
@@ -56,36 +56,12 @@ def parts_of(task: str, agents: Sequence[Agent], context: Context) -> tuple[list
             leader = best
     ends = [max(end for _, end in clauses if end <= start) for start in starts[1:]]
     spans = zip([0, *starts[1:]], [*ends, len(task)], strict=True)
-    return [_ranked("part", task[start:end], agents, context) for start, end in spans], unfitted
+    return [part(task[start:end], agents, context) for start, end in spans], unfitted
 
 
-def wanted(capability: str, agents: Sequence[Agent], context: Context) -> Goal:
-    """Return the goal of having a capability on the path."""
-    able = set(context.agents(capabilities=[capability])).intersection(agents)
-    merit = {agent: 1.0 for agent in agents if agent in able}
-    return Goal("capability", capability, merit, dict.fromkeys(merit, f"has {capability}"))
-
-
-def missed(work: str, agents: Sequence[Agent], context: Context) -> Goal:
-    """Return the goal of doing what a validator found missing."""
-    return _ranked("feedback", work, agents, context)
-
-
-def _clauses(task: str) -> Iterator[tuple[int, int]]:
-    start = 0
-    for found in _BREAK.finditer(task):
-        if found["gap"]:
-            if task[start : found.start()].strip():
-                yield start, found.start()
-            start = found.end()
-    if task[start:].strip():
-        yield start, len(task)
-
-
-def _ranked(
-    kind: Literal["part", "feedback"], text: str, agents: Sequence[Agent], context: Context
-) -> Goal:
-    candidates = context.select(text, limit=None).candidates
+def part(text: str, agents: Sequence[Agent], context: Context) -> Goal:
+    """Return the goal of doing what some words say."""
+    candidates = context.select(text, context=None, limit=None).candidates
     own = {each.agent: each for each in candidates}
     # The pipeline keeps one of several copies, and a local name makes a copy of what it uses.
     copies = {each.agent.description: each for each in reversed(candidates)}
@@ -97,4 +73,22 @@ def _ranked(
     }
     merit = {agent: each.score for agent, each in found.items()}
     reasons = {agent: next(iter(each.reasons), "is visible") for agent, each in found.items()}
-    return Goal(kind, text.strip(), merit, reasons)
+    return Goal("part", text.strip(), merit, reasons)
+
+
+def wanted(capability: str, agents: Sequence[Agent], context: Context) -> Goal:
+    """Return the goal of having a capability on the path."""
+    able = set(context.agents(capabilities=[capability])).intersection(agents)
+    merit = {agent: 1.0 for agent in agents if agent in able}
+    return Goal("capability", capability, merit, dict.fromkeys(merit, f"has {capability}"))
+
+
+def _clauses(task: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for found in _BREAK.finditer(task):
+        if found["gap"]:
+            if task[start : found.start()].strip():
+                yield start, found.start()
+            start = found.end()
+    if task[start:].strip():
+        yield start, len(task)

@@ -17,7 +17,7 @@ from callboard import (
     ValidationError,
 )
 from callboard_planner import judging
-from callboard_planner.goals import Goal, missed, parts_of, wanted
+from callboard_planner.goals import Goal, part, parts_of, wanted
 from callboard_planner.pool import name_of, pool
 from callboard_planner.records import Attempt, Proposal, Route
 from callboard_planner.search import Path, Search
@@ -87,7 +87,9 @@ async def propose(brief: Brief, context: Context) -> Proposal:
             for path, rating in zip(finalists, ratings, strict=True):
                 paths[path].score = round(fmean([paths[path].score, rating]), 4)
     best, *rivals = sorted((paths[path] for path in finalists), key=lambda route: -route.score)
-    lead = round(best.score - (rivals[0].score if rivals else 0.0), 4)
+    # A score is a mean over the goals, which would hide a clear difference in one of them.
+    gap = (best.score - rivals[0].score) * len(search.goals) if rivals else best.score
+    lead = round(min(gap, 1.0), 4)
     clear = lead >= brief.margin and best.score > 0
     return Proposal(
         **vars(best),
@@ -121,7 +123,8 @@ def _prepare(brief: Brief, context: Context) -> tuple[Search, list[str]]:
         fix = "'callboard select --explain' shows how near each comes."
         raise NotFoundError(f"No agent fits the task {brief.task[:80]!r}.", fix=fix)
     undone = dict.fromkeys(work for each in brief.tried for work in each.missing)
-    advice = [missed(work, agents, context) for work in undone]
+    known = {goal.text for goal in goals}
+    advice = [part(work, agents, context) for work in undone if work not in known]
     goals += [*capabilities.values(), *(goal for goal in advice if goal.best)]
     finishers = list(capabilities[brief.end_with].merit) if brief.end_with else None
     notes = [f"No agent fits {clause[:80]!r} by itself." for clause in unfitted]
@@ -141,7 +144,7 @@ def _route(path: Path, search: Search, brief: Brief, context: Context) -> Route:
 
 
 def _task(goals: Sequence[Goal], whole: str) -> str:
-    return "; ".join(goal.text for goal in goals if goal.kind != "capability") or whole
+    return "; ".join(goal.text for goal in goals if goal.kind == "part") or whole
 
 
 def _reason(index: int, path: Path, goals: Sequence[Goal]) -> str:

@@ -49,7 +49,7 @@ class Search:
         """Score a path from 0 to 1: goals met, in order, with inputs that fit, in few steps."""
         duties = self.duties(path)
         score = fmean(self._merit(goal, duties.get(goal)) for goal in self.goals)
-        for kind in ("part", "capability"):
+        for kind in ("part", "capability"):  # Each kind has an order of its own.
             places = [path.index(agent) for goal, agent in duties.items() if goal.kind == kind]
             score *= _OUT_OF_ORDER ** sum(first > second for first, second in pairwise(places))
         score *= fmean(each.fit for each in wire_path(path, self.input))
@@ -80,7 +80,7 @@ class Search:
     def _merit(self, goal: Goal, agent: Agent | None) -> float:
         if agent is None:
             return 0.0
-        if goal.kind != "capability":
+        if goal.kind == "part":
             return goal.merit[agent]
         relevance = max(g.merit.get(agent, 0.0) for g in self.goals if g.kind == "part")
         return 1 - _TIE_BREAK + _TIE_BREAK * relevance

@@ -27,7 +27,7 @@ def steps_of(
         step: dict[str, Any] = {"id": id, "agent": name}
         task = share
         if wiring.sources is None and share != plan.task:
-            task = f"{share}\n\nThis is your part of a larger task: {plan.task}"
+            task = f"{share} (as one part of: {plan.task})"
         if task.lstrip().startswith("$") or "{{" in task or "{%" in task:
             key = _unused(f"{id}-task", list(input))
             input[key], task = task, f"$input.{key}"
