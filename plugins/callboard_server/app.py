@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from starlette.routing import Route
 
 from callboard import Callboard
 from callboard_server import a2a, api
@@ -69,7 +70,7 @@ def create_app(
         redoc_url=None,
     )
     api.mount(app, gateway)
-    app.router.add_route("/mcp", mcp, include_in_schema=False)
+    app.routes.append(Route("/mcp", mcp))
     a2a.mount(app, gateway)
     app.add_middleware(Guard, settings, tokens, require_token=require_token)
     if settings.origins:  # Outside the guard: a preflight has no token, and a refusal is read too.

@@ -56,12 +56,13 @@ class Conversations:
         last = self.get(caller, conversation)["agent"] if conversation else None
         if agent:
             agent = (await self._runs.resolve(caller, agent, None))[0].reference
-        elif caller.bound:  # The service's fallback, and its last speaker, know of no binding.
+        elif not self._directory.board_confines(caller):  # Then the service must not choose.
             choice = await asyncio.to_thread(self._directory.select, caller, message)
-            stays = last and (choice.fallback or not choice.best)
-            agent = (self._directory.agent(caller, last) if stays else choice.runnable()[0]).id
-        run_id = await self._runs.admit(caller)
-        release = self._runs.hold()
+            if last and (choice.fallback or not choice.best):
+                agent = self._directory.agent(caller, last).id
+            else:
+                agent = choice.runnable()[0].id
+        run_id, release = self._runs.reserve(caller)
 
         async def answer() -> Json:
             try:

@@ -112,6 +112,14 @@ class Directory:
         """Return the agent that answers the caller when nothing fits."""
         return self.select(caller, capabilities=[_NOBODY_HAS]).best
 
+    def board_confines(self, caller: Caller) -> bool:
+        """Say whether the board's own filters, and its fallback, keep to the caller's binding."""
+        if not caller.bound:
+            return True
+        passing = self._board.agents(context=caller.context, tags=caller.tags)
+        fallback = self._board.select(capabilities=[_NOBODY_HAS], context=caller.context).best
+        return all(map(caller.bound.covers, filter(None, [*passing, fallback])))
+
     def workflows(self, caller: Caller) -> tuple[list[Workflow], list[Diagnostic]]:
         """Return the workflows that the caller could run, and why any could not be read."""
         found, problems = self._board.workflows()

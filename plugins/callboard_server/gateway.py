@@ -8,9 +8,10 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from callboard import Callboard
+from callboard import Callboard, Catalog
 from callboard_server.conversations import Conversations
 from callboard_server.directory import Directory
+from callboard_server.following import Following
 from callboard_server.ledger import Ledger
 from callboard_server.runs import Runs
 from callboard_server.settings import Settings
@@ -31,8 +32,10 @@ class Gateway:
         self.settings = settings
         self.ledger = Ledger(board.environment)
         self.directory = Directory(board)
-        self.runs = Runs(board, self.directory, self.ledger, settings.max_runs)
+        self._following = Following(board)
+        self.runs = Runs(board, self.directory, self.ledger, self._following, settings.max_runs)
         self.conversations = Conversations(board, self.directory, self.ledger, self.runs)
+        self._changed = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
 
     @asynccontextmanager
@@ -43,7 +46,7 @@ class Gateway:
         if resume:
             self.spawn(self.runs.resume_interrupted())
         try:
-            with self.runs.following.open():
+            with self._following.open():
                 yield
         finally:
             for task in self._tasks:
@@ -58,11 +61,19 @@ class Gateway:
         task.add_done_callback(self._tasks.discard)
         return task
 
+    async def catalogs(self) -> AsyncIterator[Catalog]:
+        """Yield the catalog now, and again each time that it changes."""
+        while True:
+            yield (told := self.board.catalog)
+            while self.board.catalog is told:
+                await self._changed.wait()
+
     async def _watch(self) -> None:
         while True:
             try:
-                async for catalog in self.board.watch():
-                    logger.debug("The catalog has %d agents.", len(catalog.agents))
+                async for _ in self.board.watch():
+                    self._changed.set()
+                    self._changed = asyncio.Event()
             except Exception as error:  # noqa: BLE001 - such as the system's limit on watches
                 logger.warning("Files cannot be watched, so they are read in turns: %s", error)
             await asyncio.sleep(_REWATCH_SECONDS)

@@ -49,7 +49,7 @@ class Guard:
         self, app: ASGIApp, settings: Settings, tokens: Tokens, *, require_token: bool | None
     ) -> None:
         self._app = app
-        self._hosts = {_host_name(each) or each for each in settings.hosts}
+        self._hosts = {_host_name(each) or each for each in settings.hosts if each}
         self._origins = settings.origins
         self._max_body_bytes = settings.max_body_bytes
         self._tokens = tokens

@@ -6,20 +6,29 @@ import asyncio
 import builtins
 import logging
 import secrets
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import AbstractContextManager, aclosing, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from callboard import Agent, Callboard, CallboardError, Event, NotFoundError, Run
 from callboard_server.caller import Caller
 from callboard_server.directory import Directory
 from callboard_server.errors import BusyError, ConflictError
-from callboard_server.following import Following
+from callboard_server.following import Following, Hear
 from callboard_server.ledger import Ledger
 
 logger = logging.getLogger("callboard.server")
 _ROOM_POLL_SECONDS = 0.2
+
+
+class Starting(TypedDict, total=False):
+    """What may go with the start of a run. A grant may not."""
+
+    task: str | None
+    run_id: str | None
+    """Given again, it starts no second run."""
+    trace_id: str | None
 
 
 class Runs:
@@ -28,18 +37,25 @@ class Runs:
     None takes a grant, so no protocol can widen the board's.
     """
 
-    def __init__(self, board: Callboard, directory: Directory, ledger: Ledger, limit: int) -> None:
+    def __init__(
+        self,
+        board: Callboard,
+        directory: Directory,
+        ledger: Ledger,
+        following: Following,
+        limit: int,
+    ) -> None:
         self._board = board
         self._directory = directory
         self._ledger = ledger
         self._limit = limit
-        self._held: set[object] = set()
-        self.following = Following(board)
+        self._reserved: set[str] = set()
+        self._following = following
 
     @property
     def active(self) -> int:
         """How many runs count against the limit."""
-        return self._board.runs.active + len(self._held)
+        return self._board.runs.active + len(self._reserved)
 
     async def start_agent(
         self,
@@ -47,17 +63,22 @@ class Runs:
         name: str | None,
         input: Any = None,
         *,
-        task: str | None = None,
         reason: str | None = None,
-        run_id: str | None = None,
+        **options: Unpack[Starting],
     ) -> Run:
         """Start the agent of this name, or with None the caller's best for the task."""
         caller.require("run")
-        agent, why = await self.resolve(caller, name, task)
-        run_id = await self.admit(caller, run_id)
-        return await self._board.runs.run_agent(
-            agent, input, task=task, reason=reason or why, run_id=run_id, wait=False
-        )
+        agent, why = await self.resolve(caller, name, options.get("task"))
+        begin = partial(self._board.runs.run_agent, agent, input, reason=reason or why)
+        return await self._start(caller, begin, options)
+
+    async def start_workflow(
+        self, caller: Caller, name: str, input: Any = None, **options: Unpack[Starting]
+    ) -> Run:
+        """Start the workflow with this name, or this path inside the project."""
+        caller.require("run")
+        workflow = await asyncio.to_thread(self._directory.workflow, caller, name)
+        return await self._start(caller, partial(self._board.runs.run, workflow, input), options)
 
     async def resolve(
         self, caller: Caller, name: str | None, task: str | None
@@ -71,50 +92,19 @@ class Runs:
             await asyncio.to_thread(self._board.reload)
         return self._directory.agent(caller, name), None
 
-    async def start_workflow(
-        self,
-        caller: Caller,
-        name: str,
-        input: Any = None,
-        *,
-        task: str | None = None,
-        run_id: str | None = None,
-    ) -> Run:
-        """Start the workflow with this name, or this path inside the project."""
+    def reserve(self, caller: Caller) -> tuple[str, Callable[[], None]]:
+        """Admit a run that a service will drive. Return its id, and what to call at its end."""
         caller.require("run")
-        workflow = await asyncio.to_thread(self._directory.workflow, caller, name)
-        run_id = await self.admit(caller, run_id)
-        return await self._board.runs.start(workflow, input, task=task, run_id=run_id)
-
-    async def admit(self, caller: Caller, run_id: str | None = None) -> str:
-        """Return the id for a run that the caller is about to start, or raise."""
-        caller.require("run")
-        try:
-            existing = await self._board.runs.get(run_id) if run_id else None
-        except NotFoundError:
-            existing = None
-        if existing is None:
-            self._require_room()
-            given, run_id = run_id, run_id or secrets.token_hex(6)
-            if given or caller.bound:
-                self._ledger.credit(caller, "run", run_id)
-            return run_id
-        if not self._shows(caller, existing):
-            raise ConflictError(f"The run id {run_id} is taken.", fix="Use another.")
-        if self.is_interrupted(existing):
-            self._require_room()
-        return existing.id
-
-    def hold(self) -> Callable[[], None]:
-        """Count a run that is driven in the foreground, until what is returned is called."""
-        self._held.add(slot := object())
-        return partial(self._held.discard, slot)
+        self._require_room()
+        self._reserved.add(run_id := secrets.token_hex(6))
+        if caller.bound:
+            self._ledger.credit(caller, "run", run_id)
+        return run_id, partial(self._reserved.discard, run_id)
 
     async def get(self, caller: Caller, run_id: str) -> Run:
         """Return a run as it stands."""
-        with suppress(NotFoundError):  # Its suggestions are the ids of other people's runs.
-            if self._shows(caller, run := await self._board.runs.get(run_id)):
-                return run
+        if (run := await self._find(run_id)) and self._shows(caller, run):
+            return run
         raise NotFoundError(f"There is no run '{run_id}'.")
 
     async def wait(self, caller: Caller, run_id: str, seconds: float | None = None) -> Run:
@@ -197,9 +187,33 @@ class Runs:
     async def events(self, caller: Caller, run_id: str) -> AsyncGenerator[Event]:
         """Yield a run's events from its start until it ends or waits, streamed text included."""
         await self.get(caller, run_id)
-        async with aclosing(self.following.events(run_id)) as events:
+        async with aclosing(self._following.events(run_id)) as events:
             async for event in events:
                 yield event
+
+    def listening(self, run_id: str, hear: Hear) -> AbstractContextManager[None]:
+        """Have `hear` called with each event of a run that the caller is about to start."""
+        return self._following.listening(run_id, hear)
+
+    async def _start(
+        self, caller: Caller, begin: Callable[..., Awaitable[Run]], options: Starting
+    ) -> Run:
+        """Nothing here lets another request in before the run counts, so the limit is exact."""
+        existing = await self._find(run_id) if (run_id := options.get("run_id")) else None
+        if existing and not self._shows(caller, existing):
+            raise ConflictError(f"The run id {run_id} is taken.", fix="Use another.")
+        if not existing or self.is_interrupted(existing):
+            self._require_room()
+        run = await begin(**options, wait=False)
+        if not existing and (caller.bound or run_id):
+            self._ledger.credit(caller, "run", run.id)
+        return run
+
+    async def _find(self, run_id: str) -> Run | None:
+        try:
+            return await self._board.runs.get(run_id)
+        except NotFoundError:  # Its suggestions are the ids of other people's runs.
+            return None
 
     async def _steer(self, caller: Caller, run_id: str) -> Run:
         caller.require("run")

@@ -42,6 +42,7 @@ def test_no_request_gets_a_server_error_or_an_undescribed_answer(write, scripted
             url = next(word for word in line.split() if word.startswith("http://"))
             checks = "not_a_server_error,response_schema_conformance,status_code_conformance"
             options = ["--checks", checks, "--seed", "8", "--max-examples", "30", "--no-color"]
+            options += ["--exclude-path", "/api/changes"]  # That stream never ends.
             found = subprocess.run(
                 [program, "run", f"{url}/openapi.json", *options],
                 cwd=tmp_path,

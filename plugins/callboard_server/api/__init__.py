@@ -19,7 +19,6 @@ def mount(app: FastAPI, gateway: Gateway) -> None:
     """Add the routes, and have every error answered with a problem document."""
     app.state.gateway = gateway
     app.state.editor = Editor(gateway.board, gateway.directory)
-    app.state.memo = None, {}
     problems: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Problem}}
     for module in (agents, blueprints, workflows, runs, conversations, health):
         app.include_router(module.routes, responses=problems)

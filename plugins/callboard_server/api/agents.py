@@ -1,7 +1,8 @@
 """Listing and selecting agents."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Annotated, Any, Literal
+from weakref import WeakKeyDictionary
 
 from fastapi import Query, Request, Response
 from pydantic import Field
@@ -9,12 +10,14 @@ from pydantic import Field
 from callboard import Catalog
 from callboard_server.api import shapes
 from callboard_server.api.routing import (
+    EVENT_STREAM,
     CatalogPage,
     Handler,
     Route,
     TheCaller,
     TheGateway,
     Viewer,
+    event_stream,
     router,
     viewing,
 )
@@ -27,22 +30,21 @@ _ANSWERS_KEPT = 1024
 
 
 class Memoised(Route):
-    """Keeps answers for as long as the catalog stays the same object, which never changes."""
+    """Keeps answers by catalog: one never changes, and its answers go when it does."""
 
     def get_route_handler(self) -> Handler:
         """Wrap the handler, so that a repeated request is not even parsed."""
         handle = super().get_route_handler()
+        kept: WeakKeyDictionary[Catalog, dict[object, bytes]] = WeakKeyDictionary()
 
         async def memoised(request: Request) -> Response:
-            state = request.app.state
-            catalog: Catalog = state.gateway.board.catalog
-            if state.memo[0] is not catalog or len(state.memo[1]) >= _ANSWERS_KEPT:
-                state.memo = catalog, {}
-            answers: dict[object, bytes] = state.memo[1]
-            key = self.path, request.scope["query_string"], caller_of(request)
-            if key not in answers:
-                answers[key] = bytes((await handle(request)).body)
-            return Response(answers[key], media_type="application/json")
+            answers = kept.setdefault(request.app.state.gateway.board.catalog, {})
+            key = request.scope["query_string"], caller_of(request)
+            if (answer := answers.get(key)) is None:
+                if len(answers) >= _ANSWERS_KEPT:
+                    answers.clear()
+                answer = answers[key] = bytes((await handle(request)).body)
+            return Response(answer, media_type="application/json")
 
         return memoised
 
@@ -117,3 +119,14 @@ def select(gateway: TheGateway, caller: TheCaller, body: Selection) -> Any:
     """Rank agents, and say why."""
     options = body.model_dump(exclude={"context", "tags"})
     return gateway.directory.select(viewing(caller, body.context, body.tags), **options).to_json()
+
+
+@routes.get("/changes", response_class=Response, responses=EVENT_STREAM)
+async def follow_catalog(gateway: TheGateway, caller: TheCaller) -> Response:
+    """Stream the event `catalog` now and at each change, for a client to list agents again."""
+
+    async def events() -> AsyncGenerator[dict[str, Any]]:
+        async for _ in gateway.catalogs():
+            yield {"event": "catalog", "agents": len(gateway.directory.agents(caller))}
+
+    return event_stream(events())

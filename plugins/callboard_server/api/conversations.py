@@ -77,7 +77,7 @@ async def _send(
 
     async def converse() -> dict[str, Any]:
         try:
-            with gateway.runs.following.listening(run_id, heard.put_nowait):
+            with gateway.runs.listening(run_id, heard.put_nowait):
                 return {"event": "reply", **await answer}
         except CallboardError as error:
             return {"event": "error", **document(error, _AGENT_FAILED, run_id=run_id)}

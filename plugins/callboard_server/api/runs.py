@@ -1,11 +1,12 @@
 """Starting, following and steering runs."""
 
+import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated, Any, Self
 from urllib.parse import quote
 
-from fastapi import Query, Request, Response
+from fastapi import Header, Query, Request, Response
 from pydantic import model_validator
 
 from callboard_server.api import shapes
@@ -17,8 +18,10 @@ from callboard_server.api.routing import (
     event_stream,
     router,
 )
+from callboard_server.runs import Starting
 
 routes = router("runs", "/api/runs")
+_TRACEPARENT = re.compile(r"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-")
 Wait = Annotated[
     float, Query(ge=0, le=600, description="Seconds to wait for the run to end or need approval.")
 ]
@@ -68,9 +71,11 @@ async def start_run(
     request: Request,
     response: Response,
     wait: Wait = 0,
+    traceparent: Annotated[str, Header(description="The W3C trace that the run joins.")] = "",
 ) -> Any:
     """Start a run, which goes on in the background."""
-    runs, options = gateway.runs, body.model_dump(include={"task", "run_id"})
+    runs, trace = gateway.runs, _TRACEPARENT.match(traceparent)
+    options = Starting(task=body.task, run_id=body.run_id, trace_id=trace[1] if trace else None)
     if body.workflow:
         run = await runs.start_workflow(caller, body.workflow, body.input, **options)
     else:

@@ -28,7 +28,7 @@ def write(files: Transaction, project: Path, agent: Agent, changes: Changes) -> 
         document = tomlkit.parse((files.read(path) or b"").decode())
         if "agents" not in document:
             document["agents"] = tomlkit.table(is_super_table=True)
-        table = document["agents"].setdefault(glob.escape(agent.id), {})  # type: ignore[union-attr]
+        table = document["agents"].setdefault(glob.escape(agent.id), {})
         lay_over(table, {key: value for key, value in changes.items() if key != "tags"})
         if "tags" in changes:
             _set_tags(table, agent, changes["tags"])

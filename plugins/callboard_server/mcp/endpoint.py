@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import cast
 
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
+from callboard_server.caller import Caller
 from callboard_server.gateway import Gateway
 from callboard_server.guard import caller_of
-from callboard_server.mcp.tools import create_server, from_environment
+from callboard_server.mcp.tools import Call, create_server, from_environment
 
 
 class Endpoint:
@@ -18,9 +21,7 @@ class Endpoint:
 
     def __init__(self, gateway: Gateway) -> None:
         self._max_body_bytes = gateway.settings.max_body_bytes
-        self._server = create_server(
-            gateway, lambda context: from_environment(caller_of(context.request_context.request))
-        )
+        self._server = create_server(gateway, _identify)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
@@ -37,3 +38,7 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer one request."""
         await self._server.session_manager.handle_request(scope, receive, send)
+
+
+def _identify(call: Call) -> Caller:
+    return from_environment(caller_of(cast("Request", call.request_context.request)))

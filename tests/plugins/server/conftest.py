@@ -81,8 +81,11 @@ def eventually():
 
 
 @pytest.fixture
-def serve(make_board):
-    """Serve a board, with options of `create_app`, or in an application of one's own."""
+def serve(make_board, scripted_model):
+    """Serve a board, with options of `create_app`, or in an application of one's own.
+
+    Whatever asks for a model gets the scripted one.
+    """
     with ExitStack() as stack:
         yield lambda board, app=None, **options: Served(
             board, app or create_app(board, **options), stack

@@ -110,14 +110,16 @@ def test_workflows_are_listed_and_shown_checked(http, write):
 def test_health_counts_a_broken_file_and_diagnostics_name_it(
     scripted_model, http, write, eventually
 ):
+    before = http.get("/api/health").json()["problems"]
     write("agents/bad.md", "---\nname: bad\n")
 
-    found = eventually(lambda: http.get("/api/diagnostics").json()["diagnostics"])
-    health = http.get("/api/health").json()
+    def bad(**query):
+        found = http.get("/api/diagnostics", params=query).json()["diagnostics"]
+        return [each for each in found if each.get("path", "").endswith("bad.md")]
 
-    assert found[0]["path"].endswith("bad.md")
-    assert (health["problems"], health["models"]["server"]["reachable"]) == (1, True)
-    assert found[0] in http.get("/api/diagnostics?check=true").json()["diagnostics"]
+    assert eventually(bad) == bad(check=True)
+    health = http.get("/api/health").json()
+    assert (health["problems"], health["models"]["server"]["reachable"]) == (before + 1, True)
 
 
 def test_openapi_describes_the_routes_and_the_token(http):
@@ -125,3 +127,12 @@ def test_openapi_describes_the_routes_and_the_token(http):
 
     assert {"/api/agents/best", "/agents/{name}/status", "/api/runs"} <= schema["paths"].keys()
     assert schema["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
+
+
+def test_a_client_is_told_when_the_catalog_changes(http, write, read_events):
+    with http.stream("GET", "/api/changes") as response:
+        events = read_events(response.iter_lines())
+        before = next(events)["agents"]
+        write("agents/new.md", "---\nname: new\n---\nHello.")
+
+        assert any(each["agents"] == before + 1 for each in events)

@@ -56,9 +56,20 @@ def test_a_bound_token_has_only_its_own_conversations_and_agents(server):
     reply = mine.post("/api/conversations", json={"message": "capitals"}).json()
     url = f"/api/conversations/{reply['conversation']}"
 
-    assert mine.post(f"{url}/messages", json={"message": "zzz"}).json()["reply"] == "ZZZ"
+    assert mine.post(f"{url}/messages", json={"message": "again"}).json()["reply"] == "AGAIN"
     assert mine.post(f"{url}/messages", json={"message": "x", "agent": "peek"}).status_code == 404
     assert len(mine.get("/api/conversations").json()["conversations"]) == 1
     assert other.get("/api/conversations").json() == {"conversations": []}
     assert other.get(url).status_code == other.delete(url).status_code == 404
     assert other.post(f"{url}/messages", json={"message": "x"}).status_code == 404
+
+
+def test_the_fallback_answers_no_token_that_it_is_not_for(scripted_model, server):
+    scripted_model.always("Hello.")
+    inside, outside = server.token("run", "external"), server.token("run", tags=["none"])
+
+    def ask(token):
+        return server.client(token).post("/api/conversations", json={"message": "zzz"})
+
+    assert ask(inside).json().items() >= {"agent": "project:greeter", "fallback": True}.items()
+    assert ask(outside).status_code == 404

@@ -188,3 +188,11 @@ def test_a_killed_server_goes_on_without_repeating_a_step(
     assert log.read_text().split() == ["a", "b", "b"]
     server.terminate()
     assert "Traceback" not in server.communicate(timeout=30)[1]
+
+
+def test_a_run_joins_the_trace_of_its_request(http):
+    headers = {"traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01"}
+
+    run = http.post("/api/runs", json={"agent": "shout", "task": "x"}, headers=headers).json()
+
+    assert run["trace_id"] == "ab" * 16
