@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -60,13 +60,13 @@ def truth_of(value: Any) -> bool | None:
     return next((_TRUTHS[word] for word in words if word in _TRUTHS), None)
 
 
-def option_in(value: Any, options: Iterable[str]) -> str | None:
+def option_in(value: Any, options: Sequence[str]) -> str | None:
     """Return the option that a text is, or else the only one that it mentions."""
     text = as_text(value).strip()
-    for same in (text.__eq__, lambda each: each.lower() == text.strip("\"'`*. ").lower()):
-        if (exact := next(filter(same, options), None)) is not None:
-            return exact
-    named = [
+    if text in options:
+        return text
+    bare = text.strip("\"'`*. ").lower()
+    named = [each for each in options if each.lower() == bare] or [
         each
         for each in options
         if re.search(rf"(?<![\w-]){re.escape(each)}(?![\w-])", text, re.IGNORECASE)

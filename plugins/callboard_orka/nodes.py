@@ -12,8 +12,12 @@ from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
 
 from callboard_orka.criteria import ContextName, Preset, Rubric
 
-_ADDRESSES = {"lm_studio": "http://localhost:1234", "lmstudio": "http://localhost:1234"}
-_FIELD_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"} | {
+_LM_STUDIO = "http://localhost:1234"
+_FIELD_TYPES = {
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "bool": "boolean",
     "list": "array",
     "dict": "object",
 }
@@ -88,7 +92,7 @@ class Asker(Node):
         """The OpenAI-compatible server that it names. Ollama is one too."""
         if self.type.startswith("openai-"):
             return None
-        url = self.model_url or _ADDRESSES.get(self.provider or "")
+        url = self.model_url or (_LM_STUDIO if self.provider == "lm_studio" else None)
         return url and re.sub(r"/api(/generate|/chat)?/?$", "", url)
 
     @property

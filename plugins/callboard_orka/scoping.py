@@ -89,7 +89,7 @@ class Scoping:
         runner = executor.definition.node.id
         for each in self.candidates(scout):
             name = each.node.id
-            if executor.scope.get(name) is not each:
+            if name not in executor.scope:
                 home = next(c for c in scout.callers if c.inner and name in c.inner.definitions)
                 message = (
                     f"The agent '{name}' is defined only inside '{home.node.id}', "

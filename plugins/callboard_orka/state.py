@@ -19,6 +19,8 @@ from callboard_orka.nodes import Loop, Node, node_in
 
 STAMP = "_node"
 MISSING: Any = object()
+PAST_LOOPS = 20
+"""How many rounds a loop remembers."""
 
 _HOLDERS = {"loop": "result", "path_executor": "results", "graph-scout": "results"}
 """The types that hold other nodes' outputs, and the key under which they do."""
@@ -120,10 +122,6 @@ class State:
         loops = self.loops[:-1] if isinstance(node, Loop) else self.loops
         stamp = {"id": node.id, "type": node.type, "loop": next(reversed(loops), None)}
         return {**output, STAMP: {**output.get(STAMP, {}), **stamp, "index": self.index}}
-
-
-PAST_LOOPS = 20
-"""How many rounds a loop remembers."""
 
 
 def scorer_of(loop: str) -> str:

@@ -68,10 +68,8 @@ def final_answer(state: State) -> Any:
 
 def _latest_response(outputs: Iterable[Output]) -> Any:
     for output in reversed(list(outputs)):
-        found = output.get("response", MISSING)
-        if (
-            found is not MISSING
-            or (found := _latest_response(output.inner.values())) is not MISSING
-        ):
+        if "response" in output:
+            return output["response"]
+        if (found := _latest_response(output.inner.values())) is not MISSING:
             return found
     return MISSING

@@ -153,10 +153,9 @@ class _Translator:
         before, branches = len(self._calls), list[Step]()
         for index, names in enumerate(node.targets):
             steps = self._steps(names, (*definition.place_of("targets"), index), site)
-            many = len(steps) > 1
-            branches += (
-                [{"id": self.fresh_id(f"{id}.{index + 1}"), "steps": steps}] if many else steps
-            )
+            if len(steps) > 1:
+                steps = [{"id": self.fresh_id(f"{id}.{index + 1}"), "steps": steps}]
+            branches += steps
         members = [call.definition.node.id for call in self._calls[before:]]
         site.forks.update(dict.fromkeys([node.id, node.group or node.id], members))
         limit = {"concurrency": 1} if node.mode == "sequential" else {}

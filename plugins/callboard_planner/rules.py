@@ -81,7 +81,7 @@ def check_executor(subject: AgentStep) -> Iterator[Diagnostic]:
         wanted += [agent for agent in named if isinstance(agent, Agent)]
     for agent in dict.fromkeys(wanted):
         or_exclude = "" if written else " Or list it in the scout's 'exclude'."
-        if isinstance(agent, _Local) and agent not in here.scope.values():
+        if isinstance(agent, _Local) and slug(agent.id) not in here.scope:
             message = (
                 f"The agent '{agent.id}' is defined only inside '{agent.home}', "
                 f"so '{here.step.id}' could not run a path through it."

@@ -78,7 +78,7 @@ async def propose(brief: Brief, context: Context) -> Proposal:
             ratings = await judging.rate(
                 brief.task, brief.guidance, finalists, brief.tried, context
             )
-        except (OperationError, TimedOutError, ValidationError) as error:
+        except (NotFoundError, OperationError, TimedOutError, ValidationError) as error:
             if brief.judge:
                 raise
             notes.append(f"No model judged the paths. {error.message}")

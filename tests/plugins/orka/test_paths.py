@@ -129,6 +129,12 @@ def test_an_agent_inside_the_loop_is_out_of_the_executors_reach(check, orka):
     assert "top-level 'agents'" in text
 
 
+def test_an_inner_agent_with_a_namesake_at_the_top_is_within_reach(check, orka):
+    inner = "plan_validator}\n        - {id: search, type: duckduckgo}"
+    agents = (VALIDATED % "plan").replace("plan_validator}", inner) + WORKERS
+    assert check(orka("plan execute", agents))[0] == []
+
+
 def test_a_scout_with_nothing_to_propose_is_blind(check, orka):
     found, _ = check(orka("plan execute report", VALIDATED % "plan"))
     assert found == [("error", "blind-scout", 9)]
