@@ -46,7 +46,7 @@ def pick(
     if choice.best and not choice.fallback:
         for agent in (candidate.agent for candidate in choice.candidates):
             if not (obstacle := _obstacle(agent)):
-                return Pick(agent, "; ".join([choice.why(agent), *passed_over]))
+                return Pick(agent, "; ".join(["the best match", *passed_over]))
             passed_over.append(f"{agent.id} was passed over: {obstacle}")
         choice = board.select(capabilities=[_CHAT], context=context, tags=tags)
     if choice.best is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import io
 import re
 import signal
 import sys
@@ -104,6 +105,8 @@ class Session:
 
     def _lines(self) -> Iterator[str]:
         if not self.terminal.interactive:
+            if isinstance(sys.stdin, io.TextIOWrapper):
+                sys.stdin.reconfigure(errors="replace")
             yield from map(str.strip, sys.stdin or ())
             return
         with suppress(ImportError):

@@ -58,7 +58,8 @@ class Delegation:
         own = self._context.agent
         named = {*map(slug, own.handoffs)}
         nearest = sorted(
-            self.agents, key=lambda a: (a.slug not in named, a.source != own.source, a.priority)
+            filter(_can_run, self.agents),
+            key=lambda a: (a.slug not in named, a.source != own.source, a.priority),
         )
         others = len(nearest) - _MOST_DESCRIBED
         more = [f"There are {others:,} more."] * (others > 0)
@@ -90,9 +91,13 @@ class Delegation:
     def _best(self, task: str) -> Agent:
         choice, allowed = self._context.select(task, limit=None), {a.id for a in self.agents}
         for agent in (each.agent for each in choice.candidates if choice.best):
-            if agent.id in allowed and not (agent.unavailable and agent.unavailable()):
+            if agent.id in allowed and _can_run(agent):
                 return agent
         raise NotFoundError("No agent fits that task.", fix="Name one, or do it yourself.")
+
+
+def _can_run(agent: Agent) -> bool:
+    return not (agent.unavailable and agent.unavailable())
 
 
 def _names(agent: Agent) -> Iterable[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import ipaddress
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -35,17 +36,18 @@ async def download(
     check: Callable[[httpx.URL], None] = lambda url: None,
 ) -> Page:
     """Follow a URL to its page. With `local`, it may start on a private address."""
+    shown = _shown(url)
     try:
         async with asyncio.timeout(seconds):
             return await _follow(httpx.URL(url), check, local=local)
     except TimeoutError as error:
         fix = "fetch_timeout under [tools] sets that limit."
-        raise TimedOutError(f"{url} did not answer within {seconds:g} s.", fix=fix) from error
+        raise TimedOutError(f"{shown} did not answer within {seconds:g} s.", fix=fix) from error
     except (httpx.InvalidURL, UnicodeError, OverflowError) as error:
-        raise ValidationError(f"{url!r} is not a URL: {error}") from error
+        raise ValidationError(f"{shown!r} is not a URL: {error}") from error
     except httpx.HTTPError as error:
         reason = str(error).rstrip(".") or type(error).__name__
-        raise OperationError(f"{url} cannot be fetched: {reason}.") from error
+        raise OperationError(f"{shown} cannot be fetched: {reason}.") from error
 
 
 async def _follow(url: httpx.URL, check: Callable[[httpx.URL], None], *, local: bool) -> Page:
@@ -61,7 +63,7 @@ async def _follow(url: httpx.URL, check: Callable[[httpx.URL], None], *, local: 
             if response.next_request is None:
                 return await _page(response)
             url = response.next_request.url
-    raise OperationError(f"{url} redirects more than {_MOST_REDIRECTS} times.")
+    raise OperationError(f"{_shown(url)} redirects more than {_MOST_REDIRECTS} times.")
 
 
 async def _is_local(url: httpx.URL, *, allowed: bool) -> bool:
@@ -78,10 +80,15 @@ async def _is_local(url: httpx.URL, *, allowed: bool) -> bool:
     return local
 
 
+def _shown(url: httpx.URL | str) -> str:
+    """Leave out the password and the query, where a search endpoint may have its key."""
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", str(url))
+
+
 async def _page(response: httpx.Response) -> Page:
     if response.is_error:
         raise OperationError(
-            f"{response.url} answered {response.status_code} {response.reason_phrase}."
+            f"{_shown(response.url)} answered {response.status_code} {response.reason_phrase}."
         )
     content = bytearray()
     async for chunk in response.aiter_bytes():

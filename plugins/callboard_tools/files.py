@@ -6,7 +6,6 @@ import asyncio
 import codecs
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import regex
@@ -29,7 +28,8 @@ class Files:
 
     async def read_file(self, path: str, line: PositiveInt = 1) -> str:
         """Read a text file, from the given line on."""
-        lines = _lines(self._text(Reach(self._bench, "read_file").resolve(path)))
+        text = self._text(Reach(self._bench, "read_file").resolve(path))
+        lines = regex.findall(r"[^\n]*\n|[^\n]+", text)  # `splitlines` cuts at form feeds too.
         if line > max(len(lines), 1):
             raise ValidationError(f"{path} has only {len(lines):,} lines.")
         rest = "".join(lines[line - 1 :])
@@ -51,7 +51,7 @@ class Files:
     async def search_files(self, pattern: str, path: str = ".", glob: str = "*") -> str:
         """Find the lines that match a regular expression. Start it with (?i) to ignore case."""
         try:
-            compiled = regex.compile(pattern)
+            compiled = regex.compile(pattern, regex.MULTILINE)
         except regex.error as error:
             fix = "Put a backslash before each of ()[]{}*+?.| that stands for itself."
             raise ValidationError(f"The pattern is not valid: {error}.", fix=fix) from error
@@ -101,14 +101,22 @@ class Files:
     def _hits(self, pattern: regex.Pattern[str], path: str, glob: str) -> Iterator[str]:
         reach, deadline = Reach(self._bench, "search_files"), time.monotonic() + _SEARCH_SECONDS
         for file in self._fitting(reach, path, glob):
-            lines = []
-            with suppress(CallboardError, OSError):  # Binary, huge or unreadable.
-                lines = _lines(self._text(file))
-            for number, line in enumerate(lines, 1):
-                text = line.rstrip("\r\n")
-                if found := pattern.search(text, timeout=max(deadline - time.monotonic(), 0)):
-                    start = max(found.start() - _WIDEST_HIT // 2, 0)
-                    yield f"{reach.shown(file)}:{number}: {text[start : start + _WIDEST_HIT]}"
+            try:
+                text = self._text(file).replace("\r\n", "\n")
+            except (CallboardError, OSError):
+                continue  # Binary, huge or unreadable.
+            # One search of the whole text is many times quicker than one of each line.
+            number, position = 1, 0
+            while position < len(text) and (
+                found := pattern.search(text, position, timeout=max(deadline - time.monotonic(), 0))
+            ):
+                number += text.count("\n", position, found.start())
+                start = max(
+                    text.rfind("\n", 0, found.start()) + 1, found.start() - _WIDEST_HIT // 2
+                )
+                line = text[start : start + _WIDEST_HIT].partition("\n")[0]
+                yield f"{reach.shown(file)}:{number}: {line}"
+                number, position = number + 1, text.find("\n", found.start()) + 1 or len(text)
 
     def _listing(self, lines: Iterable[str], otherwise: str) -> str:
         kept, room = [], self._bench.options.output_chars
@@ -134,8 +142,3 @@ class Files:
         if b"\0" in content:
             raise ValidationError(f"{file.name} is not a text file.")
         return content.decode("utf-8-sig", "replace")
-
-
-def _lines(text: str) -> list[str]:
-    """Split as editors count lines, which `str.splitlines` does not."""
-    return regex.findall(r"[^\n]*\n|[^\n]+", text)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -18,6 +20,7 @@ from callboard_tools.vocabulary import RIGHTS
 # Whoever writes these can run commands later, or widen their own rights.
 _GUARDED = {".git", "callboard.toml"}
 _NEVER_LISTED = {".git", "node_modules", "__pycache__", ".venv"}
+_MOST_CHOICES = 1000
 
 
 class Reach:
@@ -102,11 +105,20 @@ class _Ignores:
 
 
 def matches(path: str, pattern: str) -> bool:
-    """Say whether a relative path fits a pattern, read as in `.gitignore`."""
+    """Say whether a relative path fits a pattern, read as in `.gitignore` but with `{a,b}` too."""
+    anchored = pattern[1:] if pattern.startswith("./") else pattern
     try:
-        return _spec(pattern.replace("./", "/", pattern.startswith("./"))).match_file(path)
+        return _spec("\n".join(islice(_expanded(anchored), _MOST_CHOICES))).match_file(path)
     except ValueError:
         return False
+
+
+def _expanded(pattern: str) -> Iterator[str]:
+    if braces := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", pattern):
+        for choice in braces[2].split(","):
+            yield from _expanded(braces[1] + choice.strip() + braces[3])
+    else:
+        yield pattern
 
 
 @lru_cache(maxsize=256)

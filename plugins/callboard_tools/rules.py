@@ -27,10 +27,11 @@ class Rule:
     @classmethod
     def parse(cls, text: str, format: str, *, denies: bool) -> Rule:
         """Read a rule. A malformed one allows nothing, and denies its tool altogether."""
-        name, pattern, rest = (part and part.strip() for part in _RULE.findall(text)[0])
-        if rest and not denies:
+        name, pattern, rest = (part.strip() for part in _RULE.findall(text)[0])
+        malformed = rest or pattern.startswith("!")
+        if malformed and not denies:
             return cls(text, text, None, ())
-        whole = rest or not pattern or pattern in _EVERYTHING
+        whole = malformed or not pattern or pattern in _EVERYTHING
         return cls(text, name, None if whole else pattern, built_ins(name, format))
 
     def names(self, server: str, tool: str) -> bool:
@@ -99,6 +100,8 @@ class Rules:
         allowed = [rule.pattern for rule in self.allowed if tool in rule.tools]
         kin = _taking(right) if (right := RIGHTS[tool]) else [tool]
         denied = [r.pattern for r in self.denied if r.pattern and {*kin} & {*r.tools}]
+        # `Bash(rm *, sudo *)` may mean two patterns, and a denial takes the wider reading.
+        denied += [part for each in denied if ", " in each for part in each.split(", ")]
         return Fence(self._owner, None if None in allowed else [*filter(None, allowed)], denied)
 
     def rights(self) -> dict[str, Fence]:

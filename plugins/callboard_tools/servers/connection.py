@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import tempfile
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -20,6 +21,9 @@ from callboard_tools.servers.entry import Entry
 from callboard_tools.servers.placeholders import CONTEXT, CONTEXT_HEADER, CONTEXT_VARIABLE
 
 _LAST_WORDS = 500
+
+# With no handler at all, Python prints the client's traceback for each stray line of a server.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 class Connection:

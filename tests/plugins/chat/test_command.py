@@ -46,6 +46,10 @@ def test_a_conversation_is_resumed_listed_shown_and_deleted(chat, scripted_model
     assert chat("--resume", id).status == 2
 
 
+def test_bytes_that_are_not_text_are_replaced(chat):
+    assert chat(input=b"Hello \xff\n").out == "host heard Hello \ufffd\n"
+
+
 def test_new_starts_another_conversation(chat):
     chat(input="Hello\n/new\nHello")
     assert len(chat("--list", "--format", "json").json["conversations"]) == 2

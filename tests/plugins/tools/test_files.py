@@ -52,6 +52,12 @@ async def test_listing_and_searching_leave_out_what_git_ignores(session, write):
     assert await tools.call("search_files", pattern="first", path="notes.md") == "notes.md:1: first"
 
 
+async def test_a_search_gives_each_matching_line_once(session, write):
+    write("a.txt", b"x x\r\nno\r\n\r\nend x\r\nx")
+    found = await session().call("search_files", pattern="x$|^x", glob="*.{txt,md}")
+    assert found == "a.txt:1: x x\na.txt:4: end x\na.txt:5: x"
+
+
 @pytest.mark.parametrize("path", ["../outside/secret.txt", "link.txt", "linked/secret.txt"])
 async def test_nothing_outside_the_project_is_in_reach(session, write, project, path):
     secret = write("../outside/secret.txt", "hidden")

@@ -86,6 +86,15 @@ async def test_a_denied_path_binds_every_tool_that_writes(session, write, projec
     assert await tools.call("write_file", path="a.txt", content="") == "Wrote a.txt."
 
 
+@pytest.mark.parametrize("pattern", ["*.{env,key}", "*.env, *.key", "!docs/**", "{}/a/*", "a"])
+async def test_a_denial_holds_in_any_spelling(session, project, pattern):
+    denial = f"Write({pattern.replace('{}', str(project))})"
+    tools = session(allow=ALL, tools=["write_file", "edit_file"], denied_tools=[denial])
+    if "write_file" in await tools.offered():
+        await tools.call("write_file", path="a/b/c.key", content="")
+    assert not (project / "a").exists()
+
+
 async def test_a_file_that_may_not_be_read_cannot_be_searched_or_listed(session, write):
     write("secrets/key", "needle")
     write("a.txt", "needle")

@@ -102,6 +102,13 @@ async def test_the_tool_reads_json_results(session, site):
     assert said == "Tea\nhttps://tea.example\nHot."
 
 
+async def test_an_endpoints_key_stays_out_of_errors(session, site, write):
+    write("callboard.toml", f'[tools]\nsearch_url = "{site.url}/search?key=secret"')
+    said = await session(allow=["net"], trust=True).call("search_web", query="tea")
+    assert said == f"OPERATION_ERROR: {site.url}/search answered 404 Not Found."
+    assert site.requests == ["/search?key=secret&q=tea"]
+
+
 async def test_a_robot_check_does_not_pass_for_no_results(session, site):
     tools = session(allow=["net"], trust=True)
     site.pages["/search"] = 202, HTML, "<p>Are you human?</p>"
