@@ -32,6 +32,8 @@ class Display:
         elif event.name == "handoff:note" and data["message"] not in self._noted:
             self._noted.add(data["message"])
             self._say(f"note: {data['message']}", "cyan")
+        elif event.name == "handoff:tool":
+            self._say(f"  tool: {data['tool']}")
         elif event.name == "run:ask":
             self.end_line()
         elif event.name == "handoff:text" and data["key"] == self._key:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from callboard import Agent, PermissionDeniedError
-from callboard_tools.vocabulary import RIGHTS, built_ins
+from callboard_tools.vocabulary import RIGHTS, UNLISTED, built_ins
 
 _RULE = re.compile(r"([^(]*)(?:\((.*)\))?(.*)", re.DOTALL)
 _EVERYTHING = ("*", "**", "**/*", ":*")
@@ -81,7 +81,7 @@ class Rules:
 
     def __init__(self, agent: Agent) -> None:
         self._owner = agent.id
-        listed = ("*",) if agent.tools is None else agent.tools
+        listed = ("*",) if agent.tools is None else (*agent.tools, *UNLISTED.get(agent.format, ()))
         self.allowed = [Rule.parse(text, agent.format, denies=False) for text in listed]
         self.denied = [Rule.parse(text, agent.format, denies=True) for text in agent.denied_tools]
 

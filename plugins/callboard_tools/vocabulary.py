@@ -49,6 +49,8 @@ _OWN_MEANINGS = {
     ("copilot", "edit"): ("write_file", "edit_file"),
     ("opencode", "edit"): ("write_file", "edit_file"),
 }
+UNLISTED = {"adk": ("delegate",), "crewai": ("delegate",)}
+"""The tools that a format never lists, for it has keys of its own to turn them on."""
 
 
 def _key(name: str) -> str:

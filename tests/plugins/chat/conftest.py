@@ -11,9 +11,8 @@ TEAM = {
 
 
 @pytest.fixture(autouse=True)
-def team(write, scripted_model, monkeypatch):
+def team(write, scripted_model):
     """A folder of agents, each of which answers with its name and the message."""
-    monkeypatch.setenv("CALLBOARD_EMBEDDINGS", "off")
     for name, header in TEAM.items():
         file = write(f"team/{name}.md", f"---\nname: {name}\n{header}\n---\n{name}")
     scripted_model.always(lambda request: f"{request.instructions} heard {request.prompt}")

@@ -86,7 +86,7 @@ def test_a_delegates_words_are_not_taken_for_the_reply(chat, scripted_model):
     scripted_model.reply(ToolCall("delegate", {"agent": "spy", "task": "x"}), "Secret.", "Done.")
     result = chat("Write a Rust parser")
     assert result.out == "Done.\n"
-    assert "team:coder asks team:spy" in result.err
+    assert "  tool: delegate\n  team:coder asks team:spy" in result.err
 
 
 def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(scripted_model, project):

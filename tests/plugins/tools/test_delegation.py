@@ -81,14 +81,16 @@ async def test_the_agents_of_a_claude_plugin_name_each_other(session):
     assert await tools.call("delegate", agent="scribe", task="hello") == "written"
 
 
+@pytest.mark.parametrize(("format", "offered"), [("adk", {"delegate"}), ("claude", set())])
+async def test_some_formats_delegate_without_listing_a_tool(session, format, offered):
+    assert await session(scribe, format=format, tools=[], delegates=["scribe"]).offered() == offered
+
+
 async def test_with_nobody_to_delegate_to_there_is_no_tool(session):
     assert "delegate" not in await session(scribe, delegates=[]).offered()
 
 
-async def test_a_thousand_agents_are_described_briefly_and_all_in_reach(
-    session, player, monkeypatch
-):
-    monkeypatch.setenv("CALLBOARD_EMBEDDINGS", "off")
+async def test_a_thousand_agents_are_described_briefly_and_all_in_reach(session, player):
     crowd = [player(f"agent-{n}", description=f"Handles case {n}. " * 40) for n in range(1000)]
     tools = session(*crowd, player("zoologist", description="Identifies penguins and walruses."))
     result = await tools.play(
