@@ -46,7 +46,7 @@ def card_of(gateway: Gateway, caller: Caller, url: str) -> dict[str, Any]:
     if caller.name:
         card.security_schemes["token"].http_auth_security_scheme.scheme = "bearer"
         card.security_requirements.append(SecurityRequirement(schemes={"token": StringList()}))
-    document = {"skills": []} | agent_card_to_dict(card)
+    document: dict[str, Any] = {"skills": []} | agent_card_to_dict(card)
     # Added as JSON, because protobuf would shuffle a schema's keys and make floats of its integers.
     document["capabilities"]["extensions"] = [
         {

@@ -20,6 +20,7 @@ from callboard_server.a2a.messages import Answer, Order, context_of
 from callboard_server.caller import Caller
 from callboard_server.gateway import Gateway
 from callboard_server.ledger import Turn
+from callboard_server.runs import Starting
 
 Act = Callable[[], Awaitable[Run]]
 
@@ -38,7 +39,7 @@ class Dispatch:
             return run
         raise TaskNotFoundError(f"There is no task '{task_id}'.")
 
-    async def prepare(self, request: SendMessageRequest) -> tuple[str, Act]:
+    async def prepare(self, request: SendMessageRequest, trace_id: str | None) -> tuple[str, Act]:
         """Return the id of a message's run and what sets it going, so one can listen first."""
         self._caller.require("run")
         if request.configuration.HasField("task_push_notification_config"):
@@ -51,19 +52,18 @@ class Dispatch:
         while run := await self._find(run_id := next(run_ids)):
             if run.status != "cancelled":
                 return run_id, partial(self._runs.resume, self._caller, run_id)
-        return run_id, partial(self._start, order, run_id)
+        return run_id, partial(self._start, order, run_id, trace_id)
 
     async def _find(self, run_id: str) -> Run | None:
         with suppress(NotFoundError):
             return await self._runs.get(self._caller, run_id)
         return None
 
-    async def _start(self, order: Order, run_id: str) -> Run:
+    async def _start(self, order: Order, run_id: str, trace_id: str | None) -> Run:
         caller, input, task = self._caller, order.input, order.task
+        options = Starting(task=task, run_id=run_id, trace_id=trace_id)
         if order.workflow:
-            return await self._runs.start_workflow(
-                caller, order.workflow, input, task=task, run_id=run_id
-            )
+            return await self._runs.start_workflow(caller, order.workflow, input, **options)
         session = f"a2a/{context_of(run_id)}"
         turns = self._ledger.turns(caller, session)
         name = order.skill or (turns[-1].agent if turns else None)
@@ -74,7 +74,7 @@ class Dispatch:
         if turns and _remembers(agent) and isinstance(input, dict | None):
             input = {"history": await self._history(turns)} | (input or {})
         run = await self._runs.start_agent(
-            caller, agent.reference, input, task=task, reason=order.reason or why, run_id=run_id
+            caller, agent.reference, input, reason=order.reason or why, **options
         )
         self._ledger.add_turn(caller, session, Turn(agent.reference, task, run.id))
         return run

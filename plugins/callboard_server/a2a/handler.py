@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -45,7 +46,7 @@ class Handler(RequestHandler):
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
         """Act on a message and, unless told not to, wait until its task ends or needs an answer."""
         with answering(context) as caller:
-            run_id, act = await self._dispatch(caller).prepare(params)
+            run_id, act = await self._dispatch(caller).prepare(params, _trace_id(context))
             run = await act()
             if not params.configuration.return_immediately:
                 run = await self._runs.wait(caller, run_id)
@@ -57,7 +58,7 @@ class Handler(RequestHandler):
     ) -> AsyncGenerator[Update]:
         """Act on a message, and follow its task."""
         with answering(context) as caller:
-            run_id, act = await self._dispatch(caller).prepare(params)
+            run_id, act = await self._dispatch(caller).prepare(params, _trace_id(context))
             async with aclosing(self._follow(caller, run_id, act)) as updates:
                 async for update in updates:
                     yield update
@@ -136,6 +137,13 @@ class Handler(RequestHandler):
                 waiting.cancel()
         for last in tasks.outcome(waiting.result()):
             yield last
+
+
+def _trace_id(context: ServerCallContext) -> str | None:
+    found = re.match(
+        r"\w\w-(?!0{32})([0-9a-f]{32})-", context.state["headers"].get("traceparent", "")
+    )
+    return found[1] if found else None
 
 
 def _matches(summary: dict[str, Any], params: ListTasksRequest) -> bool:

@@ -1,0 +1,1 @@
+"""The assistants of a LangGraph Server, and the graphs of a `langgraph.json`."""
