@@ -42,7 +42,7 @@ def pick(
             and _follows_up(message, last, before, choice)
         ):
             return Pick(before, "the message follows up on its reply")
-    passed_over = []
+    passed_over: list[str] = []
     if choice.best and not choice.fallback:
         for agent in (candidate.agent for candidate in choice.candidates):
             if not (obstacle := _obstacle(agent)):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -48,8 +47,7 @@ class Store:
     """A conversation is its turns, so one in which nothing was answered leaves no trace."""
 
     def __init__(self, environment: Environment, retention_days: float) -> None:
-        project = hashlib.sha256(bytes(environment.project)).hexdigest()[:24]
-        path = environment.data_folder / "conversations" / f"{project}.db"
+        path = environment.data_folder / "conversations" / f"{environment.project_key}.db"
         self._database = Database(path, _MIGRATIONS)
         self._retention = retention_days * _DAY
 

@@ -41,8 +41,8 @@ class Store:
     """The service `memory`. Where the protocol takes a namespace, None stands for all of them."""
 
     def __init__(self, environment: Environment) -> None:
-        project = hashlib.sha256(bytes(environment.project)).hexdigest()[:24]
-        self._database = Database(environment.data_folder / "memory" / f"{project}.db", _MIGRATIONS)
+        path = environment.data_folder / "memory" / f"{environment.project_key}.db"
+        self._database = Database(path, _MIGRATIONS)
         self._retention = _retention_days(environment) * _DAY
 
     def add(

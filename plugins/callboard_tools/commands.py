@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -14,9 +13,6 @@ from callboard import TimedOutError
 from callboard_tools import shell
 from callboard_tools.bench import Bench
 
-_SECRET = re.compile(
-    r"(^|_)(API)?KEYS?($|_)|TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|_HEADERS$", re.IGNORECASE
-)
 _DRAIN_SECONDS = 1
 
 
@@ -31,18 +27,13 @@ class Commands:
         bench, options = self._bench, self._bench.options
         shell.check(command, bench.fences("run_command"))
         await bench.permit("exec", f"run {command!r}")
-        variables = {
-            name: value
-            for name, value in os.environ.items()
-            if name in options.pass_env or not _SECRET.search(name)
-        }
         process, output = await asyncio.get_running_loop().subprocess_shell(
             lambda: _Output(options.output_chars),
             command,
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
             cwd=bench.context.grant.base,
-            env=variables,
+            env=bench.context.environment.command_variables(),
             start_new_session=True,
         )
         try:

@@ -7,8 +7,6 @@ import pydantic
 from callboard import Environment, ValidationError
 from callboard.names import did_you_mean
 
-_TAKE_TRUST = ("pass_env", "local_addresses")
-
 
 class Options(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """What the user chose. Times are in seconds."""
@@ -18,7 +16,7 @@ class Options(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     fetch_timeout: pydantic.PositiveFloat = 30
     mcp_timeout: pydantic.PositiveFloat = 120
     pass_env: tuple[str, ...] = ()
-    """Variables that commands get although they look like secrets."""
+    """Only checked here: `Environment.command_variables` applies it."""
     local_addresses: bool = True
     """Whether `fetch_url` may reach this machine and its private network."""
     search_url: str = "https://html.duckduckgo.com/html/"
@@ -28,9 +26,10 @@ class Options(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
         """Read the table. An untrusted project cannot loosen what the user has set."""
         table = environment.options("tools")
         trusted = environment.options("tools", trusted_only=True)
-        values = {k: v for k, v in table.items() if k not in _TAKE_TRUST or v is False}
+        if table.get("local_addresses", False) is not False:
+            table["local_addresses"] = trusted.get("local_addresses", True)
         try:
-            return cls.model_validate(trusted | values)
+            return cls.model_validate(table)
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
             key = str(problem["loc"][0])

@@ -92,7 +92,9 @@ def test_a_delegates_words_are_not_taken_for_the_reply(chat, scripted_model):
 def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(scripted_model, project):
     asked, released = threading.Event(), threading.Event()
     write = ToolCall("write_file", {"path": "out.txt", "content": ""})
-    scripted_model.reply(lambda request: asked.set() or str(released.wait(120)), write, "Written.")
+    scripted_model.reply(
+        lambda request: asked.set() or str(released.wait(120)), write, write, "Written."
+    )
     command = ["-m", "callboard", *CHAT]
     with pexpect.spawn(sys.executable, command, timeout=60, encoding="utf-8") as child:
 
@@ -107,6 +109,9 @@ def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(scripted_model, 
         child.sendintr()
         child.expect_exact("Stopped.")
         released.set()
+        say("Write a Rust parser", "[y/N]")
+        child.sendintr()
+        child.expect_exact("Stopped.")
         say("Write a Rust parser", "[y/N]")
         child.sendline("y")
         child.expect_exact("Written.")

@@ -29,7 +29,8 @@ def test_the_plugin_keeps_the_contract():
     ],
 )
 async def test_each_formats_names_are_understood(session, format, tools, offered):
-    assert await session(allow=ALL, format=format, tools=tools.split()).offered() == offered
+    worker = session(allow=ALL, format=format, tools=tools.split(), delegates=[])
+    assert await worker.offered() == offered
 
 
 @pytest.mark.parametrize("denial", ["Bash", "bash(*)", "Bash(rm", "shell", "*"])

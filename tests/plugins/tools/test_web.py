@@ -69,6 +69,17 @@ async def test_local_addresses_can_be_put_out_of_reach(session, site, write):
     assert site.requests == []
 
 
+async def test_an_untrusted_project_cannot_bring_them_back(make_board, player, site, write):
+    write("callboard.toml", "[tools]\nlocal_addresses = true")
+    write(
+        make_board(user=True).environment.config_folder / "callboard.toml",
+        "[tools]\nlocal_addresses = false",
+    )
+    board = make_board(player("worker"), user=True, allow=["net"])
+    result = await board.handoff("worker", {"calls": [("fetch_url", {"url": site.url})]})
+    assert "local address" in result["said"][0]
+
+
 @pytest.mark.parametrize(
     ("page", "problem"),
     [
