@@ -71,9 +71,7 @@ def main(folder: Path, corpus: Path) -> bool:
     for label, *names, column, most in rows:
         one, other = (statistics.median(s[name][column] for s in samples) for name in names)
         unit = ("s", "MB")[column]
-        print(
-            f"{label:32} {one:.2f} {unit} / {other:.2f} {unit} = {one / other:.2f}  (at most {most})"
-        )
+        print(f"{label:32} {one:.2f} / {other:.2f} {unit} = {one / other:.2f}  (at most {most})")
         met &= one / other <= most
     return met
 

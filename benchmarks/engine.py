@@ -9,6 +9,7 @@ time includes checking the workflow, freezing it and reading the finished run.
 from __future__ import annotations
 
 import asyncio
+import gc
 import itertools
 import operator
 import os
@@ -125,6 +126,7 @@ async def medians(works: dict[str, Work]) -> dict[str, float]:
     seconds: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(ROUNDS + 1):
         for name, work in works.items():
+            gc.collect()  # Nobody pays for the garbage of the one before.
             started = time.perf_counter()
             await work()
             seconds[name].append(time.perf_counter() - started)

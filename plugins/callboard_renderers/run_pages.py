@@ -102,6 +102,7 @@ def _tree(graph: Mapping[str, Any], steps: Mapping[str, Node]) -> Lines:
             node["agent"] and step.get("error") and clipped(step["error"]["message"], 100),
         ]
         what = node["agent"] or (node["kind"] not in ("item", "round", "agent") and node["kind"])
+        what = None if what == node["label"] else what
         name = f"-> {what}" if edge else f"{node['label']} ({what})" if what else node["label"]
         return "  ".join([name, ", ".join(fact for fact in facts if fact)]).rstrip()
 

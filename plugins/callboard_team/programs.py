@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -18,9 +17,6 @@ from typing import IO, NamedTuple
 from callboard import Environment, OperationError, TimedOutError
 
 _HEAD_BYTES, _TAIL_BYTES = 2_000, 6_000
-_SECRET = re.compile(
-    r"(^|_)(API)?KEYS?($|_)|TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|_HEADERS$", re.IGNORECASE
-)
 _UNATTENDED = {
     "CI": "true",
     "NO_COLOR": "1",
@@ -63,7 +59,7 @@ async def run(
                 shutil.which(command[0]) or command[0],
                 *command[1:],
                 cwd=environment.project,
-                env={**_inherited(environment), **_UNATTENDED, **(variables or {})},
+                env={**environment.command_variables(), **_UNATTENDED, **(variables or {})},
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -80,13 +76,6 @@ async def run(
         finally:
             await _end(process)
         return Outcome(status, _ends_of(log))
-
-
-def _inherited(environment: Environment) -> dict[str, str]:
-    """Withhold secrets as `run_command` does, since the output reaches models and journals."""
-    named = environment.options("tools", trusted_only=True).get("pass_env")
-    passed = named if isinstance(named, list) else [named]
-    return {k: v for k, v in os.environ.items() if k in passed or not _SECRET.search(k)}
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:

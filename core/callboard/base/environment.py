@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,17 @@ from callboard.base.errors import ValidationError
 from callboard.base.limits import Limits
 from callboard.base.names import fold
 from callboard.base.settings import Options, Settings, find_settings
-from callboard.base.trust import Need, Trust
+from callboard.base.trust import Need, Trust, key_of
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]
 """Told of slow work: what it is, how much is done, and how much there is."""
-Ask = Callable[[str], bool]
-"""Puts a yes-or-no question to the user."""
+Ask = Callable[[str], bool | Awaitable[bool]]
+"""Puts a yes-or-no question to the user. One that is not async is called in a thread."""
+
+_SECRET = re.compile(
+    r"(^|_)(API)?KEYS?($|_)|TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|_HEADERS$", re.IGNORECASE
+)
 
 
 def _no_progress(label: str, done: int, total: int) -> None:
@@ -78,6 +83,11 @@ class Environment:
         )
 
     @property
+    def project_key(self) -> str:
+        """A file name that stands for the project, for what is stored about it."""
+        return key_of(self.project)
+
+    @property
     def limits(self) -> Limits:
         """The limits in force."""
         return self.settings.limits
@@ -95,6 +105,17 @@ class Environment:
             for key, value in table.values.items()
             if not (trusted_only and table.origin.in_project)
             or self.trust.covers(_need(table, key))
+        }
+
+    def command_variables(self) -> dict[str, str]:
+        """Return the variables for a command that an agent starts, whose output a model may read.
+
+        Those named like secrets are left out, unless `[tools] pass_env` lists them.
+        """
+        listed = self.options("tools", trusted_only=True).get("pass_env") or ()
+        passed = re.split(r"[\s,]+", listed) if isinstance(listed, str) else listed
+        return {
+            name: v for name, v in os.environ.items() if name in passed or not _SECRET.search(name)
         }
 
     def needs(self) -> Iterator[Need]:

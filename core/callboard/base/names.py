@@ -75,9 +75,9 @@ def split_capability(name: str) -> tuple[str, str | None]:
 
 
 def did_you_mean(word: str, known: Iterable[str], otherwise: str | None = None) -> str | None:
-    """Suggest the known words that are nearest to `word`, or fall back on `otherwise`."""
+    """Suggest the known word that is nearest to `word`, or fall back on `otherwise`."""
     from difflib import get_close_matches
 
     by_lower = {each.lower(): each for each in known}
-    near = get_close_matches(word.lower(), by_lower, n=3, cutoff=0.7)
-    return f"Did you mean {' or '.join(by_lower[each] for each in near)}?" if near else otherwise
+    near = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    return f"Did you mean {by_lower[near[0]]}?" if near else otherwise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,7 +66,13 @@ class RemoteSource:
         words = [
             str(w) for w in (command, *(arguments if isinstance(arguments, list) else ())) if w
         ]
-        what = f"the {self.type} source {self.id}: {self.options.get('url') or ' '.join(words)}"
+        urls = (str(self.options[key]) for key in ("url", "endpoint") if key in self.options)
+        shown = [
+            re.sub(r"(?<=//)[^/]*@|\?.*", "", url) for url in urls
+        ]  # Either may hold a secret.
+        what = f"the {self.type} source {self.id}: {' '.join([*shown, *words])}"
+        if variables := sorted(set(re.findall(r"\$\{(?:env[.:])?(\w+)", str(self.options)))):
+            what += f", with your ${', $'.join(variables)}"
         code = tuple(file for word in words if os.path.isfile(file := str(project / word)))
         return Need(what, self.options, code, self.origin.path, self.origin.line)
 

@@ -35,6 +35,10 @@ class Need:
     path: str | None = None
     line: int | None = None
 
+    def __post_init__(self) -> None:
+        # On one line, so that no entry can push the rest of a question off the screen.
+        object.__setattr__(self, "what", " ".join(self.what.split()))
+
     def digest(self) -> str:
         """Return a fingerprint of the entry and of the code that it names, as it is now."""
         import hashlib
@@ -57,6 +61,13 @@ class Need:
     @property
     def _message(self) -> str:
         return f"The project is not trusted to use {self.what}."
+
+
+def key_of(project: Path) -> str:
+    """Return a file name that stands for a project."""
+    import hashlib
+
+    return hashlib.sha256(bytes(project)).hexdigest()[:24]
 
 
 class Trust:
@@ -86,9 +97,7 @@ class Trust:
 
     @property
     def _file(self) -> Path:
-        import hashlib
-
-        return self._folder / f"{hashlib.sha256(bytes(self._project)).hexdigest()[:24]}.json"
+        return self._folder / f"{key_of(self._project)}.json"
 
     def _agreed(self) -> dict[str, str]:
         try:

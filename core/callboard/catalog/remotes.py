@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
-from callboard.base.errors import describe
+from callboard.base.errors import CallboardError, ValidationError, describe
 from callboard.base.imports import resolve
 from callboard.base.names import did_you_mean
 from callboard.base.settings import RemoteSource
@@ -81,17 +81,24 @@ class Remotes:
                 )
             tier = "project" if source.origin.in_project else "user"
             agents = [agent.replace(source=source.id, tier=tier) for agent in fetched]
+        except ValidationError as error:
+            return [Diagnostic("error", "bad-source", error.message, error.fix, *_where(source))]
         except (Exception, SystemExit) as error:  # noqa: BLE001 - one source, not the rest
-            late = isinstance(error, TimeoutError)
-            why = f"no answer within {source.timeout:g} s" if late else describe(error).rstrip(".")
             last = [agent for reading in cache.load().values() for agent in reading.agents]
-            fix = (
-                f"Its {len(last)} last known agents are listed." if last else "Check that it is up."
-            )
-            message = f"The source {source.id} cannot be read: {why}."
-            return [Diagnostic("warning", "source-down", message, fix, *_where(source)), *last]
+            return [_down(source, error, len(last)), *last]
         cache.save({source.id: Reading(agents, [], {})})
         return [*agents]
+
+
+def _down(source: RemoteSource, error: BaseException, known: int) -> Diagnostic:
+    why, fix = describe(error), "Check that it is up."
+    if isinstance(error, CallboardError):
+        why, fix = error.message, error.fix or fix
+    elif isinstance(error, TimeoutError):
+        why = f"no answer within {source.timeout:g} s"
+    kept = f" Its {known} last known agents are listed." if known else ""
+    message = f"The source {source.id} cannot be read: {why.rstrip('.')}.{kept}"
+    return Diagnostic("warning", "source-down", message, fix, *_where(source))
 
 
 def _where(source: RemoteSource) -> tuple[str, int | None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -42,7 +43,7 @@ class Walk:
                 where = source.origin.path, source.origin.line
                 self.diagnostics.append(Diagnostic("error", "missing-source", message, fix, *where))
             return []
-        found = self._below(source, root, real) if os.path.isdir(real) else [(root, real)]
+        found = self._below(source, real) if os.path.isdir(real) else [(root, real)]
         paths = []
         for path, target in found:
             if target not in self._seen:
@@ -57,36 +58,40 @@ class Walk:
         self.needs.append(Need(f"{target}, outside the project", None, (), *where))
         return self.needs[-1]
 
-    def _below(self, source: Source, root: str, real_root: str) -> Iterator[tuple[str, str]]:
-        excluded, limits = _exclusions(source), self.environment.limits
-        # Links wait their turn, so that a file is known by its own path where it has one.
-        pending, links, visited, count = [(root, real_root)], list[tuple[str, str]](), set(), 0
-        while pending or links:
-            path, real = pending.pop() if pending else links.pop(0)
-            if not os.path.isdir(real):
-                self.folders.add(os.path.dirname(real))
+    def _below(self, source: Source, real_root: str) -> Iterator[tuple[str, str]]:
+        """Yield each file's path, and its real path."""
+        root, limits = str(source.path), self.environment.limits
+        excluded = _exclusions(source)
+        # Links go to the back of the queue, so that a file is known by its own path if it has one.
+        queue, visited, count = deque([(root, real_root, True)]), set(), 0
+        while queue:
+            path, real, is_folder = queue.popleft()
+            if not is_folder:
                 yield path, real
             elif real not in visited:
                 visited.add(real)
-                self.folders.add(real)
-                for entry in self._entries(path):
-                    if (count := count + 1) > limits.files_per_source:
-                        error = limits.exceeded("files_per_source", "The source", root)
-                        self.diagnostics.append(error.to_diagnostic("limit"))
-                        return
-                    is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-                    if not self._matters(entry.name, is_folder=is_folder) or excluded(
-                        entry.path[len(root) + 1 :] + "/" * is_folder
+                entries = self._entries(path, real)
+                if (count := count + len(entries)) > limits.files_per_source:
+                    error = limits.exceeded("files_per_source", "The source", root)
+                    self.diagnostics.append(error.to_diagnostic("limit"))
+                    return
+                for entry, is_folder in self._wanted(entries, excluded, len(root) + 1):
+                    if not entry.is_symlink():
+                        queue.appendleft((entry.path, os.path.join(real, entry.name), is_folder))
+                    elif self._may_enter(
+                        source, entry.path, to := os.path.realpath(entry), real_root
                     ):
-                        continue
-                    if entry.is_symlink():
-                        target = os.path.realpath(entry)
-                        if self._may_enter(source, entry.path, target, inside=real_root):
-                            links.append((entry.path, target))
-                    elif is_folder:
-                        pending.append((entry.path, os.path.join(real, entry.name)))
-                    else:
-                        yield entry.path, os.path.join(real, entry.name)
+                        self.folders.add(os.path.dirname(to))
+                        queue.append((entry.path, to, is_folder))
+
+    def _wanted(
+        self, entries: list[os.DirEntry[str]], excluded: Callable[[str], bool], start: int
+    ) -> Iterator[tuple[os.DirEntry[str], bool]]:
+        for entry in entries:
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            relative = entry.path[start:] + "/" * is_folder
+            if self._matters(entry.name, is_folder=is_folder) and not excluded(relative):
+                yield entry, is_folder
 
     def _matters(self, name: str, *, is_folder: bool) -> bool:
         if is_folder:
@@ -94,7 +99,8 @@ class Walk:
         # Editors and macOS leave `.#a.md`, `._a.md` and `~$a.md` beside the real file.
         return name.lower().endswith(self.endings) and not name.startswith((".#", "._", "~$"))
 
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+    def _entries(self, folder: str, real: str) -> list[os.DirEntry[str]]:
+        self.folders.add(real)
         try:
             with os.scandir(folder) as entries:
                 return sorted(entries, key=lambda entry: entry.name)

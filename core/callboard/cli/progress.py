@@ -22,6 +22,7 @@ class Progress(ExitStack):
         super().__init__()
         self.run_id: str | None = None
         self._quiet = quiet
+        self._asking = False
         self._working: dict[str, str] = {}
         self._texts: dict[str, str] = {}
         self._status: Status | None = None
@@ -38,6 +39,10 @@ class Progress(ExitStack):
             self._working[key] = data["agent"]
         elif event.name == "handoff:text":
             self._texts[key] = (self._texts.get(key, "") + data["text"])[-4000:]
+        elif event.name == "handoff:tool":
+            self._texts[key] = f"using {data['tool']}\n"
+        elif event.name in ("run:ask", "run:answer"):
+            self._asking = event.name == "run:ask"
         elif event.name == "handoff:note":
             self._line(f"  note: {data['message']}")
         elif event.name == "handoff:complete":
@@ -48,7 +53,7 @@ class Progress(ExitStack):
             failed = "failed: " * bool(data["error"])
             self._line(f"  {key} ({data['agent']}, {data['seconds']:.2f} s) {failed}{outcome}")
         if sys.stderr.isatty():
-            self._refresh(asking=event.name == "run:ask")
+            self._refresh()
 
     def _line(self, text: str) -> None:
         if self._status:
@@ -56,11 +61,11 @@ class Progress(ExitStack):
         elif not self._quiet:
             say(text)
 
-    def _refresh(self, *, asking: bool) -> None:
+    def _refresh(self) -> None:
         from rich.console import Console
         from rich.text import Text
 
-        if asking or not self._working:
+        if self._asking or not self._working:
             self.close()
             self._status = None
             return

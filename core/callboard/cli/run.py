@@ -73,4 +73,4 @@ def _choose(terminal: Terminal, task: str | None, query: dict[str, Any]) -> tupl
     for note in notes:
         terminal.say(f"note: {note}", "cyan")
     terminal.say(f"{agent.id}: {choice.why(agent)}", "green")
-    return agent, choice.why(agent)
+    return agent, "; ".join([*notes, choice.why(agent)])

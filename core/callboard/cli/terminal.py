@@ -7,13 +7,14 @@ import shutil
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.text import printable
+from callboard.base.threads import in_thread
 
 if TYPE_CHECKING:
     from callboard.board import Callboard
@@ -32,11 +33,23 @@ def say(text: str, colour: str | None = None) -> None:
     click.echo(line, err=True)
 
 
-def _confirm(question: str) -> bool:
+async def _confirm(question: str) -> bool:
+    """Ask on the event loop: a thread left in `input` after Ctrl-C would abort the interpreter."""
+    import asyncio
+
+    if sys.platform == "win32":
+        return await in_thread(partial(click.confirm, printable(question), err=True))
+    import termios
+
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead is no answer.
+    click.echo(f"{printable(question)} [y/N]: ", nl=False, err=True)
+    loop.add_reader(sys.stdin, typed.set)
     try:
-        return click.confirm(printable(question), err=True)
-    except click.Abort:
-        return False
+        await typed.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 @dataclass

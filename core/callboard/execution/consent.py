@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,11 +17,13 @@ from callboard.execution.grants import VERBS, Grant
 class Consent:
     """Asks one question at a time, and each only once a run. With nobody to ask, it is a no."""
 
-    def __init__(self, environment: Environment, grant: Grant, asking: Callable[[], None]) -> None:
+    def __init__(
+        self, environment: Environment, grant: Grant, emit: Callable[[str, dict[str, str]], None]
+    ) -> None:
         self.grant = grant
         """The run's grant, with the rights that its user has since agreed to."""
         self._environment = environment
-        self._asking = asking
+        self._emit = emit
         self._answers: dict[str, bool] = {}
         self._lock = asyncio.Lock()
 
@@ -45,6 +48,10 @@ class Consent:
             return False
         async with self._lock:
             if subject not in self._answers:
-                self._asking()
-                self._answers[subject] = await in_thread(partial(ask, question))
+                self._emit("run:ask", {"question": question})
+                try:
+                    answer = await in_thread(partial(ask, question))
+                    self._answers[subject] = await answer if inspect.isawaitable(answer) else answer
+                finally:
+                    self._emit("run:answer", {"question": question})
             return self._answers[subject]

@@ -79,7 +79,7 @@ class Executor:
         self._events = events
         self._expand_inside = expand_inside
         grant = Grant.from_json(header.grant)
-        self.consent = Consent(environment, grant, lambda: self.emit("run:ask", {}))
+        self.consent = Consent(environment, grant, self.emit)
         self._limits = environment.limits
 
     def emit(self, name: str, data: Mapping[str, Any]) -> None:

@@ -25,25 +25,45 @@ def bind(schema: Schema | None, input: Any, task: str | None, *, inherited: bool
         return input
     if "properties" not in schema and schema.get("type") != "object":
         return task if input is None else input
-    properties, required = schema.get("properties", {}), schema.get("required", ())
     if isinstance(input, dict):
-        closed = inherited and schema.get("additionalProperties") is False
-        bound = {key: input[key] for key in properties if key in input} if closed else input
-        missing = [key for key in required if key not in bound]
-        if len(missing) == 1:
-            types = types_of(schema, properties.get(missing[0], {}))
-            if task is not None and (not types or "string" in types):
-                return bound | {missing[0]: task}
-            if inherited and len(required) == 1 and (not types or "object" in types):
-                return {missing[0]: input}
-        return bound
-    targets = [*required] or ([] if inherited and task else [*properties])
-    if len(targets) != 1:
+        return _bind_object(schema, input, task, inherited=inherited)
+    target = _sole_parameter(schema)
+    if target is None:
         return {} if input is None or inherited else input
-    types = types_of(schema, properties.get(targets[0], {}))
-    prefers_task = task is not None and inherited and (not types or "string" in types)
-    value = task if input is None or prefers_task else input
-    return {} if value is None else {targets[0]: value}
+    optional, takes_text = not schema.get("required"), _takes(schema, target, "string")
+    if task is not None and takes_text and (input is None or inherited):
+        return {target: task}
+    value = task if input is None else input
+    # What nobody meant for an optional parameter of another type is no reason to fail.
+    stray = optional and isinstance(value, str) and not takes_text and (inherited or input is None)
+    return {} if value is None or stray else {target: value}
+
+
+def _bind_object(
+    schema: Schema, input: dict[str, Any], task: str | None, *, inherited: bool
+) -> Any:
+    bound = input
+    if inherited and schema.get("additionalProperties") is False:
+        bound = {key: input[key] for key in schema.get("properties", ()) if key in input}
+    required = schema.get("required", ())
+    missing = [key for key in required if key not in bound]
+    if len(missing) != 1:
+        return bound
+    if task is not None and _takes(schema, missing[0], "string"):
+        return bound | {missing[0]: task}
+    if inherited and len(required) == 1 and _takes(schema, missing[0], "object"):
+        return {missing[0]: input}
+    return bound
+
+
+def _sole_parameter(schema: Schema) -> str | None:
+    names = [*schema.get("required", ())] or [*schema.get("properties", ())]
+    return names[0] if len(names) == 1 else None
+
+
+def _takes(schema: Schema, key: str, kind: str) -> bool:
+    types = types_of(schema, schema.get("properties", {}).get(key))
+    return not types or kind in types
 
 
 def input_problems(agent: Agent, input: Any, unknown: Collection[str] = ()) -> list[Problem]:

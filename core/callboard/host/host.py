@@ -40,12 +40,16 @@ class Hook(Generic[R]):
     """Returns the record that a returned value stands for, or None if it is of a wrong type."""
     namespaced: bool = False
     """Whether names are the plugin's own, so that two plugins cannot clash."""
+    mixed: bool = False
+    """Whether its records are of several types, each with names of its own."""
 
     @classmethod
     def of(cls, name: str, *types: type[R]) -> Hook[R]:
         """Describe a hook that returns instances of `types`."""
         expects = " or ".join(each.__name__ for each in types)
-        return cls(name, expects, lambda value: value if isinstance(value, types) else None)
+        return cls(
+            name, expects, lambda v: v if isinstance(v, types) else None, mixed=len(types) > 1
+        )
 
 
 @dataclass(frozen=True)
@@ -95,11 +99,12 @@ class Host:
                     records = list(self._call(hook, plugin))
             for record in records:
                 name = f"{plugin.name}:{record.name}" if hook.namespaced else record.name
-                if owner := collected.get(name):
+                key = f"{type(record).__name__} {name}" if hook.mixed else name
+                if owner := collected.get(key):
                     message = f"{hook.name} adds '{name}', which plugin {owner.plugin.name} has."
                     plugin.report("plugin-clash", message, "Rename one, or disable one plugin.")
                 else:
-                    collected[name] = Added(plugin, record)
+                    collected[key] = Added(plugin, record)
                     kind = hook.name.removeprefix("callboard_")
                     plugin.adds.setdefault(kind, []).append(record.name)
         return collected

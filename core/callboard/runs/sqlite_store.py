@@ -1,3 +1,4 @@
+# ruff: noqa: S608 - queries are joined from constants only
 """The durable run store: one SQLite file, and a lock file for each run that is being driven."""
 
 from __future__ import annotations
@@ -23,13 +24,24 @@ MIGRATIONS = (
             created REAL NOT NULL, updated REAL NOT NULL)""",
         # Apart from `runs`, so that listing them and changing a status touch no large value.
         "CREATE TABLE headers (run TEXT PRIMARY KEY, data TEXT NOT NULL)",
+        # A record's number is its run's number, shifted, plus its place in that run. So a run's
+        # records lie together with no index, and a commit writes one page.
         """CREATE TABLE journal (
-            number INTEGER PRIMARY KEY, run TEXT NOT NULL,
+            number INTEGER PRIMARY KEY,
             key TEXT NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL)""",
-        "CREATE INDEX journal_by_run ON journal (run)",
-        "CREATE UNIQUE INDEX first_signal ON journal (run, key) WHERE kind = 'signal'",
+        "CREATE UNIQUE INDEX first_signal ON journal (number >> 32, key) WHERE kind = 'signal'",
     ),
 )
+_RUN = "(SELECT number FROM runs WHERE id = ?1)"
+_IN_RUN = f"number BETWEEN {_RUN} << 32 AND ({_RUN} << 32) + 0xFFFFFFFF"
+_APPEND = f"""INSERT OR IGNORE INTO journal
+    SELECT coalesce((SELECT max(number) FROM journal WHERE {_IN_RUN}), number << 32) + 1, ?2, ?3, ?4
+    FROM runs WHERE id = ?1"""
+_READ = f"""SELECT key, kind, data FROM journal
+    WHERE number BETWEEN ({_RUN} << 32) + ?2 + 1 AND ({_RUN} << 32) + 0xFFFFFFFF ORDER BY number"""
+_SIGNALS = f"""SELECT key, kind, data FROM journal INDEXED BY first_signal
+    WHERE number >> 32 = {_RUN} AND kind = 'signal'"""
+_FORGET = f"DELETE FROM journal WHERE {_IN_RUN}"
 
 
 class SqliteStore:
@@ -60,24 +72,24 @@ class SqliteStore:
     def append(self, run_id: str, records: Sequence[Record]) -> None:
         """Add the records in one commit."""
         rows = [(run_id, key, kind, to_json(data).decode()) for key, kind, data in records]
+        status = last_status(records)
+        if len(rows) == 1 and not status:  # One statement is a transaction by itself, and quicker.
+            with self._database.reading() as connection:
+                connection.execute(_APPEND, rows[0])
+            return
         with self._database.writing() as connection:
-            connection.executemany("INSERT OR IGNORE INTO journal VALUES (NULL, ?, ?, ?, ?)", rows)
-            if status := last_status(records):
+            connection.executemany(_APPEND, rows)
+            if status:
                 query = "UPDATE runs SET status = ?, updated = ? WHERE id = ?"
                 connection.execute(query, (status, time.time(), run_id))
 
     def read(self, run_id: str, skip: int = 0) -> list[Record]:
         """Return the journal."""
-        query = (
-            "SELECT key, kind, data FROM journal WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?"
-        )
-        return self._records(query, run_id, skip)
+        return self._records(_READ, run_id, skip)
 
     def signals(self, run_id: str) -> list[Record]:
         """Return the signals."""
-        query = """SELECT key, kind, data FROM journal INDEXED BY first_signal
-                   WHERE run = ? AND kind = 'signal'"""
-        return self._records(query, run_id)
+        return self._records(_SIGNALS, run_id)
 
     def summaries(
         self, project: str | None, status: str | None, limit: int | None, offset: int
@@ -96,7 +108,7 @@ class SqliteStore:
         """Forget runs, and give their space back."""
         rows = [(run_id,) for run_id in run_ids]
         with self._database.writing() as connection:
-            connection.executemany("DELETE FROM journal WHERE run = ?", rows)
+            connection.executemany(_FORGET, rows)
             connection.executemany("DELETE FROM headers WHERE run = ?", rows)
             connection.executemany("DELETE FROM runs WHERE id = ?", rows)
         for run_id in run_ids:

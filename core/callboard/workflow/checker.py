@@ -89,6 +89,7 @@ class _Check:
         self._plan = Plan(workflow, tier, self._origin.path)
         self._values = Values(workflow, self._report, checker.limits)
         self._agents: dict[str, Agent] = {}
+        self._fitted: set[object] = set()
 
     def run(self, input: Any, scope: Scope) -> Plan:
         workflow = self._workflow
@@ -277,8 +278,14 @@ class _Check:
         if agent is None:
             return ANYTHING
         self._apply_rules(step, name, agent, site, at)
+        # A long chain repeats a few pairs of agents, and each pair needs checking only once.
+        plain = step.input is None and step.task is None and isinstance(value, Unknown)
+        pair = (agent, id(value.schema)) if plain and value.schema else None
         try:
-            self._fit(step, agent.id, agent.input_schema, partial(input_problems, agent), value, at)
+            if pair is None or pair not in self._fitted:
+                problems_of = partial(input_problems, agent)
+                self._fit(step, agent.id, agent.input_schema, problems_of, value, at)
+                self._fitted.add(pair)
             return Unknown.of(agent.output_schema)
         except CallboardError as error:
             self._report((*at, "agent"), "unusable-agent", error.message, error.fix)

@@ -12,6 +12,7 @@ import pydantic
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment, StrPath
 from callboard.base.errors import CallboardError, NotFoundError, ValidationError
+from callboard.base.files import is_within
 from callboard.base.imports import resolve
 from callboard.base.names import did_you_mean, fold, slug
 from callboard.base.reading.data import read_data
@@ -24,6 +25,8 @@ from callboard.workflow.model import Workflow
 from callboard.workflow.origin import Origin
 
 _ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
+Entry = tuple[str | None, Workflow | Path]
+"""A workflow or its file, and the plugin that ships it: None for the project's own."""
 
 
 class Library:
@@ -38,29 +41,7 @@ class Library:
         text = os.fspath(name)
         if text.lower().endswith(_ENDINGS) or os.sep in text or "/" in text:
             return self._by_path(Path(text).expanduser(), near)
-        plugin, _, short = slug(text).rpartition(":")
-        entries = [each for each in self._entries() if plugin in ("", each[0] or "project")]
-        # A file is found by its name even when it is broken, so that the user learns why.
-        for owner in dict.fromkeys([near and near.origin.plugin, None]):
-            for shipper, item in entries:
-                if shipper == owner and isinstance(item, Path) and slug(item.stem) == short:
-                    return self._load(shipper, item)
-        known = [each for each in self._load_all(entries) if isinstance(each, Workflow)]
-        matches = [each for each in known if slug(each.id) == short]
-        for owner in dict.fromkeys([near and near.origin.plugin, None]):
-            matches = [each for each in matches if each.origin.plugin == owner] or matches
-        if len(matches) > 1:
-            options = ", ".join(
-                each.qualified_id if each.origin.plugin else str(each.origin.path)
-                for each in matches
-            )
-            raise ValidationError(f"The name '{text}' is ambiguous.", fix=f"Use one of {options}.")
-        if not matches:
-            fix = did_you_mean(
-                short, [w.id for w in known], "'callboard workflow list' shows them."
-            )
-            raise NotFoundError(f"There is no workflow '{text}'.", fix=fix)
-        return matches[0]
+        return self._by_name(text, near.origin.plugin if near else None)
 
     def everything(self) -> list[Workflow | Diagnostic]:
         """Return each workflow that has a name, or why it cannot be read."""
@@ -101,29 +82,49 @@ class Library:
             if refusal:
                 raise refusal
 
+    def _by_name(self, name: str, near: str | None) -> Workflow:
+        """Look in the plugin `near`, then in the project, then in every plugin."""
+        plugin, _, short = slug(name).rpartition(":")
+        entries = [each for each in self._entries() if plugin in ("", each[0] or "project")]
+        known: list[str] = []
+        for owners in ({near}, {None}, {owner for owner, _ in entries}):
+            own = [(owner, item) for owner, item in entries if owner in owners]
+            # A file answers to its name even when it is broken, so that the user learns why.
+            named = [
+                (o, item) for o, item in own if isinstance(item, Path) and slug(item.stem) == short
+            ]
+            found = [self._load(*each) for each in named] or self._with_id(short, own, known)
+            if len(found) > 1:
+                options = ", ".join(str(each.origin.path or each.qualified_id) for each in found)
+                raise ValidationError(f"'{name}' is ambiguous.", fix=f"Use one of {options}.")
+            if found:
+                return found[0]
+        fix = did_you_mean(short, known, "'callboard workflow list' shows them.")
+        raise NotFoundError(f"There is no workflow '{name}'.", fix=fix)
+
+    def _with_id(self, wanted: str, entries: list[Entry], seen: list[str]) -> list[Workflow]:
+        workflows = [each for each in self._load_all(entries) if isinstance(each, Workflow)]
+        seen += [each.id for each in workflows]
+        return [each for each in workflows if slug(each.id) == wanted]
+
     def _by_path(self, path: Path, near: Workflow | None) -> Workflow:
-        project, parent = self._environment.project, near.origin.path if near else None
-        bases = (
-            [Path(parent).parent, project] if parent else [project] if near else [Path(), project]
-        )
-        for base in (*bases, project / "workflows"):
-            if (file := Path(os.path.abspath(base / path))).exists():
-                if near and not near.origin.plugin and (need := self._outside(file, parent)):
+        """Look beside the workflow `near`, or in the working folder, and then in the project."""
+        project, origin = self._environment.project, near.origin if near else Origin()
+        first = Path(origin.path).parent if origin.path else project if near else Path()
+        for base in (first, project, project / "workflows"):
+            if os.path.exists(file := Path(os.path.abspath(base / path))):
+                if near and not origin.plugin and (need := self._outside(file, origin.path)):
                     self._environment.trust.require(need)
-                return self.read(file, near.origin.plugin if near else None)
+                return self.read(file, origin.plugin)
         raise NotFoundError(f"There is no workflow file {path}.", fix="Check the path.")
 
     def _outside(self, file: Path, named_by: str | None = None) -> Need | None:
-        real = file.resolve()
-        homes = [
-            self._environment.project,
-            *([Path(named_by).resolve().parent] if named_by else []),
-        ]
-        if any(map(real.is_relative_to, homes)):
+        real, project = os.path.realpath(file), self._environment.project
+        if is_within(real, project, Path(named_by).parent.resolve() if named_by else project):
             return None
         return Need(f"{real}, outside the project", path=named_by or str(file))
 
-    def _entries(self) -> Iterator[tuple[str | None, Workflow | Path]]:
+    def _entries(self) -> Iterator[Entry]:
         yield from ((None, file) for file in _files(self._environment.project / "workflows"))
         for added in self._host.collect(WORKFLOWS).values():
             plugin, item = added.plugin.name, added.record.item
@@ -137,9 +138,7 @@ class Library:
             self._environment.trust.require(need)
         return self.read(item, plugin)
 
-    def _load_all(
-        self, entries: list[tuple[str | None, Workflow | Path]]
-    ) -> Iterator[Workflow | Diagnostic]:
+    def _load_all(self, entries: list[Entry]) -> Iterator[Workflow | Diagnostic]:
         for plugin, item in entries:
             try:
                 yield self._load(plugin, item)

@@ -69,6 +69,7 @@ class Runs:
         task: str | None = None,
         run_id: str | None = None,
         grant: Grant | None = None,
+        trace_id: str | None = None,
         wait: bool = True,
     ) -> Run:
         """Check a workflow and run it. A `run_id` that exists means that run, not a new one."""
@@ -76,7 +77,9 @@ class Runs:
             workflow = self._shop.library.find(workflow)
         input = accept(workflow, _as_json(input), task)
         if not (run_id and self._store.header(run_id)):
-            header, plan = self._freeze(workflow, input, task, run_id, grant or self._grant)
+            header, plan = self._freeze(
+                workflow, input, task, run_id, grant or self._grant, trace_id
+            )
             # Claimed first, so that nobody takes the new run for an interrupted one.
             release = self._claim(header.id)
             try:
@@ -261,7 +264,13 @@ class Runs:
     prune_sync = blocking(prune)
 
     def _freeze(
-        self, workflow: Workflow, input: Any, task: str | None, run_id: str | None, grant: Grant
+        self,
+        workflow: Workflow,
+        input: Any,
+        task: str | None,
+        run_id: str | None,
+        grant: Grant,
+        trace_id: str | None,
     ) -> tuple[RunHeader, Plan]:
         if run_id is not None and not re.fullmatch(r"\w[\w.:@-]{0,199}", run_id):
             fix = "Use up to 200 letters, digits, '_', '-', '.', ':' and '@'."
@@ -270,7 +279,7 @@ class Runs:
         header = RunHeader(
             id=run_id or os.urandom(6).hex(),
             workflow=workflow.qualified_id,
-            trace_id=os.urandom(16).hex(),
+            trace_id=trace_id or os.urandom(16).hex(),
             created=time.time(),
             plan=plan.to_json(),
             input=input,
@@ -383,4 +392,5 @@ def _as_json(input: Any) -> Any:
     try:
         return from_json(to_json(input, inf_nan_mode="null", by_alias=True))
     except (PydanticSerializationError, ValueError) as error:
-        raise ValidationError(f"The input cannot be stored: {error}.") from error
+        fix = "Use JSON values, and text that is valid UTF-8."
+        raise ValidationError(f"The input cannot be stored: {error}.", fix=fix) from error

@@ -51,7 +51,7 @@ def test_the_rarer_of_two_near_capabilities_is_the_miss(agent_file, cli):
 
 def test_overlays_and_workflows_are_checked_against_the_catalog(agent_file, write, cli):
     agent_file("agents/writer.md")
-    write("callboard.toml", "\n[agents.writter]\npriority = 1")
+    write("callboard.toml", "# Ours\n[agents.writter]\npriority = 1")
     write("workflows/w.yaml", "steps:\n  - id: a\n    agent: ghost")
 
     result = cli("check")

@@ -113,8 +113,10 @@ def test_generated_workflows_end_alike_on_every_engine(steps, cut):
 
         # Lose the journal's tail, as a crash would have kept it from being written.
         with closing(sqlite3.connect(Path(folder, "home/runs.db"))) as database, database:
-            last = "(SELECT max(number) FROM journal)"
-            database.execute(f"DELETE FROM journal WHERE number > ? * {last}", (cut,))
+            numbers = database.execute("SELECT number FROM journal ORDER BY 1").fetchall()
+            database.executemany(
+                "DELETE FROM journal WHERE number = ?", numbers[int(cut * len(numbers)) :]
+            )
         resumed = asyncio.run(resume(board_in(folder, "sqlite"), workflow))
 
     assert (resumed.status, resumed.output) == (in_memory.status, in_memory.output)
