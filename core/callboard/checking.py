@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -93,6 +93,11 @@ def check(shop: Workshop, cases: StrPath | None) -> Findings:
         # An isolated board lacks the agents of plugins and of the project, by design.
         elif not shop.registry.isolated:
             found += review(shop, each).diagnostics
+    told = {each.message for each in found}
+    for need in _needs_of_files(shop, ()):
+        # Only a note: checking a project should not take trusting it.
+        if not shop.environment.trust.covers(need) and need.warning().message not in told:
+            found.append(replace(need.warning(), level="note"))
     summary = None
     if cases is not None:
         select = partial(shop.pipeline.select, catalog)
@@ -104,8 +109,13 @@ def check(shop: Workshop, cases: StrPath | None) -> Findings:
 
 def needs(shop: Workshop, workflows: Iterable[StrPath]) -> list[Need]:
     """Return all that the project's files, and these workflows, name and that takes trust."""
+    found = [*shop.environment.needs(), *_needs_of_files(shop, workflows)]
+    return list({need.digest(): need for need in found}.values())
+
+
+def _needs_of_files(shop: Workshop, workflows: Iterable[StrPath]) -> list[Need]:
     catalog = shop.registry.catalog
-    found = [*shop.environment.needs(), *catalog.needs, *shop.library.needs()]
+    found = [*catalog.needs, *shop.library.needs()]
     agents = list(catalog.entries)
     for workflow in [*shop.library.everything(), *map(shop.library.find, workflows)]:
         if isinstance(workflow, Workflow):
@@ -117,4 +127,4 @@ def needs(shop: Workshop, workflows: Iterable[StrPath]) -> list[Need]:
         for agent in (each for each in agents if each.tier == "project"):
             with added.plugin.guard("plugin-hook", f"The trust rule {added.record.name}"):
                 found += resolve(added.record.needs)(agent, shop.environment)
-    return list({need.digest(): need for need in found}.values())
+    return found

@@ -23,6 +23,7 @@ class Progress(ExitStack):
         self.run_id: str | None = None
         self._quiet = quiet
         self._asking = False
+        self._lone: str | None = None
         self._working: dict[str, str] = {}
         self._texts: dict[str, str] = {}
         self._status: Status | None = None
@@ -30,7 +31,7 @@ class Progress(ExitStack):
     def __call__(self, event: Event) -> None:
         """Take in an event."""
         if event.name == "run:start" and event.run_id != self.run_id:
-            self.run_id = event.run_id
+            self.run_id, self._lone = event.run_id, event.data["workflow"]
             self._line(f"run {event.run_id}")
         if self._quiet:
             return
@@ -48,10 +49,11 @@ class Progress(ExitStack):
         elif event.name == "handoff:complete":
             self._working.pop(key, None)
             self._texts.pop(key, None)
-            outcome = data["error"]["message"] if data["error"] else data["status"]
-            outcome = {"running": "expands"}.get(outcome, outcome).partition("\n")[0]
-            failed = "failed: " * bool(data["error"])
-            self._line(f"  {key} ({data['agent']}, {data['seconds']:.2f} s) {failed}{outcome}")
+            outcome = {"running": "expands"}.get(data["status"], data["status"])
+            why = f": {data['error']['message']}".partition("\n")[0] if data["error"] else ""
+            # The error of a lone agent ends the run, and is printed then.
+            why = "" if key == self._lone else why
+            self._line(f"  {key} ({data['agent']}, {data['seconds']:.2f} s) {outcome}{why}")
         if sys.stderr.isatty():
             self._refresh()
 
