@@ -17,6 +17,7 @@ from callboard import Agent, Context, Environment, Need, NotFoundError, Operatio
 
 _INTERPRETERS = {".py": sys.executable, ".sh": "sh", ".js": "node", ".mjs": "node"}
 _ERROR_TAIL = 2000
+_SECONDS_TO_END = 5
 
 
 def needs(agent: Agent, environment: Environment) -> Iterator[Need]:
@@ -89,12 +90,18 @@ async def _output(command: list[str], name: str, environment: Environment) -> st
     except (OSError, ValueError) as error:
         fix = "Make it executable, or install what runs it."
         raise OperationError(f"The script {name} cannot start: {error}.", fix=fix) from error
+    drains = [asyncio.ensure_future(drain(each)) for each in (process.stdout, process.stderr)]
     try:
-        out, err = await asyncio.gather(drain(process.stdout), drain(process.stderr))
+        out, err = await asyncio.gather(*drains)
         status = await process.wait()
     except BaseException:
         _kill(process)
-        await process.wait()
+        for each in drains:
+            each.cancel()
+        await asyncio.gather(*drains, return_exceptions=True)
+        # asyncio sees a process end only once its pipes have been read to their end.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.communicate(), _SECONDS_TO_END)
         raise
     if status:
         said = (err.strip() or out.strip())[-_ERROR_TAIL:]

@@ -100,5 +100,10 @@ def _sub_agents(file: SourceFile) -> Iterator[str]:
             message = f"The file {entry.text('config_path')} does not exist."
             entry.warn("config_path", "missing-part", message, "Correct the path.")
         else:
-            is_sound = parses(found) and isinstance(found.data, dict)
-            yield (is_sound and found.fields.text("name")) or found.path.stem
+            yield _name(found)
+
+
+def _name(member: SourceFile) -> str:
+    with suppress(CallboardError):
+        return member.fields.text("name") or member.path.stem
+    return member.path.stem

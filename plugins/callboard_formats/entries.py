@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,14 @@ from callboard import CallboardError, SourceFile
 
 def has_keys(file: SourceFile, *keys: str) -> bool:
     """Say whether the text seems to hold each key, so that other files need never be parsed."""
-    return all(re.search(rf"(?i)\b(?:{key})\W?\s*[:=\uff1a]", file.text) for key in keys)
+    try:
+        text = file.text
+    except CallboardError:
+        # A huge or binary file is worth a word only where agents are kept.
+        if "agent" in os.path.relpath(file.path, file.root.parent).lower():
+            raise
+        return False
+    return all(re.search(rf"(?i)\b(?:{key})\W?\s*[:=\uff1a]", text) for key in keys)
 
 
 def parses(file: SourceFile) -> bool:

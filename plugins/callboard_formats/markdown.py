@@ -41,16 +41,17 @@ def is_agent(file: SourceFile) -> bool:
     return True
 
 
-def describe(file: SourceFile, fields: Fields, /, **values: Any) -> Agent:
-    """Describe the agent of a header. `values` are laid over what it says."""
+def describe(file: SourceFile, fields: Fields, /, name: str | None = None, **values: Any) -> Agent:
+    """Describe the agent of a header. `name` is its default name; `values` override it."""
     dialect = DIALECTS[file.format]
     fields.respell("name", "description", *rights.KEYS)
-    if file.tool == dialect.name or dialect.has_ending(file):
+    is_remote = "runner" in values  # Its card may say the rest.
+    if not is_remote and (file.tool == dialect.name or dialect.has_ending(file)):
         for key in dialect.required:
             if not fields.text(key):
                 message = f"There is no {key}, so {dialect.name} itself may skip this file."
                 fields.warn(None, "missing-key", message, f"Add '{key}' to the header.")
-    name = values.get("name") or fields.text("name") or stem(file)
+    name = fields.text("name") or name or stem(file)
     description = fields.text("description")
     limits = rights.read_limits(fields)
     handoffs = _handoffs(fields)

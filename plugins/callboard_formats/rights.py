@@ -42,6 +42,7 @@ class Limits(TypedDict):
 def read_limits(fields: Fields) -> Limits:
     """Read every kind of limit. Where two disagree, the stricter holds."""
     tools = Outcome(None, [], None) if _is_map(fields, "tools") else _listed_tools(fields)
+    _refuse_stray_rules(fields)
     rule_keys = [key for key in ("permission", "permissions") if fields.get(key) is not None]
     rule_keys += ["tools"] * _is_map(fields, "tools")
     outcomes = [tools, *(apply_rules(fields, key) for key in rule_keys)]
@@ -77,6 +78,13 @@ def audience(*, people: bool, models: bool) -> dict[str, Any]:
     return {"tags": ["internal"]} | ({} if models else {"status": "inactive"})
 
 
+def _refuse_stray_rules(fields: Fields) -> None:
+    for key, value in fields.rest().items():
+        if value == "deny" and fold(key) not in ("permission", "permissions"):
+            fix = "Indent it below 'permission'."
+            raise fields.error(key, f"The rule for '{key}' is not among the permissions.", fix)
+
+
 def _is_map(fields: Fields, key: str) -> bool:
     return isinstance(fields.get(key), dict)
 
@@ -94,7 +102,10 @@ def _listed_tools(fields: Fields) -> Outcome:
         return Outcome(None, [], None)
     # The agents of a Claude Code plugin name each other as `plugin:name`.
     delegates = [name.rpartition(":")[2] for name in agents_named_in(tools)]
-    return Outcome(None if "*" in tools else tools, [], delegates or None)
+    # A star among other names may be a bullet or a slip, and must not allow everything.
+    return Outcome(
+        None if tools == ["*"] else [t for t in tools if t != "*"], [], delegates or None
+    )
 
 
 def _rules(fields: Fields, key: str, *, spaces: bool) -> list[str] | None:

@@ -18,11 +18,13 @@ _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 # A comma inside brackets belongs to its item: `Read, Agent(a, b)` is two names.
-_ITEM = r"(?:\([^()]*\)|[^,;\n\uff0c\u3001{extra}])+"
+_ITEM = r"(?:\([^()]*\)|[^,;\n\u3001{extra}])+"
 _COMMA_ITEM = re.compile(_ITEM.format(extra=""))
 _SPACE_ITEM = re.compile(_ITEM.format(extra=r"\s"))
 # Real keys that lie one slip from a limit's: `agents`, `mode` and `status`.
 _NOT_SLIPS = frozenset({"agent", "model", "modes", "stats", "states"})
+_DASH = re.compile(r"(\([^()]*\))|(?<!\S)-(?!-)")
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WRAPPING = "\"'`\u201c\u201d\u2018\u2019"
 
 
@@ -78,8 +80,8 @@ class Fields:
         if texts is None:
             return None
         pattern = _SPACE_ITEM if spaces else _COMMA_ITEM
-        items = (item for text in texts for item in pattern.findall(_unbracket(text)))
-        return tuple(dict.fromkeys(filter(None, (i.strip().strip(_WRAPPING) for i in items))))
+        items = (item for text in texts for item in pattern.findall(_as_list(text)))
+        return tuple(dict.fromkeys(filter(None, map(_bare_name, items))))
 
     def flag(self, *spellings: str) -> bool | None:
         """Return a boolean, which may be written `yes`, `no`, `on` or `off`."""
@@ -93,7 +95,7 @@ class Fields:
         if word is None:
             return None
         for option, meaning in among.items():
-            if fold(option) == fold(word.strip(_WRAPPING)):
+            if fold(option) == fold(_bare_name(word)):
                 return meaning
         message = f"'{spellings[0]}' cannot be '{word}'."
         fix = did_you_mean(word, among, f"Use {expected or ', '.join(among)}.")
@@ -153,7 +155,7 @@ class Fields:
     def respell(self, *keys: str) -> None:
         """Take a key that is one slip from one of `keys` for it, so that a typo lifts no limit."""
         for folded in [each for each in self._keys if each not in self._asked]:
-            if meant := _meant(folded, keys):
+            if meant := meant_key(folded, keys):
                 written = self._keys.pop(folded)
                 self._keys.setdefault(fold(meant), []).extend(written)
                 message = f"The key '{written[0]}' was read as '{meant}'."
@@ -205,7 +207,8 @@ class Fields:
 
 
 @lru_cache(maxsize=4096)
-def _meant(folded: str, keys: tuple[str, ...]) -> str | None:
+def meant_key(folded: str, keys: tuple[str, ...]) -> str | None:
+    """Return the one of `keys` that a folded key is a slip for, if any."""
     from difflib import get_close_matches
 
     known = {fold(key): key for key in keys}
@@ -215,8 +218,18 @@ def _meant(folded: str, keys: tuple[str, ...]) -> str | None:
     return next((known[each] for each in get_close_matches(folded, alike, 1, 0.8)), None)
 
 
-def _unbracket(text: str) -> str:
-    return text[1:-1] if text.startswith("[") and text.endswith("]") else text
+def _as_list(text: str) -> str:
+    """Turn what is left of a list's brackets and dashes into commas."""
+    text = text.translate(_HALF_WIDTH)
+    if text.startswith("[") and (text.endswith("]") or "]" not in text):
+        text = text[1:]
+    if text.count("]") > text.count("["):
+        text = text.removesuffix("]")
+    return _DASH.sub(lambda found: found[1] or ",", text)
+
+
+def _bare_name(item: str) -> str:
+    return re.sub(r"(?<=\w)\.$", "", item.strip().strip(_WRAPPING))
 
 
 def _kind(value: Any) -> str:

@@ -12,6 +12,8 @@ from callboard.base.reading.document import Document
 _PIECE = re.compile(r""""(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/|[\[\]{},:\n]""", re.DOTALL)
 _VALUE_THEN_KEY = re.compile(r'(["\]}\d]|true|false|null)(?=[ \t]*\n\s*")')
 _CURLY = re.compile('("(?:[^"\\\\\n]|\\\\.)*+")|[\u201c\u201d]')
+_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
+_PYTHON = re.compile(r"""("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|\b(?:True|False|None)\b""")
 
 
 def parse(document: Document, text: str) -> Any:
@@ -37,6 +39,7 @@ def parse(document: Document, text: str) -> Any:
     import json5
 
     straight = _CURLY.sub(lambda match: match[1] or '"', text)
+    straight = _PYTHON.sub(lambda match: match[1] or _CONSTANTS[match[0]], straight)
     for attempt in dict.fromkeys([text, straight, _VALUE_THEN_KEY.sub(r"\1,", straight)]):
         try:
             value = json5.loads(attempt, object_pairs_hook=unique, parse_constant=str)

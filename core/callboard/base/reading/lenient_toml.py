@@ -1,4 +1,4 @@
-"""TOML as people type it: `True`, curly quotes and no-break spaces."""
+"""TOML as people type it: `True`, a colon for `=`, curly quotes and no-break spaces."""
 
 from __future__ import annotations
 
@@ -51,6 +51,7 @@ def _finite(text: str) -> float | str:
 
 def _mend(line: str) -> str:
     line = re.sub(r"^[^\"']*", lambda head: re.sub(r"[^\S\t]", " ", head[0]), line)
+    line = re.sub(r"^(\s*[\w-]+)\s*:\s*", r"\1 = ", line)
     line = re.sub(r"(?i)(=\s*)(true|false)\b", lambda flag: flag[0].lower(), line)
     return line if '"' in line else re.sub("[\u201c\u201d]", '"', line)
 

@@ -14,6 +14,7 @@ from callboard.base.reading.strict_yaml import YamlSyntaxError
 
 PROSE_KEYS = frozenset(
     {"description", "instructions", "instruction", "prompt", "task", "approval", "reason", "goal"}
+    | {"role", "backstory", "argumenthint"}
 )
 """Keys that hold sentences, in which a colon or a `#` is most likely a part of the text."""
 
@@ -22,6 +23,7 @@ _ODD_SPACES = "\u00a0\u2007\u202f\u3000"
 _ENTRY = re.compile(r"(?P<head> *(?:- +)?(?P<key>[\w-]+) *: +)(?P<value>\S.*?) *")
 _TIGHT_ENTRY = re.compile(r"( *(?:- +)?[A-Za-z][\w-]*)(?::(?![ /])|\uff1a *| *= *)(\S.*)")
 _BLOCK_START = re.compile(r"( *(?:- +)*)(?:.*: +)?[|>][-+0-9]*(?: +#.*)? *")
+_QUOTED_ITEMS = re.compile(r"""(?:"[^"]*"|'[^']*')(?: *, *(?:"[^"]*"|'[^']*'))+,?""")
 _CLOSERS = {"[": "]", "{": "}"}
 
 Repair = Callable[[str], "tuple[str, str] | None"]
@@ -41,9 +43,9 @@ def parse(document: Document, text: str) -> Any:
             if repairs > _MOST_REPAIRS or not (
                 _repair_all(document, lines, _tabs) or _repair_near(document, lines, error)
             ):
-                fix = "Check the indentation there, and put text with punctuation in quotes."
                 line = min([*error.lines[:1], text.rstrip().count("\n") + 1])
-                raise document.error(f"This is not valid YAML: {error}.", fix, line) from error
+                message = f"This is not valid YAML: {error}."
+                raise document.error(message, error.fix, line) from error
 
 
 def _repair_all(document: Document, lines: list[str], *repairs: Repair) -> bool:
@@ -70,10 +72,10 @@ def _repair_all(document: Document, lines: list[str], *repairs: Repair) -> bool:
 def _repair_near(document: Document, lines: list[str], error: YamlSyntaxError) -> bool:
     """Mend one of the lines that the parser stumbled at. It often stumbles a line late."""
     numbers = [*error.lines, *(number - 1 for number in error.lines)]
-    for repair in (_tight_colon, _open_bracket, _bare_text):
+    for repair in (_tight_colon, _bullet, _bare_key, _open_bracket, _bare_list, _bare_text):
         for number in numbers:
             if 0 < number <= len(lines) and (mended := repair(lines[number - 1])):
-                if repair is not _tight_colon and _continues(lines, number):
+                if repair in (_open_bracket, _bare_text) and _continues(lines, number):
                     continue
                 lines[number - 1], problem = mended
                 _warn(document, problem, number)
@@ -137,6 +139,26 @@ def _tight_colon(line: str) -> tuple[str, str] | None:
     return None
 
 
+def _bullet(line: str) -> tuple[str, str] | None:
+    if item := re.fullmatch(r"( *)(?:[*\u2022\u2013] +|-(?=[A-Za-z\"']))(.+)", line):
+        return f"{item[1]}- {item[2]}", "An item of a list did not start with '- '; write '- item'"
+    return None
+
+
+def _bare_key(line: str) -> tuple[str, str] | None:
+    if entry := re.fullmatch(r"( *)(\*[^:]*?) *(:(?: .*)?)", line):
+        problem = "A key that starts with '*' was read as text; put it in quotes"
+        return entry[1] + quote(entry[2]) + entry[3], problem
+    return None
+
+
+def _bare_list(line: str) -> tuple[str, str] | None:
+    entry = _ENTRY.fullmatch(line)
+    if not entry or fold(entry["key"]) in PROSE_KEYS or not _QUOTED_ITEMS.fullmatch(entry["value"]):
+        return None
+    return f"{entry['head']}[{entry['value']}]", "Quoted items were read as a list; add brackets"
+
+
 def _open_bracket(line: str) -> tuple[str, str] | None:
     entry = _ENTRY.fullmatch(line)
     closer = entry and _CLOSERS.get(entry["value"][0])
@@ -151,7 +173,9 @@ def _bare_text(line: str) -> tuple[str, str] | None:
         return None
     value, prose = entry["value"], fold(entry["key"]) in PROSE_KEYS
     # Elsewhere, a colon or a bracket may be structure gone wrong, which must not become text.
-    if not prose and not value.startswith("{{") and re.search(r"^[\[{\"']|^\S+ +[\w-]+: ", value):
+    is_open_quote = value[0] in "\"'" and value.count(value[0]) == 1 and ": " not in value
+    is_text = prose or is_open_quote or value.startswith("{{")
+    if not is_text and re.search(r"^[\[{\"']|^\S+ +[\w-]+: ", value):
         return None
     problem = f"The value of '{entry['key']}' is not valid YAML and was read as text"
     return entry["head"] + quote(unquote(value)), f"{problem}; put it in quotes"

@@ -23,9 +23,10 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]{1,30}\.[0-9]*|[0-9](?=[eE]))([eE][-+]
 class YamlSyntaxError(Exception):
     """The text is not YAML. `lines` are where to look, likeliest first."""
 
-    def __init__(self, problem: str, *lines: int) -> None:
+    def __init__(self, problem: str, *lines: int, fix: str | None = None) -> None:
         super().__init__(problem)
         self.lines = lines
+        self.fix = fix or "Check the indentation there, and put text with punctuation in quotes."
 
 
 def parse(document: Document, text: str) -> Any:
@@ -36,8 +37,11 @@ def parse(document: Document, text: str) -> Any:
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
         raise YamlSyntaxError(error.problem or "invalid syntax", *marks) from error
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise YamlSyntaxError("it holds a control character", line) from error
+        # The parser counts its position in bytes, so look for the character itself.
+        character = chr(error.character)
+        line = text.count("\n", 0, max(text.find(character), 0)) + 1
+        problem = f"it holds the control character {character!r}"
+        raise YamlSyntaxError(problem, line, fix="Remove it.") from error
 
 
 class _Builder:
