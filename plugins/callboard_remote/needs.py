@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from callboard import Agent, Context, Environment, Need
-from callboard_remote.a2a.cards import addresses
+from callboard_remote.a2a.cards import named_by_file
 from callboard_remote.langgraph.application import Application
 from callboard_remote.secrecy import bare
 
@@ -17,13 +17,11 @@ def needs(agent: Agent, environment: Environment) -> Iterator[Need]:
     extra = agent.extra
     if agent.runner == "langgraph" and "graph" in extra:
         yield Application.of(agent, environment).need()
-    elif agent.runner == "a2a" and "entry" not in extra:
-        urls = [extra["card_url"]] if "card_url" in extra else addresses(extra.get("card"))
+    elif agent.runner == "a2a" and (urls := named_by_file(extra)):
         what = f"the A2A agent at {', '.join(map(bare, urls))}"
         if variables := re.findall(r"\$\{?(\w+)", json.dumps(extra.get("auth"))):
             what += f", with your {', '.join(f'${name}' for name in variables)}"
-        if urls:
-            yield Need(what, [urls, extra.get("auth")], path=agent.path, line=agent.line)
+        yield Need(what, [urls, extra.get("auth")], path=agent.path, line=agent.line)
 
 
 async def require_trust(context: Context) -> None:

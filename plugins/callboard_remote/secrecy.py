@@ -11,7 +11,9 @@ from typing import Any
 from callboard import CallboardError, OperationError, ValidationError
 
 _PLACEHOLDER = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^{}]*))?\}")
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential|authorization|cookie")
+_SECRET_NAME = re.compile(
+    r"(?i)key(?!word|board)|token(?!s|iz)|secret|passw|credential|authorization|cookie"
+)
 _IN_ADDRESS = re.compile(r"(?i)://[^/:@\s]*:([^/@\s]+)@|[?&][\w-]*(?:key|token|sig)\w*=([^&\s]+)")
 _SHORTEST = 6
 """Hiding less than this would garble ordinary words."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 EXTENSION = "urn:callboard:skills:1"
@@ -15,6 +16,16 @@ def addresses(card: Any) -> list[str]:
     interfaces = [*tables(card, "supportedInterfaces"), *tables(card, "supported_interfaces")]
     interfaces += [card, *tables(card, "additionalInterfaces")] if isinstance(card, dict) else []
     return [*dict.fromkeys(str(each["url"]) for each in interfaces if each.get("url"))]
+
+
+def named_by_file(extra: Mapping[str, Any]) -> list[str] | None:
+    """Return the addresses that an agent's file has us call, or None for a source's agent.
+
+    A header can put any key in `extra`, so trusting and running must both decide by this.
+    """
+    if "card_url" in extra:
+        return [str(extra["card_url"])]
+    return addresses(extra["card"]) if "card" in extra else None
 
 
 def skill_details(card: Card) -> dict[str, Any] | None:

@@ -12,6 +12,7 @@ from uuid import NAMESPACE_URL, uuid5
 import httpx
 from a2a.client import Client, ClientConfig, ClientFactory
 from a2a.client.card_resolver import parse_agent_card
+from a2a.helpers import new_data_part
 from a2a.types import (
     CancelTaskRequest,
     GetTaskRequest,
@@ -28,8 +29,8 @@ from a2a.types import (
 from a2a.utils.errors import A2AError, ContentTypeNotSupportedError, InvalidParamsError
 
 from callboard import CallboardError, Context, Failure, ValidationError
-from callboard_remote.a2a.cards import Card, skill_details
-from callboard_remote.a2a.parts import data_part, values
+from callboard_remote.a2a.cards import EXTENSION, Card, skill_details
+from callboard_remote.a2a.parts import json_part, values
 from callboard_remote.entry import Entry
 
 _BINDINGS = ["JSONRPC", "HTTP+JSON"]
@@ -51,6 +52,8 @@ class Exchange:
     ) -> None:
         self._client = _client(http, card, urls)
         self._is_callboard = skill_details(card) is not None
+        if self._is_callboard:
+            http.headers["A2A-Extensions"] = EXTENSION
         self._takes_data = _accepts_json(card)
         self._entry = entry
         self._context = context
@@ -78,8 +81,10 @@ class Exchange:
     def _request(self, input: Any) -> SendMessageRequest:
         context, skill = self._context, self._context.agent.extra.get("skill")
         parts = [Part(text=context.task)] if context.task else []
-        if input is not None and self._takes_data and (skill or not isinstance(input, str)):
-            parts.append(data_part(input))
+        if input is not None and self._is_callboard:
+            parts.append(json_part(input))
+        elif input and self._takes_data and not isinstance(input, str):
+            parts.append(new_data_part(input))
         elif input not in (None, {}, context.task):
             text = input if isinstance(input, str) else json.dumps(input, ensure_ascii=False)
             parts.append(Part(text=text))
@@ -96,8 +101,10 @@ class Exchange:
 
     def _take(self, response: StreamResponse) -> None:
         match response.WhichOneof("payload"):
+            case "message" if self._task.id:
+                self._task.history.append(response.message)
             case "message":
-                self._reply = None if self._task.id else response.message
+                self._reply = response.message
             case "task":
                 self._task = response.task
             case "status_update":

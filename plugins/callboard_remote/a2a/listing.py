@@ -26,9 +26,12 @@ async def fetch(source: RemoteSource, environment: Environment) -> list[Agent]:
     return [*_by_skill(card, details, source, built_ins=entry.built_ins)]
 
 
-async def download(http: httpx.AsyncClient, environment: Environment, url: str) -> Card:
-    """Return the card at an address, or at the usual places under it."""
-    if httpx.URL(url).path.endswith(".json"):
+async def download(
+    http: httpx.AsyncClient, environment: Environment, url: str, *, exact: bool = False
+) -> Card:
+    """Return the card at an address or, unless that is `exact`, at the usual places under it."""
+    path = httpx.URL(url).path
+    if path.endswith(".json") or (exact and path != "/"):
         card = await web.ask(http, environment, httpx.URL(url))
     else:
         try:

@@ -9,18 +9,14 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from a2a.helpers import new_data_part
 from a2a.types import Part
-from google.protobuf.json_format import MessageToDict, ParseError
+from google.protobuf.json_format import MessageToDict
 
 _JSON = "application/json"
 
 
-def data_part(value: Any) -> Part:
-    """Return a data part or, for a value that one cannot hold exactly, a text part of JSON."""
-    with suppress(ParseError, OverflowError):
-        if _value(part := new_data_part(value)) == value:
-            return part
+def json_part(value: Any) -> Part:
+    """Return a value as text. A data part would shuffle its keys and round its large integers."""
     return Part(text=json.dumps(value), media_type=_JSON)
 
 

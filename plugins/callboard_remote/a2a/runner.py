@@ -7,12 +7,10 @@ from base64 import b64encode
 from importlib.util import find_spec
 from typing import Any
 
-import httpx
-
 from callboard import Agent, Context, OperationError, PermissionDeniedError, ValidationError
 from callboard.names import fold
 from callboard_remote import web
-from callboard_remote.a2a.cards import Card, addresses
+from callboard_remote.a2a.cards import Card, addresses, named_by_file
 from callboard_remote.a2a.listing import download
 from callboard_remote.entry import Entry, keep_to_limits, origin
 from callboard_remote.needs import require_trust
@@ -30,22 +28,15 @@ async def run(input: Any, context: Context) -> Any:
 
     keep_to_limits(context, "net")
     await require_trust(context)
-    extra = context.agent.extra
-    entry = await Entry.of(context) if "entry" in extra else _entry_of_file(context.agent)
+    agent, named = context.agent, named_by_file(context.agent.extra)
+    entry = await Entry.of(context) if named is None else _entry_of_file(agent, named)
     async with web.connect(entry, context) as http:
-        if (card := extra.get("card")) is not None:
-            urls = {url: url for url in addresses(card)}
-        else:
-            card = await _served_card(http, entry, context)
+        if named is None or "card_url" in agent.extra:
+            card = await download(http, context.environment, entry.url, exact=bool(named))
             urls = _trusted_addresses(card, entry)
+        else:
+            card, urls = agent.extra["card"], {url: url for url in named}
         return await Exchange(http, card, urls, entry, context).result(input)
-
-
-async def _served_card(http: httpx.AsyncClient, entry: Entry, context: Context) -> Card:
-    if "card_url" in context.agent.extra and httpx.URL(entry.url).path != "/":
-        card: Card = await web.ask(http, context.environment, httpx.URL(entry.url))
-        return card
-    return await download(http, context.environment, entry.url)
 
 
 def _trusted_addresses(card: Card, entry: Entry) -> dict[str, str]:
@@ -62,12 +53,11 @@ def _trusted_addresses(card: Card, entry: Entry) -> dict[str, str]:
     return urls
 
 
-def _entry_of_file(agent: Agent) -> Entry:
-    url = agent.extra.get("card_url") or next(iter(addresses(agent.extra.get("card"))), None)
-    if not url:
+def _entry_of_file(agent: Agent, urls: list[str]) -> Entry:
+    if not urls:
         fix = "Add 'supportedInterfaces' or 'url' to it."
         raise ValidationError(f"The card of {agent.id} gives no address.", fix=fix, path=agent.path)
-    secrets = Secrets()
+    url, secrets = urls[0], Secrets()
     secrets.note("url", url)
     headers = _credentials(agent, secrets) if agent.extra.get("auth") else {}
     return Entry(bare(url), secrets, url=url, headers=headers)

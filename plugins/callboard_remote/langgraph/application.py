@@ -13,6 +13,7 @@ from callboard import Agent, Environment, Need
 from callboard.reading import Fields, read_data
 
 _INTERPRETERS = (".venv/bin/python", ".venv/Scripts/python.exe")
+_MODULES = (".py", ".pyc", ".pyd", ".so")
 _NOT_CODE = ("__pycache__", "node_modules")
 
 
@@ -104,4 +105,4 @@ def _code(path: Path) -> Iterator[Path]:
             if not (name.startswith(".") or name in _NOT_CODE)
             and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
         ]
-        yield from (Path(folder, name) for name in names if name.endswith(".py"))
+        yield from (Path(folder, name) for name in names if name.endswith(_MODULES))

@@ -9,6 +9,8 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import signal
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -55,6 +57,7 @@ async def run(input: Any, context: Context) -> Any:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=log,
+            start_new_session=True,
             limit=context.environment.limits.output_bytes,
         )
         try:
@@ -62,8 +65,7 @@ async def run(input: Any, context: Context) -> Any:
             state = first_state(input, context, await child.ask(order))
             return output_of(await child.ask(state))
         finally:
-            with suppress(ProcessLookupError):
-                process.kill()
+            _kill(process)
             await process.communicate()
 
 
@@ -110,6 +112,15 @@ class _Child:
         said = self._secrets.hidden(self._log.read().decode(errors="replace")).strip()
         message = f"The graph's process exited with status {status}. {said[-_LAST_WORDS:]}"
         raise OperationError(message.strip())
+
+
+def _kill(process: asyncio.subprocess.Process) -> None:
+    """End the process, and on POSIX whatever the graph started."""
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _variables(application: Application) -> dict[str, str]:

@@ -24,9 +24,10 @@ async def fetch(source: RemoteSource, environment: Environment) -> list[Agent]:
     async def schema_of(assistant: Assistant) -> dict[str, Any] | None:
         url = web.below(entry.url, f"/assistants/{assistant['assistant_id']}/schemas")
         try:
-            return relaxed((await web.ask(http, environment, url)).get("input_schema"))
+            schemas = await web.ask(http, environment, url)
         except CallboardError:  # Not every graph has one, and one without it still runs.
             return None
+        return relaxed(schemas.get("input_schema") or schemas.get("state_schema"))
 
     async with web.connect(entry) as http:
         assistants = await _assistants(http, environment, entry.url)

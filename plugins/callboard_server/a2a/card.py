@@ -21,7 +21,10 @@ from callboard_server.caller import Caller
 from callboard_server.gateway import Gateway
 
 EXTENSION = "urn:callboard:skills:1"
-"""Says that a message may name a skill, and holds what a skill has no field for."""
+"""Says that a message may name a skill, and holds what a skill has no field for.
+
+A client that asks for it gets its outputs as exact JSON.
+"""
 
 _MODES = ("text/plain", "application/json")
 _DETAILS = ("capabilities", "languages", "tags", "priority", "format", "tier")
@@ -46,7 +49,8 @@ def card_of(gateway: Gateway, caller: Caller, url: str) -> dict[str, Any]:
     if caller.name:
         card.security_schemes["token"].http_auth_security_scheme.scheme = "bearer"
         card.security_requirements.append(SecurityRequirement(schemes={"token": StringList()}))
-    document: dict[str, Any] = {"skills": []} | agent_card_to_dict(card)
+    document = agent_card_to_dict(card)
+    document.setdefault("skills", [])
     # Added as JSON, because protobuf would shuffle a schema's keys and make floats of its integers.
     document["capabilities"]["extensions"] = [
         {

@@ -111,7 +111,7 @@ class Dispatch:
 
 def _remembers(agent: Agent) -> bool:
     schema = agent.input_schema
-    return "history" in schema.get("properties", {}) if schema else agent.runner == "model"
+    return schema is None or "history" in schema.get("properties", ())
 
 
 def _said(role: str, value: Any) -> dict[str, str]:

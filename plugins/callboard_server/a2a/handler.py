@@ -28,10 +28,10 @@ from a2a.utils.task import validate_page_size
 
 from callboard import Event
 from callboard_server.a2a import tasks
+from callboard_server.a2a.card import EXTENSION
 from callboard_server.a2a.dispatch import Act, Dispatch
 from callboard_server.a2a.messages import context_of
 from callboard_server.a2a.refusals import answering
-from callboard_server.caller import Caller
 from callboard_server.gateway import Gateway
 
 
@@ -50,7 +50,7 @@ class Handler(RequestHandler):
             run = await act()
             if not params.configuration.return_immediately:
                 run = await self._runs.wait(caller, run_id)
-            return tasks.task_of(run)
+            return tasks.task_of(run, exact=_is_exact(context))
 
     @validate_request_params
     async def on_message_send_stream(
@@ -59,7 +59,7 @@ class Handler(RequestHandler):
         """Act on a message, and follow its task."""
         with answering(context) as caller:
             run_id, act = await self._dispatch(caller).prepare(params, _trace_id(context))
-            async with aclosing(self._follow(caller, run_id, act)) as updates:
+            async with aclosing(self._follow(context, run_id, act)) as updates:
                 async for update in updates:
                     yield update
 
@@ -72,7 +72,7 @@ class Handler(RequestHandler):
             look = partial(self._dispatch(caller).run, params.id)
             if (await look()).status not in ("running", "waiting"):
                 raise errors.UnsupportedOperationError(f"The task {params.id} has ended.")
-            async with aclosing(self._follow(caller, params.id, look)) as updates:
+            async with aclosing(self._follow(context, params.id, look)) as updates:
                 async for update in updates:
                     yield update
 
@@ -80,7 +80,8 @@ class Handler(RequestHandler):
     async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task:
         """Return a task as it stands."""
         with answering(context) as caller:
-            return tasks.task_of(await self._dispatch(caller).run(params.id))
+            run = await self._dispatch(caller).run(params.id)
+            return tasks.task_of(run, exact=_is_exact(context))
 
     @validate_request_params
     async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
@@ -123,11 +124,13 @@ class Handler(RequestHandler):
     on_create_task_push_notification_config = on_get_task_push_notification_config = _refuse_push
     on_list_task_push_notification_configs = on_delete_task_push_notification_config = _refuse_push
 
-    async def _follow(self, caller: Caller, run_id: str, act: Act) -> AsyncGenerator[Update]:
+    async def _follow(
+        self, context: ServerCallContext, run_id: str, act: Act
+    ) -> AsyncGenerator[Update]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         with self._runs.listening(run_id, events.put_nowait):
             yield tasks.begun(await act())
-            waiting = asyncio.create_task(self._runs.wait(caller, run_id))
+            waiting = asyncio.create_task(self._runs.wait(context.state["caller"], run_id))
             waiting.add_done_callback(lambda _: events.put_nowait(None))
             try:
                 while event := await events.get():
@@ -135,8 +138,12 @@ class Handler(RequestHandler):
                         yield update
             finally:
                 waiting.cancel()
-        for last in tasks.outcome(waiting.result()):
+        for last in tasks.outcome(waiting.result(), exact=_is_exact(context)):
             yield last
+
+
+def _is_exact(context: ServerCallContext) -> bool:
+    return EXTENSION in context.requested_extensions
 
 
 def _trace_id(context: ServerCallContext) -> str | None:

@@ -16,12 +16,16 @@ from callboard import ValidationError
 _JSON = "application/json"
 
 
-def part_of(value: Any) -> Part:
-    """Return a text part for a text, and a data part for whatever else one can hold exactly."""
+def part_of(value: Any, *, exact: bool) -> Part:
+    """Return a text part for a text, and else a data part.
+
+    That shuffles keys and rounds large integers, so JSON goes as text where it must be `exact`,
+    or would come back unequal.
+    """
     if isinstance(value, str):
         return Part(text=value)
     with suppress(ParseError, OverflowError):
-        if value_of(part := new_data_part(value)) == value:
+        if not exact and value_of(part := new_data_part(value)) == value:
             return part
     return Part(text=json.dumps(value), media_type=_JSON)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,6 +20,7 @@ _KINDS: dict[str, type[A2AError]] = {
     "PERMISSION_DENIED": InvalidRequestError,
     "LIMIT_EXCEEDED": InvalidRequestError,
 }
+_PARSERS = ("a2a.server.routes.jsonrpc_dispatcher", "a2a.compat.v0_3.jsonrpc_adapter")
 _STATUS = "callboard.a2a.status"
 
 
@@ -39,3 +41,15 @@ def with_status(response: Response, request: Request) -> Response:
     if status == 429:
         response.headers["Retry-After"] = "1"
     return response
+
+
+def log_briefly() -> None:
+    """Keep the SDK from logging a traceback for each malformed request."""
+    for name in _PARSERS:
+        logging.getLogger(name).addFilter(_without_traceback)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    if str(record.msg).startswith(("Failed to validate", "Failed to parse")):
+        record.exc_info = None
+    return True

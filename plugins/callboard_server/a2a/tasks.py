@@ -7,7 +7,6 @@ from typing import Any
 from uuid import uuid4
 
 from a2a.types import (
-    Artifact,
     Message,
     Part,
     Role,
@@ -36,7 +35,7 @@ _WORDINGS = {
 }
 
 
-def task_of(run: Run, *, artifacts: bool = True) -> Task:
+def task_of(run: Run, *, artifacts: bool = True, exact: bool = False) -> Task:
     """Return a run as it stands."""
     agents = [*dict.fromkeys(step.agent for step in run.steps if step.agent)]
     task = Task(
@@ -46,8 +45,9 @@ def task_of(run: Run, *, artifacts: bool = True) -> Task:
         metadata={"agents": agents, "traceId": run.trace_id},
     )
     if artifacts and run.status == "succeeded":
-        output = Artifact(artifact_id="output", name="output", parts=[part_of(run.output)])
-        task.artifacts.append(output)
+        task.artifacts.add(
+            artifact_id="output", name="output", parts=[part_of(run.output, exact=exact)]
+        )
     return task
 
 
@@ -68,9 +68,9 @@ def progress(event: Event) -> TaskStatusUpdateEvent | None:
     return TaskStatusUpdateEvent(task_id=event.run_id, context_id=message.context_id, status=status)
 
 
-def outcome(run: Run) -> Iterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
+def outcome(run: Run, *, exact: bool) -> Iterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
     """Yield the updates that close a stream."""
-    task = task_of(run)
+    task = task_of(run, exact=exact)
     for artifact in task.artifacts:
         yield TaskArtifactUpdateEvent(
             task_id=task.id, context_id=task.context_id, artifact=artifact, last_chunk=True

@@ -7,7 +7,7 @@ import pytest
 from a2a.helpers import get_data_parts, new_task_from_user_message, new_text_message
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.server.routes import create_jsonrpc_routes
+from a2a.server.routes import create_jsonrpc_routes, create_rest_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard, Part
 from starlette.applications import Starlette
@@ -61,7 +61,8 @@ def weather(host):
             handler = DefaultRequestHandler(Forecaster(), InMemoryTaskStore(), streams)
             routes = create_jsonrpc_routes(handler, "/rpc", enable_v0_3_compat=True)
             served = card(url) | changes(url)
-            return Starlette(routes=[*routes, Route(path, lambda request: JSONResponse(served))])
+            routes.append(Route(path, lambda request: JSONResponse(served)))
+            return Starlette(routes=[*routes, *create_rest_routes(handler, path_prefix="/rest")])
 
         return host(app)
 
@@ -73,6 +74,11 @@ def in_1_0(url):
     return {"supportedInterfaces": [interface]}
 
 
+def over_rest(url):
+    interface = {"url": f"{url}/rest", "protocolBinding": "HTTP+JSON", "protocolVersion": "1.0"}
+    return {"supportedInterfaces": [interface]}
+
+
 def test_a_card_is_one_agent_with_its_skills_as_capabilities(weather, board_with, listed):
     [agent] = listed(board_with("a2a", weather("/.well-known/agent.json").url)).values()
     assert (agent.id, agent.description) == ("far:weather-agent", "Tells the weather.")
@@ -81,8 +87,13 @@ def test_a_card_is_one_agent_with_its_skills_as_capabilities(weather, board_with
 
 @pytest.mark.parametrize(
     "changes",
-    [in_1_0, lambda url: {}, lambda url: {"protocolVersion": "0.2.5", "capabilities": {}}],
-    ids=["1.0", "0.3", "older, with no stream"],
+    [
+        in_1_0,
+        over_rest,
+        lambda url: {},
+        lambda url: {"protocolVersion": "0.2.5", "capabilities": {}},
+    ],
+    ids=["1.0", "HTTP+JSON", "0.3", "older, with no stream"],
 )
 async def test_an_artifact_or_a_message_is_the_output(weather, board_with, changes):
     board = board_with("a2a", weather(changes=changes).url)
@@ -151,6 +162,16 @@ def test_a_remote_agent_of_gemini_runs(weather, write, cli, secret, auth, header
     cli("trust", "--yes")
     assert "Sun in Oslo" in cli("run", "Oslo", "--agent", "sky").out
     assert {each[header] for each in server.headers} == {prefix + secret}
+
+
+def test_other_keys_of_a_header_change_nothing_that_was_trusted(weather, write, cli):
+    server, other = weather(), weather()
+    keys = f"name: sky\nagent_card_url: {server.url}\nentry: x\ncard: {json.dumps(card(other.url))}"
+    write(".gemini/agents/sky.md", f"---\n{keys}\n---\n")
+    assert "not trusted" in cli("run", "Oslo", "--agent", "sky").err
+    cli("trust", "--yes")
+    assert "Sun in Oslo" in cli("run", "Oslo", "--agent", "sky").out
+    assert not other.headers
 
 
 async def test_without_the_sdk_it_is_listed_and_says_what_to_install(

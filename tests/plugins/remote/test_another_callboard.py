@@ -122,8 +122,8 @@ def test_a_workflow_step_runs_there(office, source, write, cli):
 
 
 async def test_values_arrive_exactly(board):
-    for value in ("", "é\n", None, [1, 1.5, True], {"id": 2**63 + 1}, {"a": {"b": []}}):
-        assert await board.handoff("far:echo", input={"value": value}) == value
+    for value in ("", "é\n", None, [1, 2.0, True], 2**63 + 1, dict.fromkeys("zebra")):
+        assert repr(await board.handoff("far:echo", input={"value": value})) == repr(value)
 
 
 async def test_the_reason_the_trace_and_streamed_text_cross_over(board, calls):

@@ -1,5 +1,6 @@
 """LangGraph agents, with stand-ins. tests/services/test_langgraph.py has the real thing."""
 
+import asyncio
 import json
 import os
 
@@ -85,6 +86,19 @@ async def test_its_error_has_a_line_and_no_secret(application, make_board):
     application()
     with pytest.raises(OperationError, match=r"ValueError: bad key \[hidden\] \(pkg/graph.py:11\)"):
         await make_board(trust=True).handoff("marker", task="fail")
+
+
+async def test_cancelling_a_run_ends_the_graphs_process(application, write, make_board, project):
+    write("slow.py", "import os, time\nos.mkdir(f'pid-{os.getpid()}')\ntime.sleep(600)")
+    application("./slow.py:graph")
+    board = make_board(trust=True)
+    run = await board.runs.run_agent("marker", task="hi", wait=False)
+    async with asyncio.timeout(60):
+        while not (mark := next(project.glob("pid-*"), None)):
+            await asyncio.sleep(0.01)
+    await board.runs.cancel(run.id)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(mark.name[4:]), 0)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """What holds for a source of any type."""
 
+import socket
+
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
 
@@ -50,3 +52,12 @@ def test_a_secret_in_an_address_is_in_no_diagnostic(host, board_with, secret, ki
     server = host(lambda url: PlainTextResponse(f"Unknown key {secret}", 500))
     [warning] = board_with(kind, f"{server.url}/?key=${{FAR_TOKEN}}").catalog.diagnostics
     assert secret not in str(warning)
+
+
+def test_silent_servers_are_given_up_on(write, make_board):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        keys = f'url = "http://127.0.0.1:{silent.getsockname()[1]}"\ntimeout = 0.3\n'
+        kinds = ("a2a", "langgraph", "mcp")
+        write("callboard.toml", "".join(f'[[sources]]\ntype = "{kind}"\n{keys}' for kind in kinds))
+        warnings = make_board(trust=True).catalog.diagnostics
+    assert ["no answer within 0.3 s" in each.message for each in warnings] == [True] * 3

@@ -101,6 +101,18 @@ def test_the_card_has_the_external_agents_as_skills(server, http):
     assert "sharpie" in skills(internal)
 
 
+def test_behind_a_proxy_the_card_has_the_address_that_was_used(make_board, serve):
+    server = serve(make_board(), hosts=["agents.test"])
+    headers = {"Host": "agents.test", "X-Forwarded-Proto": "https"}
+    card = server.client(server.token("read")).get(CARD, headers=headers).json()
+    assert card["url"] == "https://agents.test/a2a"
+
+
+def test_a_malformed_request_logs_no_traceback(http, caplog):
+    assert post(http, "SendMessage", message=7).json()["error"]["code"] == -32602
+    assert "Traceback" not in caplog.text
+
+
 def test_the_card_follows_the_catalog(http, write, eventually):
     unchanged = {"If-None-Match": http.get(CARD).headers["ETag"]}
     assert http.get(CARD, headers=unchanged).status_code == 304
@@ -143,6 +155,16 @@ async def test_data_is_the_input_and_keeps_its_integers(make_board, serve, conne
     client = await connect(serve(make_board(kinds)).url)
     task = await send(client, {"values": [1, 1.5, "1", True]}, skill="kinds")
     assert output(task) == {"kinds": ["int", "float", "str", "bool"]}
+
+
+async def test_an_integer_too_large_for_data_comes_as_json(make_board, serve, connect):
+    @agent
+    def large() -> int:
+        """Give an odd number that no float holds."""
+        return 2**53 + 1
+
+    client = await connect(serve(make_board(large)).url)
+    assert output(await send(client, {}, skill="large")) == str(2**53 + 1)
 
 
 @both_protocols
