@@ -1,0 +1,384 @@
+"""The VSIX in a real code-server, driven by Chromium, as the client of a real server."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+
+import callboard_vscode
+from callboard.testing import HttpError, ScriptedModel
+
+pytestmark = pytest.mark.service
+
+SOURCE = Path(callboard_vscode.__file__).with_name("extension")
+MARKUP = "<b>bold</b> <img src=x> [link](command:callboard.setToken)"
+AGENTS = {
+    "Chat": "description: Answers anything.\ncapabilities: [chat]\npriority: 80",
+    "Coder": "description: Writes source code.\ncapabilities: [coding]\npriority: 70",
+    "Auditor": "description: Audits ledgers.\ncapabilities: [review]\nvisibility: internal",
+    "Sharpie": f"description: 'Writes C# services. {MARKUP}'\ncapabilities: [coding]\n"
+    "languages: [csharp]\npriority: 30\nprovider: ollama\nmodel: scripted",
+}
+CONNECTED = "Callboard: Connected | Ollama: 1 model | Agents: 4"
+CHROMIUM_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--disable-background-networking"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+def program(name):
+    assert (found := shutil.which(name)), f"{name} is not on PATH."
+    return found
+
+
+def run(*command, **options):
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=300, check=False, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def put(file, text):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+
+
+@contextmanager
+def listening(*command, **options):
+    """Run a server, and give the first address that it prints."""
+    options |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, **options) as server:
+        try:
+            found = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stdout)
+            url = next(filter(None, found))[0]
+            threading.Thread(target=server.stdout.read, daemon=True).start()
+            yield server, url
+        finally:
+            server.terminate()
+
+
+class Editor:
+    """The workbench, as a user handles it."""
+
+    def __init__(self, page, project, model, url, callboard):
+        self.page, self.project, self.model = page, project, model
+        self.url, self.callboard = url, callboard
+        self.status = page.locator(".statusbar-item", has_text="Callboard:")
+        self.rows = page.locator(".sidebar .monaco-list-row .label-name")
+        self.question = page.locator(".quick-input-widget")
+        self.chat = self.webview('iframe.webview[src*="purpose=webviewView"]')
+        self.details = self.webview('iframe.webview:not([src*="purpose=webviewView"])')
+        self.reply = self.chat.locator("article").last
+
+    def webview(self, selector):
+        return self.page.frame_locator(selector).frame_locator("#active-frame")
+
+    def command(self, title):
+        self.page.locator(".command-center-center").click()
+        self.question.locator("input").fill(f">{title}")
+        self.question.locator(".monaco-list-row", has_text=title).first.click()
+
+    def answer(self, text):
+        self.question.locator("input").fill(text)
+        self.question.locator("input").press("Enter")
+
+    def say(self, message, *replies):
+        self.model.reply(*replies)
+        self.chat.get_by_label("Message").fill(message)
+        self.chat.get_by_role("button", name="Send").click()
+        self.reply.get_by_text(message).wait_for()
+
+    def press(self, name):
+        self.reply.get_by_role("button", name=name, exact=True).click()
+
+    def act(self, name):
+        self.page.locator(".editor-actions").get_by_role("button", name=name).click()
+
+
+@pytest.fixture(scope="module")
+def expect():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    return expect
+
+
+@pytest.fixture(scope="module")
+def workbench(tmp_path_factory):
+    """One editor for all the tests, as it takes long to start."""
+    from playwright.sync_api import sync_playwright
+
+    root, code_server = tmp_path_factory.mktemp("vscode"), program("code-server")
+    (project := root / "project").joinpath(".git").mkdir(parents=True)
+    for name, keys in AGENTS.items():
+        put(project / f"agents/{name}.md", f"---\nname: {name}\n{keys}\n---\nYou are {name}.\n")
+    # code-server needs the Node that was installed beside it.
+    env = {"PATH": f"{Path(code_server).parent}{os.pathsep}{os.environ['PATH']}", "HOME": str(root)}
+    env |= {"CALLBOARD_HOME": str(root / "home"), "CALLBOARD_EMBEDDINGS": "off"}
+    place = {"cwd": project, "env": env | {"EXTENSIONS_GALLERY": "{}"}}
+    callboard = [sys.executable, "-m", "callboard"]
+    code = [code_server, "--user-data-dir", root / "data", "--extensions-dir", root / "extensions"]
+    run(*callboard, "vscode", "--output", root / "callboard.vsix", **place)
+    run(*code, "--install-extension", root / "callboard.vsix", **place)
+    code += ["--bind-addr", "127.0.0.1:0", "--auth", "none"]
+    code += [
+        f"--disable-{each}" for each in ("telemetry", "update-check", "proxy", "workspace-trust")
+    ]
+
+    with ScriptedModel() as model, sync_playwright() as playwright:
+        place["env"]["OLLAMA_HOST"] = model.url
+        serve = [*callboard, "serve", "--port", "0", "--isolated", "--source", "crew=agents"]
+        with listening(*serve, **place) as (_, url), listening(*code, **place) as (_, address):
+            put(root / "data/Machine/settings.json", json.dumps({"callboard.url": url}))
+            # If a workspace could set the address, no test here would reach the server.
+            put(project / ".vscode/settings.json", json.dumps({"callboard.url": model.url}))
+            quiet = {"workbench.startupEditor": "none", "chat.disableAIFeatures": True}
+            put(root / "data/User/settings.json", json.dumps(quiet | {"git.enabled": False}))
+            browser = playwright.chromium.launch(
+                executable_path=program("chromium"), args=CHROMIUM_FLAGS
+            )
+            page = browser.new_page(
+                viewport={"width": 1280, "height": 900},
+                permissions=["clipboard-read", "clipboard-write"],
+            )
+            page.goto(f"{address}/?folder={project}")
+            editor = Editor(
+                page, project, model, url, lambda *words: run(*callboard, *words, **place)
+            )
+            editor.status.filter(has_text="Connected").click(timeout=90_000)
+            yield editor
+            browser.close()
+
+
+@pytest.fixture
+def editor(workbench, tmp_path):
+    workbench.page.locator(".sidebar .pane-header", has_text="Chat").hover()
+    workbench.page.get_by_role("button", name="New Conversation").click()
+    workbench.chat.locator("main:empty").wait_for()
+    workbench.chat.get_by_label("Agent").select_option(label="Automatic")
+    yield workbench
+    workbench.page.screenshot(path=tmp_path / "editor.png")  # To look at after a failure.
+    workbench.page.keyboard.press("Escape")
+    workbench.command("View: Close All Editors")
+
+
+def test_the_status_bar_tells_of_the_server_the_models_and_the_agents(editor, expect):
+    expect(editor.status).to_have_text(CONNECTED)
+
+
+def test_the_tree_has_specialists_first_and_follows_the_files(editor, expect):
+    expect(editor.rows).to_have_text(["Sharpie", "Auditor", "Coder", "Chat"])
+    expect(editor.page.locator(".sidebar .label-description").first).to_have_text(
+        "30 · coding · csharp"
+    )
+    put(
+        file := editor.project / "agents/new.md",
+        "---\nname: New\ndescription: New.\npriority: 60\n---\nHi.",
+    )
+    expect(editor.rows).to_have_text(["Sharpie", "Auditor", "New", "Coder", "Chat"])
+    expect(editor.status).to_contain_text("Agents: 5")
+    file.unlink()
+    expect(editor.status).to_have_text(CONNECTED)
+
+
+def test_the_tree_shows_who_has_each_capability(editor, expect):
+    editor.command("Group Agents by Capability")
+    editor.rows.get_by_text("coding").click()
+    expect(editor.rows).to_have_text(["chat", "coding", "Sharpie", "Coder", "review"])
+    editor.command("List Agents by Priority")
+    expect(editor.rows).to_have_count(4)
+
+
+def test_a_click_shows_an_agents_details_as_text(editor, expect):
+    editor.rows.get_by_text("Sharpie").click()
+    for fact in ("30 (specialist)", "csharp", "ollama", "scripted", "You are Sharpie.", MARKUP):
+        expect(editor.details.locator("main")).to_contain_text(fact)
+    expect(editor.details.locator("b, img, a")).to_have_count(0)
+    editor.details.get_by_role("button", name="Chat with this agent").click()
+    expect(editor.chat.get_by_label("Agent")).to_have_value("crew:sharpie")
+
+
+def test_a_reply_names_its_agent_is_never_markup_and_is_copied(editor, expect):
+    editor.say(
+        "Write a C# authentication service", reply := f"Here: {MARKUP}\n\n```html\n<i>x</i>\n```"
+    )
+    editor.press("Copy reply")
+    expect(editor.reply.locator("header strong")).to_have_text("Sharpie")
+    expect(editor.reply).to_contain_text(MARKUP)
+    expect(editor.reply.locator("b, i, img, a")).to_have_count(0)
+    editor.page.wait_for_function(
+        "async (text) => await navigator.clipboard.readText() === text", arg=reply
+    )
+
+
+def test_an_external_agent_overrides_the_choice_and_hears_what_came_before(editor, expect):
+    picker = editor.chat.get_by_label("Agent")
+    expect(picker.locator("option")).to_have_text(
+        [re.compile(n) for n in ("Automatic", "Chat", "Coder", "Sharpie")]
+    )
+    editor.say("Write a C# parser", "A first answer.")
+    picker.select_option("crew:chat")
+    editor.say("Write a C# lexer", "A second answer.")
+    expect(editor.reply).to_contain_text("A second answer.")
+    expect(editor.reply.locator("header strong")).to_have_text("Chat")
+    assert "A first answer." in editor.model.requests[-1].text
+
+    editor.command("Callboard: New Conversation")
+    expect(editor.chat.locator("article")).to_have_count(0)
+    editor.command("Resume a Conversation")
+    editor.question.get_by_text("Write a C# parser").click()
+    expect(editor.chat.locator("article")).to_contain_text(["A first answer.", "A second answer."])
+
+
+def test_a_failure_is_shown_and_stop_cancels_the_run(editor, expect):
+    editor.say("Write a C# queue", HttpError(400, "The model is out of order."))
+    expect(editor.reply.get_by_role("alert")).to_contain_text("The model is out of order.")
+
+    asked, stopped = threading.Event(), threading.Event()
+    editor.say("Write a C# stack", lambda _: asked.set() or (stopped.wait(60) and "Too late."))
+    assert asked.wait(60)
+    editor.chat.get_by_role("button", name="Stop").click()
+    expect(editor.reply).to_contain_text("Stopped.")
+    with httpx.Client(base_url=editor.url, trust_env=False) as http:
+        latest = http.get("/api/runs").json()["runs"][0]["run_id"]
+        assert http.get(f"/api/runs/{latest}?wait=30").json()["status"] == "cancelled"
+    stopped.set()
+
+
+def test_apply_shows_a_new_file_and_writes_it_only_when_accepted(editor, expect):
+    file = editor.project / "src/Auth.cs"
+    reply = "I made **one** class:\n\n- it is `sealed`\n- it is empty\n\n```csharp src/Auth.cs\nsealed class Auth {}\n```"
+    editor.say("Write a C# login class", reply)
+    for action in ("Discard Change", "Accept Change"):
+        editor.press("Apply to workspace")
+        expect(editor.question.locator("input")).to_have_value("src/Auth.cs")
+        editor.answer("src/Auth.cs")
+        expect(editor.page.locator(".editor.modified")).to_contain_text("sealed class Auth {}")
+        assert not file.exists()
+        editor.act(action)
+        expect(editor.page.locator(".tab", has_text="(new file)")).to_have_count(0)
+    assert file.read_text() == "sealed class Auth {}\n"
+
+
+def test_apply_replaces_a_selection_unless_the_file_has_moved_on(editor, expect):
+    put(file := editor.project / "Lines.cs", "one\ntwo\nthree\n")
+    editor.say("Write a C# line", "```csharp\nTWO\n```")
+    editor.page.locator(".command-center-center").click()
+    editor.question.locator("input").fill("Lines.cs")
+    editor.question.locator(".monaco-list-row", has_text="Lines.cs").first.click()
+    editor.page.locator(".view-line").get_by_text("two").dblclick()
+    editor.press("Apply to workspace")
+    expect(editor.question.locator("input")).to_have_value("Lines.cs")
+    editor.answer("Lines.cs")
+    editor.act("Accept Change")
+    expect(editor.page.locator(".tab", has_text="replaced")).to_have_count(0)
+    assert file.read_text() == "one\nTWO\nthree\n"
+
+    editor.press("Apply to workspace")
+    editor.answer("Late.cs")
+    expect(editor.page.locator(".tab", has_text="Late.cs (new file)")).to_be_visible()
+    put(late := editor.project / "Late.cs", "mine\n")
+    editor.act("Accept Change")
+    expect(
+        editor.page.locator(".notification-toast", has_text="Late.cs has changed")
+    ).to_be_visible()
+    assert late.read_text() == "mine\n"
+
+
+def test_apply_stays_inside_the_workspace(editor, expect):
+    (editor.project / "away").symlink_to(editor.project.parent)
+    (editor.project / "loose").symlink_to(editor.project.parent / "absent")
+    editor.say("Write a C# script", "```csharp ../Out.cs\nclass Out {}\n```")
+    editor.press("Apply to workspace")
+    for name, why in {
+        "../Out.cs": "../Out.cs is outside",
+        "away/Out.cs": "away/Out.cs is outside",
+        str(editor.project.parent / "Out.cs"): f"{editor.project.parent}/Out.cs is outside",
+        "loose": "leads nowhere",
+        ".git/config": "belongs to Git",
+        "agents": "is not a file",
+        "agents/Chat.md/x": "is not a folder",
+    }.items():
+        editor.answer(name)
+        expect(editor.question).to_contain_text(why)
+    expect(editor.page.locator(".tab")).to_have_count(0)
+
+
+def test_a_token_is_asked_for_and_kept_for_its_own_address(editor, expect):
+    token = editor.callboard("tokens", "create", "vscode", "--role", "run").strip()
+    editor.command("Callboard: Reconnect")
+    expect(editor.status).to_have_text("Callboard: Token needed")
+    editor.status.click()
+    editor.question.get_by_text("Token for").wait_for()
+    editor.answer(token)
+    expect(editor.status).to_have_text(CONNECTED)
+
+    for url, status in [
+        (editor.model.url, "Callboard: Offline"),
+        (
+            f"{editor.url}/.",
+            "Callboard: Token needed",
+        ),  # The same server, so it shows what is sent.
+        (editor.url, CONNECTED),
+    ]:
+        editor.command("Set Server Address")
+        editor.question.get_by_text("Address of").wait_for()
+        editor.answer(url)
+        expect(editor.status).to_have_text(status)
+
+
+@pytest.mark.parametrize(
+    ("reply", "files"),
+    [
+        ('```py title="a/b.py"\nx\n```', [["a/b.py", "x\n"]]),
+        ("```py:a.py\r\nx\r\n```", [["a.py", "x\n"]]),
+        ("```cs\n// file: A.cs\nx\n```", [["A.cs", "// file: A.cs\nx\n"]]),
+        ("**a.py**\n\n```\nx\n```\n```\ny\n```", [["a.py", "x\n"], [None, "y\n"]]),
+        (
+            "1. Put this in `a.py`:\n   ```py\n   if x:\n       y\n   ```",
+            [["a.py", "if x:\n    y\n"]],
+        ),
+        ("It needs Node.js\n~~~sh\nx", [[None, "x\n"]]),
+        ("````md\n```\nx\n```\n````", [[None, "```\nx\n```\n"]]),
+        ('{"summary": "Done.", "files": {"A.cs": "x"}}', [["A.cs", "x\n"]]),
+        ('{"files": 2}', [[None, '{"files": 2}\n']]),
+    ],
+)
+def test_the_code_in_a_reply_is_found_with_its_path(reply, files):
+    script = f"""
+        import {{ blocksOf }} from "{(SOURCE / "pages/reply.mjs").as_uri()}";
+        const found = blocksOf({json.dumps(reply)}).filter((block) => block.kind === "code");
+        console.log(JSON.stringify(found.map((block) => [block.path, block.code])));
+    """
+    assert json.loads(run(program("node"), "--input-type=module", input=script)) == files
+
+
+@pytest.fixture(scope="module")
+def typescript(tmp_path_factory):
+    """A folder with the compiler, and the API of the oldest VS Code that we claim to run on.
+
+    At this scope it is made before HOME is replaced, so npm finds its own settings.
+    """
+    folder = tmp_path_factory.mktemp("typescript")
+    oldest = json.loads((SOURCE / "package.json").read_text())["engines"]["vscode"].lstrip("^")
+    packages = ["typescript@7", f"@types/vscode@{oldest}", "@types/node@20"]
+    run(program("npm"), "install", "--prefix", folder, "--no-audit", "--ignore-scripts", *packages)
+    return folder
+
+
+def test_the_source_is_well_typed(typescript):
+    copy = shutil.copytree(SOURCE, typescript / "extension")
+    files = [file for file in copy.rglob("*") if file.suffix in (".js", ".mjs", ".ts")]
+    flags = (
+        "--noEmit --checkJs --strict --noUnusedLocals --target es2023 --module node16 --types node"
+    )
+    assert run(typescript / "node_modules/.bin/tsc", *flags.split(), *files, cwd=typescript) == ""
