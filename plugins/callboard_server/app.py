@@ -12,7 +12,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from starlette.routing import Route
 
 from callboard import Callboard
-from callboard_server import a2a, api
+from callboard_server import a2a, api, dashboard
 from callboard_server.gateway import Gateway
 from callboard_server.guard import Guard
 from callboard_server.mcp.endpoint import Endpoint
@@ -72,6 +72,7 @@ def create_app(
     api.mount(app, gateway)
     app.routes.append(Route("/mcp", mcp))
     a2a.mount(app, gateway)
+    dashboard.mount(app)
     app.add_middleware(Guard, settings, tokens, require_token=require_token)
     if settings.origins:  # Outside the guard: a preflight has no token, and a refusal is read too.
         app.add_middleware(

@@ -14,7 +14,7 @@ import click
 from callboard import Callboard, OperationError, Report, ValidationError
 from callboard.commands import Terminal, with_terminal
 from callboard.names import printable
-from callboard_server.caller import ROLES, Caller, Role, View
+from callboard_server.caller import ROLES, Role, View
 from callboard_server.settings import Settings
 from callboard_server.tokens import Tokens
 
@@ -70,6 +70,7 @@ def serve(
         proxy_headers=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_not_cut_short)
     if access_log:
         logging.getLogger("uvicorn.access").setLevel(logging.INFO)
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
@@ -92,19 +93,12 @@ def mcp(terminal: Terminal) -> None:
     import asyncio
 
     from callboard_server.gateway import Gateway
-    from callboard_server.mcp.tools import create_server, from_environment
+    from callboard_server.mcp import stdio
 
-    caller, board = from_environment(Caller("run")), _unattended(terminal)
-    gateway = Gateway(board, Settings.read(board.environment))
-
-    async def converse() -> None:
-        async with gateway.open(resume=False):
-            # The SDK takes the real stream for itself, and sends what others print to stderr.
-            with redirect_stdout(terminal.stdout):
-                await create_server(gateway, lambda _: caller).run_stdio_async()
-
-    with suppress(KeyboardInterrupt):
-        asyncio.run(converse())
+    board = _unattended(terminal)
+    # The SDK takes the real stream for itself, and sends what others print to stderr.
+    with redirect_stdout(terminal.stdout):
+        asyncio.run(stdio.serve(Gateway(board, Settings.read(board.environment))))
 
 
 @click.group()
@@ -176,6 +170,13 @@ def _unattended(terminal: Terminal) -> Callboard:
     logging.getLogger("callboard.server").setLevel(logging.INFO)
     terminal.tell_errors()
     return terminal.board
+
+
+def _is_not_cut_short(record: logging.LogRecord) -> bool:
+    """Drop the traceback of a request that was still waiting when the server stopped."""
+    from asyncio import CancelledError
+
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from ipaddress import ip_address
@@ -17,8 +18,8 @@ from callboard_server.problems import problem
 from callboard_server.settings import Settings
 from callboard_server.tokens import Tokens
 
-OPEN_PATHS = frozenset({"/health"})
-"""These need no token and have no caller, so they must show nothing."""
+OPEN_PATHS = re.compile(r"/|/health|/static/.*")
+"""The dashboard's files and the sign of life need no token and have no caller."""
 
 _CALLER = "callboard.caller"
 _LOCAL_USER = Caller("manage")
@@ -152,7 +153,7 @@ def _is_local(scope: Scope, headers: _Headers) -> bool:
 
 
 def _is_open(scope: Scope) -> bool:
-    return scope["path"].removeprefix(scope.get("root_path", "")) in OPEN_PATHS
+    return bool(OPEN_PATHS.fullmatch(scope["path"].removeprefix(scope.get("root_path", ""))))
 
 
 def _wanting(caller: Caller, headers: _Headers) -> Caller:

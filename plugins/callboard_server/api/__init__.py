@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from callboard import CallboardError, NotFoundError, ValidationError
-from callboard_server.api import agents, blueprints, conversations, health, runs, shapes, workflows
+from callboard_server.api import agents, blueprints, conversations, health, runs, workflows
 from callboard_server.editing.editor import Editor
 from callboard_server.gateway import Gateway
 from callboard_server.problems import MEDIA_TYPE, problem
@@ -19,9 +19,8 @@ def mount(app: FastAPI, gateway: Gateway) -> None:
     """Add the routes, and have every error answered with a problem document."""
     app.state.gateway = gateway
     app.state.editor = Editor(gateway.board, gateway.directory)
-    problems: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Problem}}
     for module in (agents, blueprints, workflows, runs, conversations, health):
-        app.include_router(module.routes, responses=problems)
+        app.routes.extend(module.routes.routes)  # An included router is matched twice a request.
     app.exception_handler(CallboardError)(_refused)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(HTTPException)(_unrouted)

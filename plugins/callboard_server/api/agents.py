@@ -1,6 +1,9 @@
 """Listing and selecting agents."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -29,13 +32,19 @@ Capabilities = Annotated[Sequence[str], Query(description="All must match.")]
 _ANSWERS_KEPT = 1024
 
 
+@dataclass
+class _Answer:
+    body: bytes = b""
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 class Memoised(Route):
     """Keeps answers by catalog: one never changes, and its answers go when it does."""
 
     def get_route_handler(self) -> Handler:
         """Wrap the handler, so that a repeated request is not even parsed."""
         handle = super().get_route_handler()
-        kept: WeakKeyDictionary[Catalog, dict[object, bytes]] = WeakKeyDictionary()
+        kept: WeakKeyDictionary[Catalog, dict[object, _Answer]] = WeakKeyDictionary()
 
         async def memoised(request: Request) -> Response:
             answers = kept.setdefault(request.app.state.gateway.board.catalog, {})
@@ -43,13 +52,15 @@ class Memoised(Route):
             if (answer := answers.get(key)) is None:
                 if len(answers) >= _ANSWERS_KEPT:
                     answers.clear()
-                answer = answers[key] = bytes((await handle(request)).body)
-            return Response(answer, media_type="application/json")
+                answer = answers[key] = _Answer()
+            async with answer.lock:  # After a reload, one request works it out for all.
+                answer.body = answer.body or bytes((await handle(request)).body)
+            return Response(answer.body, media_type="application/json")
 
         return memoised
 
 
-def best_agent(
+async def best_agent(
     gateway: TheGateway,
     caller: Viewer,
     capability: Capabilities = (),
@@ -58,9 +69,10 @@ def best_agent(
     fallback: bool = True,
 ) -> Any:
     """Return the best agent for a capability, a task, or both."""
-    choice = gateway.directory.select(
-        caller, task, capabilities=capability, language=language, limit=1, fallback=fallback
-    )
+    filters: dict[str, Any] = {"capabilities": capability, "language": language}
+    choose = partial(gateway.directory.select, caller, task, **filters, limit=1, fallback=fallback)
+    # Ranking by words can be slow. Filtering takes less than the trip to a thread would.
+    choice = await asyncio.to_thread(choose) if task else choose()
     best = choice.require()
     return best.to_json() | {"fallback": choice.fallback, "reason": choice.why(best)}
 

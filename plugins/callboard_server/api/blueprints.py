@@ -156,7 +156,8 @@ def delete_agent(editor: TheEditor, caller: TheCaller, name: str, revisions: Rev
 
 def _opened(editor: Editor, caller: Caller, agent: Agent, response: Response) -> dict[str, Any]:
     response.headers["ETag"] = f'"{revision_of(agent)}"'
-    return _blueprint(caller, agent) | {"editable": sorted(editor.editable(agent))}
+    can = {"editable": sorted(editor.editable(agent)), "deletable": editor.deletable(agent)}
+    return _blueprint(caller, agent) | can
 
 
 def _blueprint(caller: Caller, agent: Agent) -> dict[str, Any]:

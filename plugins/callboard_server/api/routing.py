@@ -13,6 +13,7 @@ from pydantic_core import from_json, to_json
 from sse_starlette import EventSourceResponse
 
 from callboard import PermissionDeniedError, ValidationError
+from callboard_server.api import shapes
 from callboard_server.caller import Caller
 from callboard_server.errors import refuse_widening
 from callboard_server.gateway import Gateway
@@ -47,7 +48,8 @@ class Route(APIRoute):
 
 def router(tag: str, prefix: str = "") -> APIRouter:
     """Return a group of routes."""
-    return APIRouter(prefix=prefix, tags=[tag], route_class=Route)
+    problems: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Problem}}
+    return APIRouter(prefix=prefix, tags=[tag], route_class=Route, responses=problems)
 
 
 async def _gateway(request: Request) -> Gateway:

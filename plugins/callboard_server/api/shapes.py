@@ -142,6 +142,7 @@ class Blueprint(TypedDict):
     created_at: str | None
     modified_at: str | None
     editable: NotRequired[list[str]]
+    deletable: NotRequired[bool]
 
 
 @open_ended
@@ -200,6 +201,7 @@ class Run(TypedDict):
     error: Json | None
     waiting: list[Waiting]
     steps: list[Step]
+    interrupted: bool
 
 
 @open_ended

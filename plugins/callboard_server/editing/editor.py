@@ -49,6 +49,10 @@ class Editor:
         file = self._own_file(agent)
         return LABELS | {"visibility"} | (file.keys if file else frozenset())
 
+    def deletable(self, agent: Agent) -> bool:
+        """Say whether the agent has a file that is ours to delete."""
+        return self._own_file(agent) is not None
+
     def create(self, caller: Caller, name: str, given: Changes) -> Agent:
         """Write a new agent to the project's `agents/`."""
         with self._editing(caller) as files:

@@ -149,7 +149,9 @@ def _rehearse(name: str, before: bytes | None, after: bytes) -> None:
             if content:
                 Path(scratch, source, name).write_bytes(content)
         sources = [Path(scratch, source) for source in versions]
-        board = Callboard(scratch, sources=sources, isolated=True, user=False, home=scratch)
+        board = Callboard(
+            scratch, sources=sources, isolated=True, user=False, home=scratch, trust=False
+        )
         read = {agent.source: _powers(agent) for agent in board.catalog.agents}
     if "new" not in read:
         why = next((f" {d.message}" for d in board.catalog.diagnostics if d.level == "error"), "")

@@ -35,7 +35,7 @@ class Sessions:
             fix = "Give a prompt, or an agent_name with its parameters."
             raise ValidationError("There is nothing to do.", fix=fix)
         agent, reason = await self._runs.resolve(caller, agent_name, prompt)
-        if name and self._ledger.turns(caller, name):
+        if name and await self._turns(caller, name):
             fix = "Call resume_agent_session, or use another name."
             raise ConflictError(f"The session '{name}' exists.", fix=fix)
         run = await self._runs.start_agent(
@@ -47,21 +47,19 @@ class Sessions:
     async def resume(self, caller: Caller, session: str, prompt: str) -> Run:
         """Give a session's agent another prompt, with the turns so far."""
         caller.require("run")
-        if not (turns := self._ledger.turns(caller, session)):
+        if not (turns := await self._turns(caller, session)):
             raise NotFoundError(f"There is no session '{session}'.", fix="Start one first.")
         history = []
-        for turn in turns:
-            with suppress(NotFoundError):  # It has been pruned.
-                run = await self._runs.get(caller, turn.run_id)
-                if run.status in ("running", "waiting"):
-                    fix = "Call get_agent_session_status until it has finished."
-                    raise ConflictError(f"The session '{session}' is {run.status}.", fix=fix)
-                if run.status == "succeeded":
-                    history += [
-                        {"role": "user", "content": turn.prompt or as_text(run.input)},
-                        {"role": "assistant", "content": as_text(run.output)},
-                    ]
-        agent = self._directory.agent(caller, turns[-1].agent)
+        for turn, run in turns:
+            if run.status in ("running", "waiting"):
+                fix = "Call get_agent_session_status until it has finished."
+                raise ConflictError(f"The session '{session}' is {run.status}.", fix=fix)
+            if run.status == "succeeded":
+                history += [
+                    {"role": "user", "content": turn.prompt or as_text(run.input)},
+                    {"role": "assistant", "content": as_text(run.output)},
+                ]
+        agent = self._directory.agent(caller, turn.agent)
         schema = agent.input_schema
         remembers = schema is None or "history" in schema.get("properties", ())
         input = {"history": history} if remembers and history else None
@@ -80,6 +78,14 @@ class Sessions:
         if turns and caller.may("run") and self._runs.is_interrupted(run):
             await self._runs.resume(caller, run.id)
         return await self._runs.wait(caller, run.id, seconds)
+
+    async def _turns(self, caller: Caller, session: str) -> list[tuple[Turn, Run]]:
+        """Return the turns whose runs have not been pruned."""
+        kept = []
+        for turn in self._ledger.turns(caller, session):
+            with suppress(NotFoundError):
+                kept.append((turn, await self._runs.get(caller, turn.run_id)))
+        return kept
 
 
 def as_text(value: Any) -> str:

@@ -1,3 +1,4 @@
+import signal
 import socket
 import subprocess
 import sys
@@ -56,3 +57,14 @@ def test_tokens_are_created_listed_and_revoked_for_one_project(cli, tmp_path):
     assert "Did you mean shop?" in cli("tokens", "revoke", "shops").err
     assert cli("tokens", "revoke", "shop").status == 0
     assert "No tokens" in cli("tokens", "list").err
+
+
+def test_mcp_ends_on_an_interrupt_although_its_input_stays_open():
+    command = [sys.executable, "-m", "callboard", "mcp"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as mcp:
+        mcp.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert b'"id":1' in mcp.stdout.readline()
+
+        mcp.send_signal(signal.SIGINT)
+
+        assert mcp.wait(30) == -signal.SIGINT

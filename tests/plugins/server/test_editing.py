@@ -128,7 +128,7 @@ def test_labels_of_another_tools_file_go_to_the_overlay(write, trusting):
     http.patch("/agents/tuner/status", json={"status": "inactive"})
 
     assert (changed["priority"], changed["tags"]) == (7, ["sql", "old", "new", "internal"])
-    assert "description" not in changed["editable"]
+    assert ("description" in changed["editable"], changed["deletable"]) == (False, False)
     assert settings.read_text().startswith("# Ours.\n[limits]\nnesting = 50  # plenty\n")
     assert tomllib.loads(before := settings.read_text())["agents"] == {
         "claude:tuner": labels | {"tags": ["new"], "status": "inactive"}

@@ -2,6 +2,7 @@ import json
 import os
 import sys
 from contextlib import asynccontextmanager
+from datetime import timedelta
 
 import httpx2
 import pytest
@@ -175,3 +176,21 @@ async def test_a_token_binds_listing_running_and_sessions(server):
             assert "not_existent" in await text(
                 client, "get_agent_session_status", session_id=session
             )
+
+
+async def test_a_session_is_taken_up_by_the_next_server_and_ends_with_its_runs(
+    make_board, coded, serve, gate
+):
+    start = {"agent_name": "hold", "prompt": "Go.", "session_name": "s", "async_mode": True}
+    async with connect(first := serve(make_board(*coded, engine="sqlite"))) as client:
+        await call(client, "start_agent_session", **start)
+    first.stop()
+    gate.set()
+
+    async with connect(second := serve(make_board(*coded, engine="sqlite"))) as client:
+        status = await call(client, "get_agent_session_status", session_id="s", wait_seconds=30)
+        await second.board.runs.prune(older_than=timedelta(0))
+        again = await call(client, "start_agent_session", **start)
+
+    assert status["status"] == "finished"
+    assert again["run_id"] != status["run_id"]

@@ -33,7 +33,7 @@ def test_approving_goes_on_and_rejecting_cancels(http):
 def test_a_run_can_be_cancelled_in_mid_step(http):
     run = start(http, agent="hold", wait=0)
 
-    assert run["status"] == "running"
+    assert (run["status"], run["interrupted"]) == ("running", False)
     assert http.post(f"/api/runs/{run['run_id']}/cancel").json()["status"] == "cancelled"
 
 

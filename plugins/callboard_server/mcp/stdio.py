@@ -1,0 +1,31 @@
+"""MCP over the process's own standard input and output."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+from contextlib import suppress
+
+from callboard_server.caller import Caller
+from callboard_server.gateway import Gateway
+from callboard_server.mcp.tools import create_server, from_environment
+
+
+async def serve(gateway: Gateway) -> None:
+    """Answer one client until its input ends, or a signal comes.
+
+    Every editor starts a server of its own, so none of them resumes the project's runs unasked.
+    """
+    caller, loop = from_environment(Caller("run")), asyncio.get_running_loop()
+    signalled: asyncio.Queue[int | None] = asyncio.Queue()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows.
+            loop.add_signal_handler(number, signalled.put_nowait, number)
+    async with gateway.open(resume=False):
+        answering = asyncio.create_task(create_server(gateway, lambda _: caller).run_stdio_async())
+        answering.add_done_callback(lambda _: signalled.put_nowait(None))
+        received = await signalled.get()
+    if received:  # A thread is blocked on the input, so only the signal itself ends the process.
+        signal.signal(received, signal.SIG_DFL)
+        signal.raise_signal(received)
+    await answering
