@@ -81,7 +81,7 @@ class Exchange:
     def _request(self, input: Any) -> SendMessageRequest:
         context, skill = self._context, self._context.agent.extra.get("skill")
         parts = [Part(text=context.task)] if context.task else []
-        if input is not None and self._is_callboard:
+        if skill and input is not None:
             parts.append(json_part(input))
         elif input and self._takes_data and not isinstance(input, str):
             parts.append(new_data_part(input))
