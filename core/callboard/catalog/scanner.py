@@ -76,7 +76,9 @@ class Scanner:
         }
         for path in known.keys() - readings.keys():
             self._last_good.pop(path, None)
-        if any(new.reusable and new is not known.get(path) for path, new in readings.items()):
+        # Only a start writes the cache: at each reload, that would cost more than the reload.
+        fresh = (new.reusable and new is not known.get(path) for path, new in readings.items())
+        if source not in self._readings and any(fresh):
             cache.save(readings)
         self._readings[source] = readings
         return readings

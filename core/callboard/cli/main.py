@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 from contextlib import redirect_stdout, suppress
 from functools import cached_property
@@ -44,7 +45,10 @@ class Root(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Suggest the nearest name for one that is unknown."""
+        """Refuse what could not be stored, and suggest the nearest name for an unknown one."""
+        for argument in args:
+            if re.search("[\ud800-\udfff]", argument):
+                ctx.fail(f"The argument {argument!a} is not valid UTF-8.")
         name = args[0]
         known = name in _BUILT_IN or name.startswith("-") or name in self._added
         if not known and not ctx.resilient_parsing:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import IO, TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -26,11 +27,19 @@ if TYPE_CHECKING:
 
 EXIT_STATUS = {"succeeded": 0, "running": 0, "failed": 1, "cancelled": 1, "waiting": 3}
 
+
+def _open_events(ctx: click.Context, param: click.Parameter, path: str | None) -> IO[str] | None:
+    if path in (None, "-"):
+        return sys.stderr if path else None
+    return click.File("a", encoding="utf-8", lazy=False).convert(path or "", param, ctx)
+
+
 following = together(
     click.option("--quiet", "-q", is_flag=True, help="Show no progress."),
     click.option(
         "--events",
-        type=click.File("a", encoding="utf-8"),
+        metavar="FILE",
+        callback=_open_events,
         help="Append each event to this file as a line of JSON; - is stderr.",
     ),
 )
@@ -60,9 +69,7 @@ def read_input(schema: Schema | None, pairs: Sequence[str], file: str | None) ->
 
     value = None
     if file:
-        document = (
-            parse_data(Document("<stdin>", sys.stdin.read())) if file == "-" else read_data(file)
-        )
+        document = parse_data(Document("<stdin>", _piped())) if file == "-" else read_data(file)
         value = document.data
         for warning in document.diagnostics:
             click.echo(printable(f"warning: {warning}"), err=True)
@@ -73,6 +80,13 @@ def read_input(schema: Schema | None, pairs: Sequence[str], file: str | None) ->
         raise ValidationError("--input cannot be laid over this.", fix="Put keys in it.", path=file)
     words = [(key.strip(), text) for key, _, text in (pair.partition("=") for pair in pairs)]
     return {**(value or {}), **from_words(schema, words)} if pairs else value
+
+
+def _piped() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValidationError("The standard input is not UTF-8.", fix="Name a file.") from error
 
 
 def grant_for(terminal: Terminal, *typed: Any) -> Grant:
@@ -120,15 +134,24 @@ def conclude(terminal: Terminal, run: Run, *, explain: bool = False) -> None:
     if run.error:
         step = f"step '{run.error.step}': " if run.error.step and len(run.steps) > 1 else ""
         terminal.say(f"error: {step}{run.error.code} {run.error.message}", "red")
-        # A run's grant is frozen, so resuming cannot mend the lack of a right.
-        if stored and len(run.steps) > 1 and "--allow" not in run.error.message:
+        if stored and len(run.steps) > 1 and _can_be_mended(run):
             terminal.say(
                 f"Once that is mended, 'callboard runs resume {run.id}' goes on from there."
             )
     for waiting in run.waiting if stored else ():
-        step = f" --step '{waiting.key}'" * (len(run.waiting) > 1)
-        terminal.say(f"waiting: callboard runs approve {run.id}{step}   (or reject)", "yellow")
+        # With its step named, the command can be repeated without answering the next question.
+        command = shlex.join(["callboard", "runs", "approve", run.id, "--step", waiting.key])
+        terminal.say(f"waiting: {command}   (or reject)", "yellow")
     sys.exit(EXIT_STATUS[run.status])
+
+
+def _can_be_mended(run: Run) -> bool:
+    """Say whether the fault lies outside what the run froze: its workflow and its grant."""
+    failed = [step for step in run.steps if run.error and step.key == run.error.step]
+    return any(
+        step.error and "--allow" not in step.error.message and (step.agent or step.error.retryable)
+        for step in failed
+    )
 
 
 def _once(

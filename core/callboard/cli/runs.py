@@ -35,7 +35,7 @@ def command() -> None:
 @command.command("list")
 @with_terminal("runs")
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only these.")
-@click.option("--limit", default=50, type=click.IntRange(1), help="How many, newest first.")
+@click.option("--limit", default=50, type=click.IntRange(1, 10**9), help="How many, newest first.")
 @_everywhere
 def list_(terminal: Terminal, **which: Any) -> None:
     """List the project's runs."""
@@ -121,15 +121,15 @@ def _call_off(terminal: Terminal, work: Callable[[], Awaitable[Run]]) -> None:
 @with_terminal("pruned")
 @click.option(
     "--older-than",
-    default=30.0,
-    type=click.FloatRange(0, 1e5),
+    default=30,
+    type=click.IntRange(0, 10**5),
     metavar="DAYS",
     show_default=True,
     help="Only runs that ended at least this long ago.",
 )
 @click.option("--keep", default=0, type=click.IntRange(0), help="Spare this many of the newest.")
 @_everywhere
-def prune(terminal: Terminal, older_than: float, **which: Any) -> None:
+def prune(terminal: Terminal, older_than: int, **which: Any) -> None:
     """Delete runs that have ended. Running and waiting ones always stay."""
     from callboard.rendering import Report
 

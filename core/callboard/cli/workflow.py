@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
 from callboard.base.errors import ValidationError
+from callboard.base.names import did_you_mean
 from callboard.cli.options import with_terminal, workflow_names
 from callboard.cli.running import conclude, drive, grant_for, read_input, starting
 from callboard.cli.terminal import Terminal
@@ -91,9 +92,17 @@ def run(
     review = terminal.board.check_workflow(found)
     terminal.tell(each for each in review.diagnostics if each.level == "warning")
     input = read_input(review.input_schema, pairs, input_file)
+    _warn_of_misspelt_keys(terminal, input, review.input_schema or {})
     grant = grant_for(terminal, task, input)
     work = partial(terminal.board.runs.run, found, input, task=task, run_id=run_id, grant=grant)
     conclude(terminal, drive(terminal, work, quiet=quiet, events=events))
+
+
+def _warn_of_misspelt_keys(terminal: Terminal, input: Any, schema: Mapping[str, Any]) -> None:
+    known = schema.get("properties", {})
+    for key in input if isinstance(input, dict) else ():
+        if key not in known and (hint := did_you_mean(key, known)):
+            terminal.say(f"warning: the workflow does not name the input '{key}'. {hint}", "yellow")
 
 
 @command.command()

@@ -125,7 +125,9 @@ def _typed(root: Schema, schema: Any, text: str) -> Any:
     types = types_of(root, schema)
     if "string" in types:
         return text
-    if "boolean" in types and text.lower() in _FLAGS:
+    # With no type to go by, `False` is a boolean, and so is `no` where it is a whole condition.
+    is_flag = "boolean" in types or schema == {"format": "flag"}
+    if text.lower() in (_FLAGS if is_flag else () if types else ("true", "false")):
         return _FLAGS[text.lower()]
     try:
         value = json.loads(text, parse_constant=str)

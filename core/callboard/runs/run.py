@@ -188,6 +188,8 @@ class Run:
                     for each in outer if self.status == "waiting" else ():
                         each.status = "waiting"
         self.waiting = waiting
+        if self.status == "waiting" and not waiting:  # Answered, but not yet driven on.
+            self.status = "running"
 
 
 def _note(steps: dict[str, StepRun], attempt: str, data: dict[str, Any]) -> None:

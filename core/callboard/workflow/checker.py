@@ -102,6 +102,7 @@ class _Check:
         site = self._enter(site, workflow.agents, workflow.error_handling, ())
         self._sequence(workflow.steps, site, ("steps",), input)
         self._values.foresee(workflow.result, replace(site, certain=False), ("result",))
+        self._implied.update(self._values.inputs | self._implied)
         if output := workflow.output:
             known = self._checker.host.collect(RENDERERS)
             for name in filter(None, [output.approach, *output.cross_cutting]):
@@ -140,7 +141,7 @@ class _Check:
         """Check a step, and return what is known of its output."""
         values = self._values
         if step.when is not True:
-            values.expression(step.when, replace(site, certain=False), (*at, "when"))
+            values.condition(step.when, site, (*at, "when"))
             site = replace(site, certain=False)
         if step.agents or step.handling:
             site = self._enter(site, step.agents, step.handling, at)
@@ -169,7 +170,7 @@ class _Check:
         sure = handling.policy in ("stop", "retry") and not (
             handling.ignore_codes or handling.fallback_agent
         )
-        return output if sure and step.when is True else ANYTHING
+        return output if sure and site.certain else ANYTHING
 
     def _compound(self, step: Step, site: Site, at: Address, value: Any) -> Any:
         if step.for_each is not None:
@@ -193,7 +194,7 @@ class _Check:
         site.results.update(inner.results.maps[0])
         if step.loop is None:
             return output
-        self._values.expression(step.loop.until, inner, (*at, "loop", "until"))
+        self._values.condition(step.loop.until, inner, (*at, "loop", "until"))
         return {"rounds": ANYTHING, "met": ANYTHING, "result": output}
 
     def _expect_list(self, items: Any, at: Address) -> None:

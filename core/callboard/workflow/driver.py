@@ -64,6 +64,8 @@ class Driver:
                 end = status_record("cancelled")
             else:
                 engine.add(status_record("running"))
+                if last_status(journal) == "waiting":
+                    engine.flush()
                 end = await self._interpret(plan or Plan.from_json(header.plan), engine)
             run = self._finish(engine, end, journal, performer)
         except asyncio.CancelledError:

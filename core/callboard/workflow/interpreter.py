@@ -107,7 +107,9 @@ class Interpreter:
             "loop": self._loop,
         }
 
-    async def run(self, plan: Plan, start: Handoff, scope: Scope) -> Any:
+    async def run(
+        self, plan: Plan, start: Handoff, scope: Scope, handling: ErrorHandling | None = None
+    ) -> Any:
         """Return the workflow's result, or raise `Stopped` or `Suspended`."""
         workflow, results = plan.workflow, ChainMap[str, Any]()
         frame = Frame(
@@ -115,7 +117,7 @@ class Interpreter:
             prefix=start.key and f"{start.key}/",
             variables={"input": start.input, "task": start.task, "steps": results},
             results=results,
-            handling=ErrorHandling().under(workflow.error_handling),
+            handling=(handling or ErrorHandling()).under(workflow.error_handling),
             scope=enter(scope, workflow.agents, plan),
             callers=start.callers,
             rights=start.rights,
@@ -149,6 +151,8 @@ class Interpreter:
             outcome = await self._attempt(attempt)
             if isinstance(outcome, Flow):
                 return outcome
+            if step.approval is not None:  # No policy may get past a question that was never asked.
+                raise Stopped(replace(outcome, step=keys.path_of(path)))
             setback = Setback(
                 outcome,
                 step.id,
@@ -198,12 +202,14 @@ class Interpreter:
         return failed.failure
 
     async def _skip(self, attempt: Attempt) -> Flow:
+        step, frame, flow = attempt.step, attempt.frame, attempt.flow
         await self._note(attempt, "skipped")
-        if attempt.step.input is not None:
+        if step.input is not None:
             # The condition may be there to guard the very thing that the input refers to.
             with suppress(ValidationError):
-                return Flow(self._evaluate(attempt.step.input, attempt.frame), attempt.flow.trail)
-        return attempt.flow
+                flow = Flow(self._evaluate(step.input, frame), flow.trail)
+        frame.results.update(dict.fromkeys(step.exposed_ids(), flow.value))
+        return flow
 
     async def _call(self, attempt: Attempt) -> Flow:
         step, frame, (input, trail) = attempt.step, attempt.frame, attempt.flow
@@ -231,7 +237,9 @@ class Interpreter:
             attempt.key, record["input"], task, None, trail=trail, callers=callers, rights=rights
         )
         plan = Plan.from_json(record["plan"])
-        return await self._compound(attempt, partial(self._nested, plan, start, frame.scope))
+        return await self._compound(
+            attempt, partial(self._nested, plan, start, frame.scope, frame.handling)
+        )
 
     async def _choose(self, attempt: Attempt, select: Select, task: str | None) -> dict[str, Any]:
         capabilities, tags = (
@@ -266,12 +274,15 @@ class Interpreter:
         await self._note(attempt, "succeeded", output=flow.value)
         return flow
 
-    async def _nested(self, plan: Plan, start: Handoff, scope: Scope) -> Flow:
+    async def _nested(self, plan: Plan, start: Handoff, scope: Scope, outer: ErrorHandling) -> Flow:
         """Run another workflow. What stops it is a failure of the step that called it."""
+        # Retries go down to the step that failed, so that those which succeeded run only once.
+        retries = outer.only_retries()
         try:
-            return Flow(await self.run(plan, start, scope), start.trail)
+            return Flow(await self.run(plan, start, scope, retries), start.trail)
         except Stopped as stopped:
-            raise _Failed(stopped.failure) from stopped
+            retryable = stopped.failure.retryable and retries is None
+            raise _Failed(replace(stopped.failure, retryable=retryable)) from stopped
 
     async def _workflow(self, attempt: Attempt) -> Flow:
         step, frame = attempt.step, attempt.frame
@@ -285,7 +296,7 @@ class Interpreter:
             callers=frame.callers,
             rights=frame.rights,
         )
-        return await self._nested(plan, start, {})
+        return await self._nested(plan, start, {}, frame.handling)
 
     async def _steps(self, attempt: Attempt) -> Flow:
         inner = attempt.frame.inner(f"{attempt.key}/")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, Unpack
 
@@ -157,6 +157,12 @@ class ErrorHandling(Part):
             changes["policy"] = "fallback"
         return self.model_copy(update=changes)
 
+    def only_retries(self) -> ErrorHandling | None:
+        """Return this handling's retries alone, or None if its policy is another."""
+        if self.policy != "retry":
+            return None
+        return ErrorHandling(policy="retry", max_retries=self.max_retries, backoff=self.backoff)
+
 
 class Select(Part):
     """Has the agent chosen when the step runs. The step's task takes part in the choice."""
@@ -273,6 +279,12 @@ class Step(Part):
         own = self.error_handling.model_dump(exclude_unset=True) if self.error_handling else {}
         short = {"fallback_agent": self.fallback_agent, "ignore_codes": self.ignore_codes}
         return ErrorHandling.model_validate(short | own)
+
+    def exposed_ids(self) -> Iterator[str]:
+        """Yield the steps within it that later steps can refer to."""
+        for inner in () if self.for_each is not None else self.parallel or self.steps or ():
+            yield inner.id
+            yield from inner.exposed_ids()
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

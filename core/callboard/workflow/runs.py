@@ -313,7 +313,9 @@ class Runs:
         run = await self.get(run_id)
         waiting = _the_one_meant(run, step)
         if waiting is None:
-            return run
+            # The process that recorded the answer may have died before it could act on it.
+            stranded = run.status == "running" and run.audit and not self.is_driven(run_id)
+            return await self.resume(run_id, wait=wait) if stranded else run
         answer |= {"step": waiting.key, "message": waiting.message}
         return await self._signal(run_id, f"{waiting.key}:answer", answer, wait=wait)
 
@@ -356,7 +358,7 @@ class Runs:
                 release()
             # An answer that came while the run was claimed was left for this driver to act on.
             answered = (
-                run.status == "waiting"
+                run.status not in ENDED
                 and len(self._store.signals(header.id)) > driver.signals_seen
             )
             if not (again := answered and self._store.claim(header.id)):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
+from callboard.base.diagnostics import Level
 from callboard.base.errors import CallboardError
 from callboard.base.limits import Limits
 from callboard.base.names import did_you_mean
@@ -22,7 +24,14 @@ from callboard.workflow.references import (
     reference_in,
 )
 
-Report = Callable[[Address, str, str, str | None], None]
+
+class Report(Protocol):
+    """Records a fault."""
+
+    def __call__(
+        self, at: Address, code: str, message: str, fix: str | None, level: Level = "error"
+    ) -> None:
+        """Record it, for the value at the address `at`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +71,8 @@ class Values:
         self._declared = Unknown.of(workflow.input_schema).properties
         self._report = report
         self._limits = limits
+        self.inputs: dict[str, Any] = {}
+        """Each key of the input that is read, and what that use says of its type."""
         self._homes = {step.id: within for step, _, within in walk(workflow.steps)}
 
     def foresee(self, value: Any, site: Site, at: Address) -> Any:
@@ -84,11 +95,24 @@ class Values:
         return value
 
     def expression(self, value: Any, site: Site, at: Address) -> Any:
-        """Check a `when`, an `until` or a `for_each`."""
+        """Check an expression, and return as much of its value as is known before the run."""
         if not isinstance(value, str) or reference_in(value):
             return self.foresee(value, site, at)
         self._template(expression_in(value), site, at, expression=True)
         return ANYTHING
+
+    def condition(self, value: Any, site: Site, at: Address) -> None:
+        """Check a `when` or an `until`. An input that is the whole of it is taken for a flag."""
+        self.expression(value, replace(site, certain=False), at)
+        if flag := re.fullmatch(r"\s*(?:not +)?input\.(\w+)\s*", expression_in(str(value))):
+            self.inputs[flag[1]] = {"format": "flag"}
+
+    def _output_key(self, step: str, output: Any, key: str, at: Address) -> None:
+        known = output.properties if isinstance(output, Unknown) else output
+        if isinstance(known, Mapping) and known and key not in known:
+            fix = did_you_mean(key, known, f"It has {', '.join(known)}.")
+            message = f"The output of '{step}' is not known to have '{key}'."
+            self._report(at, "unknown-output", message, fix, "warning")
 
     def _template(self, source: str, site: Site, at: Address, *, expression: bool) -> None:
         from callboard.workflow.templates import uses_in
@@ -106,11 +130,16 @@ class Values:
 
     def _reference(self, reference: Reference, site: Site, at: Address, *, guarded: bool) -> Any:
         name, *parts = reference
+        if name == "input" and parts:
+            self.inputs.setdefault(str(parts[0]), {})
         if name == "steps":
             if not parts:
                 return ANYTHING
             if parts[0] in site.results:
-                found = inside(site.results[str(parts[0])], tuple(parts[1:]))
+                output = site.results[str(parts[0])]
+                if parts[1:] and not guarded:
+                    self._output_key(str(parts[0]), output, str(parts[1]), at)
+                found = inside(output, tuple(parts[1:]))
                 return ANYTHING if found is ABSENT else found
             self._unseen_step(str(parts[0]), site, at, guarded=guarded)
         elif name not in site.variables:

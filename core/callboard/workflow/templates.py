@@ -29,6 +29,7 @@ _LARGEST_POWER_BITS = 1 << 14
 @dataclass
 class _Budget:
     limits: Limits
+    input: Any = None
     work: int = 0
 
     def spend(self, work: int = 1) -> None:
@@ -48,6 +49,15 @@ class _Undefined(jinja2.ChainableUndefined, jinja2.StrictUndefined):
     """An error when it is used, but `a.b.c | default(0)` works."""
 
 
+class _NotGiven(_Undefined):
+    """A key that the input lacks. In a condition it is false, and equals nothing."""
+
+    __bool__ = jinja2.Undefined.__bool__  # type: ignore[assignment]
+    __eq__ = jinja2.Undefined.__eq__  # type: ignore[assignment]
+    __ne__ = jinja2.Undefined.__ne__  # type: ignore[assignment]
+    __hash__ = jinja2.Undefined.__hash__  # type: ignore[assignment]
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**", "+", "%"})
 
@@ -55,9 +65,11 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         # In data, `steps.a.items` is the key where there is one, not the method.
         if isinstance(obj, Mapping) and attribute in obj:
             return obj[attribute]
-        if isinstance(obj, Mapping) and attribute not in ("get", "items", "keys", "values"):
-            return self.undefined(obj=obj, name=attribute)
-        return super().getattr(obj, attribute)
+        if not isinstance(obj, Mapping | None) or attribute in ("get", "items", "keys", "values"):
+            return super().getattr(obj, attribute)
+        if obj is _budget.get().input:
+            return _NotGiven(f"the input has no '{attribute}'")
+        return self.undefined(f"there is no '{attribute}' in {[*(obj or ())][:12]}")
 
     def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
         if wrapper := super().wrap_str_format(value):
@@ -203,8 +215,8 @@ def _compile(source: str, *, expression: bool) -> jinja2.Template:
 
 
 @contextmanager
-def _working(source: str, limits: Limits) -> Iterator[_Budget]:
-    token = _budget.set(budget := _Budget(limits))
+def _working(source: str, limits: Limits, input: Any = None) -> Iterator[_Budget]:
+    token = _budget.set(budget := _Budget(limits, input))
     try:
         yield budget
     except CallboardError:
@@ -222,7 +234,7 @@ def _working(source: str, limits: Limits) -> Iterator[_Budget]:
 
 def render(source: str, variables: Mapping[str, Any], limits: Limits) -> str:
     """Render a template. Values that are not text appear as JSON."""
-    with _working(source, limits) as budget:
+    with _working(source, limits, variables.get("input")) as budget:
         pieces, size = [], 0
         for piece in _compile(source, expression=False).generate(variables):
             pieces.append(piece)
@@ -232,9 +244,9 @@ def render(source: str, variables: Mapping[str, Any], limits: Limits) -> str:
 
 def calculate(source: str, variables: Mapping[str, Any], limits: Limits) -> Any:
     """Return the value of an expression, as JSON values. A missing input is None."""
-    with _working(source, limits):
+    with _working(source, limits, variables.get("input")):
         result = vars(_compile(source, expression=True).make_module(dict(variables)))["result"]
-        if isinstance(result, jinja2.Undefined) and re.fullmatch(r"\s*input\.[\w.]+\s*", source):
+        if isinstance(result, _NotGiven):
             return None
         return result if isinstance(result, bool) else json.loads(_to_json(result))
 
@@ -261,7 +273,10 @@ def _uses(node: nodes.Node, *, guarded: bool) -> Iterator[Use]:
         *("defined", "undefined"),
     )
     for child in node.iter_child_nodes():
+        asks = isinstance(node, nodes.If | nodes.CondExpr) and child is node.test
+        asks |= isinstance(node, nodes.Or | nodes.And)
         found = _uses(child, guarded=guarded or guards)
+        found = (Use(r, g or (asks and r[0] == "input")) for r, g in found)
         # The last part of `steps.get(...)` is a method, not a key.
         is_method = isinstance(node, nodes.Call) and child is node.node and _reference(child)
         yield from (Use(r[:-1] or r, g) if is_method else Use(r, g) for r, g in found)

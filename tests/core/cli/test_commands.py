@@ -232,3 +232,30 @@ def test_a_closed_pipe_ends_the_command_in_silence():
         child.stdout.close()
 
         assert (child.stderr.read(), child.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize(
+    ("word", "status"), [("no", "skipped"), ("False", "skipped"), ("yes", "succeeded")]
+)
+def test_an_input_that_is_a_whole_condition_is_a_flag(cli, write, word, status):
+    write("w.yaml", "steps: [{id: a, agent: word-count, input: x, when: input.publish}]")
+
+    result = cli(
+        "workflow",
+        "run",
+        "w.yaml",
+        "--input",
+        f"publish={word}",
+        "--format",
+        "json",
+        "--events",
+        "-",
+    )
+
+    assert (result.json["steps"][0]["status"], '"run:end"' in result.err) == (status, True)
+    assert "Did you mean publish?" in cli("workflow", "run", "w.yaml", "--input", "pubish=no").err
+
+
+def test_text_that_is_not_utf_8_is_bad_usage(cli):
+    assert cli("run", "caf\udce9", "--agent", "word-count").status == 2
+    assert cli("run", "--agent", "word-count", "--input-file", "-", input=b"caf\xe9").status == 2

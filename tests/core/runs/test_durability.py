@@ -257,3 +257,16 @@ def test_migrations_keep_the_data_and_are_all_or_nothing(tmp_path):
         rows(first, [*second, "NONSENSE"])
     assert rows(first) == [(1,)]
     assert rows(first, second) == [(1, 2)]
+
+
+def test_an_answer_whose_process_died_is_acted_on_by_its_repeat(calls, write, cli, tmp_path):
+    write("w.yaml", "steps: [{id: ok, approval: Go}, {id: a, agent: work, input: 1}]")
+    cli("workflow", "run", "w.yaml", "--run-id", "r")
+    cli("runs", "approve", "r")
+    with closing(sqlite3.connect(tmp_path / "home/runs.db")) as database, database:
+        database.execute(
+            "DELETE FROM journal WHERE number > (SELECT number FROM journal WHERE kind = 'signal')"
+        )
+
+    assert stored("r").status == "running"
+    assert cli("runs", "approve", "r", "--format", "json").json["output"] == 8

@@ -1,6 +1,6 @@
 import pytest
 
-from callboard import ValidationError
+from callboard import Step, ValidationError, Workflow
 
 # Each workflow has one fault, on the line that ends in `# !`.
 FAULTS = {
@@ -204,3 +204,31 @@ def test_a_sub_workflow_outside_the_project_needs_trust(make_board, write, tmp_p
     assert "not trusted" in cli("workflow", "check", "near").out
     cli("trust")
     assert cli("workflow", "check", "near").status == 0
+
+
+@pytest.mark.parametrize("input", [None, {}])
+@pytest.mark.parametrize("when", ["not input.skip", "input.env != 'prod'", "input.a or true"])
+async def test_a_condition_may_ask_about_an_input_that_was_not_given(board, when, input):
+    task = "{{ input.t if input.t else 'none' }} {{ input.u or '-' }}"
+
+    steps = [Step(id="a", agent="echo", input=1, when=when), Step(id="b", agent="echo", input=task)]
+
+    run = await board.run_workflow(Workflow(id="w", steps=steps), input)
+
+    assert (run.steps[0].status, run.output) == ("succeeded", "none -")
+
+
+async def test_the_steps_of_a_skipped_group_pass_its_input_on_too(play):
+    run = await play(
+        "steps: [{id: g, when: false, steps: [{id: a, agent: double}]}]\nresult: $steps.a", 1
+    )
+
+    assert (run.status, run.output) == ("succeeded", 1)
+
+
+def test_a_key_that_an_output_lacks_is_a_warning(board, write):
+    file = write("w.yaml", "steps: [{id: a, agent: clean-code-scorer}]\nresult: $steps.a.scroe")
+
+    [found] = board.check_workflow(file).diagnostics
+
+    assert (found.level, found.line, found.fix) == ("warning", 2, "Did you mean score?")

@@ -107,22 +107,41 @@ async def test_any_step_can_time_out(play, body):
     assert (run.status, run.error.code, run.error.step) == ("failed", "TIMEOUT", "a")
 
 
-async def test_a_sub_workflows_failure_goes_to_the_policy_of_the_step_that_called_it(
-    play, write, kit
+@pytest.mark.parametrize(
+    ("handling", "calls", "status"),
+    [
+        ("{policy: retry, max_retries: 1, backoff: 0}", "abb", "failed"),
+        ("continue", "ab", "succeeded"),
+        ("{fallback_agent: double}", "ab", "succeeded"),
+    ],
+)
+async def test_a_sub_workflow_fails_as_one_step_but_repeats_no_success(
+    play, write, kit, handling, calls, status
 ):
     write(
-        "workflows/inner.yaml", "steps: [{id: a, agent: echo, input: 1}, {id: b, agent: fragile}]"
+        "workflows/inner.yaml",
+        "steps: [{id: a, agent: echo}, {id: b, agent: fragile}, {id: c, agent: echo}]",
     )
 
     run = await play(
-        """
-        error_handling: {policy: retry, max_retries: 1, backoff: 0}
-        steps: [{id: s, workflow: inner}]
-        """,
-        run_id="r",
+        f"error_handling: {handling}\nsteps: [{{id: s, workflow: inner}}]", 1, run_id="r"
     )
 
-    assert (run.error.step, kit.keys) == ("s/b", ["r/s/a", "r/s/b"] * 2)
+    assert ([key for key in kit.keys if key != "r/s"], run.status) == (
+        [f"r/s/{c}" for c in calls],
+        status,
+    )
+
+
+@pytest.mark.parametrize(
+    "handling", ["continue", "{fallback_agent: echo}", "{ignore_codes: VALIDATION_ERROR}"]
+)
+async def test_no_policy_gets_past_an_approval_that_could_not_be_asked(play, kit, handling):
+    steps = "[{id: ok, when: 1 / 0, approval: Go}, {id: ship, agent: echo}]"
+
+    run = await play(f"error_handling: {handling}\nsteps: {steps}", 1)
+
+    assert (run.status, run.error.step, kit.calls) == ("failed", "ok", {})
 
 
 async def test_a_run_that_would_never_end_is_stopped(make_board, write):
