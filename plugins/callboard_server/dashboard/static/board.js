@@ -1,0 +1,101 @@
+// What every page knows of the server, kept fresh.
+
+import { call, events } from "./api.js";
+import { coalesced, every, sleep } from "./pacing.js";
+
+const ROLES = ["read", "run", "manage"];
+const HEALTH_INTERVAL = 15_000;
+const RECONNECT_DELAY = 1500;
+
+/** Fires `change` when any of its fields has. */
+class Board extends EventTarget {
+  /** @type {Health | null} */
+  health = null;
+  connected = true;
+  /** @type {Agent[] | null} Inactive and shadowed ones too. */
+  agents = null;
+  /** @type {Diagnostic[] | null} What `callboard check` finds. */
+  diagnostics = null;
+  /** @type {Map<string | null | undefined, Diagnostic[]>} */
+  #byPath = new Map();
+
+  /** Learn who we are, or throw; then follow the server for as long as the page is open. */
+  async open() {
+    this.health = await call("api/health");
+    every(HEALTH_INTERVAL, new AbortController().signal, this.#readHealth);
+    this.#follow();
+  }
+
+  /** @param {Role} role */
+  may(role) {
+    return ROLES.indexOf(this.health?.caller.role ?? "") >= ROLES.indexOf(role);
+  }
+
+  /** @param {Agent} agent */
+  diagnosticsOf(agent) {
+    return this.#byPath.get(agent.path) ?? [];
+  }
+
+  /**
+   * Call `listener` now and at each change, until the signal fires.
+   * @param {AbortSignal | undefined} signal
+   * @param {() => unknown} listener
+   */
+  watch(signal, listener) {
+    this.addEventListener("change", listener, { signal });
+    listener();
+  }
+
+  /** Read the catalog again. Checking it takes longest, so the agents do not wait for that. */
+  async refresh() {
+    await this.#readAgents();
+    this.#readHealth();
+    this.#readDiagnostics();
+  }
+
+  #readHealth = this.#reader("api/health", (health) => (this.health = health));
+  #readAgents = this.#reader("api/agents?all=true", (agents) => (this.agents = agents));
+  #readDiagnostics = this.#reader("api/diagnostics?check=true", (answer) => {
+    this.diagnostics = answer.diagnostics;
+    this.#byPath = Map.groupBy(this.diagnostics ?? [], (each) => each.path);
+  });
+
+  /**
+   * @param {string} path
+   * @param {(answer: any) => unknown} keep
+   */
+  #reader(path, keep) {
+    return coalesced(async () => {
+      const answer = await call(path).catch(() => null);
+      if (answer) keep(answer);
+      this.#tell(answer !== null);
+    });
+  }
+
+  /** @param {boolean} connected */
+  #tell(connected) {
+    this.connected = connected;
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** A browser has six connections to a server for all its tabs, so a hidden one lets go. */
+  async #follow() {
+    for (;;) {
+      const watching = new AbortController();
+      const { signal } = watching;
+      document.addEventListener("visibilitychange", () => watching.abort(), { signal });
+      if (!document.hidden) {
+        try {
+          for await (const _ of events("api/changes", { signal })) this.refresh();
+        } catch {
+          // However the stream ends, the status line says so and we try again.
+        }
+        if (!signal.aborted) this.#tell(false);
+      }
+      await sleep(RECONNECT_DELAY, signal);
+      watching.abort();
+    }
+  }
+}
+
+export const board = new Board();

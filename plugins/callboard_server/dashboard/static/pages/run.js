@@ -1,0 +1,145 @@
+// One run: its graph as it grows, the step that is open, and the ways to steer it.
+
+import { call, events, url } from "../api.js";
+import { board } from "../board.js";
+import { fill, h, redraw } from "../dom.js";
+import { coalesced, every } from "../pacing.js";
+import { runBadge } from "../parts/badges.js";
+import { action, confirmed } from "../parts/buttons.js";
+import { drawGraph } from "../parts/graph.js";
+import { facts, heading, section } from "../parts/layout.js";
+import { failure, roleNotice } from "../parts/notices.js";
+import { failureNotice, stepPanel, valueSection, workOf } from "../parts/step-panel.js";
+import { moment, tokens } from "../words.js";
+
+const INTERVAL = 2000;
+const FINAL = ["succeeded", "cancelled"];
+
+/** @typedef {(verb: string, body?: Json) => Promise<void>} Steer */
+
+/** @param {Visit} visit */
+export async function runPage({ name, signal }) {
+  const path = url`api/runs/${name}`;
+  /** @type {Run} */
+  let run = await call(path, { signal });
+  let following = false;
+  /** @type {Map<string, string>} What each running step has written so far. */
+  const written = new Map();
+  const [top, outcome, trouble, approvals, graph] = [h("div"), h("div"), h("div"), h("div", { class: "stack" }), h("div", { class: "canvas" })];
+  const panel = h("aside", { class: "panel", "aria-label": "Details" });
+  const live = h("pre", { class: "live" });
+
+  /** @type {import("../parts/graph.js").Steering} */
+  const steering = {
+    selected: null,
+    unfolded: new Set(),
+    select(key) {
+steering.selected = key === steering.selected ? null : key;
+draw();
+},
+    unfold(key) {
+steering.unfolded.add(key);
+draw();
+},
+  };
+
+  function draw() {
+    const { selected, unfolded } = steering;
+    const work = selected && workOf(run, selected);
+    redraw(top, [run.status, run.interrupted], () => heading([run.workflow, " ", runBadge(run)], `Started ${moment(run.created)}`, board.may("run") && controls(run, steer, outcome)));
+    redraw(approvals, [run.waiting, run.error], () => [run.error && failureNotice(run.error), run.waiting.map((each) => approval(each, steer, outcome))]);
+    redraw(graph, [run.graph, selected, [...unfolded]], () => drawGraph(run.graph, steering));
+    const back = h("button", { class: "quiet small back", onclick: () => selected && steering.select(selected) }, "← The whole run");
+    redraw(panel, work ? [selected, work] : run, () => (work ? [back, stepPanel(selected, work, live)] : overview(run)));
+    drawLive();
+  }
+
+  function drawLive() {
+    fill(live, written.get(steering.selected ?? "") ?? "Working…");
+  }
+
+  const refresh = coalesced(async () => {
+    try {
+      run = await call(path, { signal });
+      fill(trouble);
+      draw();
+    } catch (error) {
+      fill(trouble, failure(error));
+    }
+  });
+
+  /** Events say at once when to look again. Without them, the next poll does. */
+  async function follow() {
+    if (following || run.status !== "running" || run.interrupted) return;
+    following = true;
+    try {
+      for await (const { event, key = "", text } of events(`${path}/events`, { signal })) {
+        const step = key.replace(/@\d+/g, "");
+        if (event === "handoff:start") written.delete(step);
+        if (event === "handoff:text") {
+          written.set(step, (written.get(step) ?? "") + text);
+          drawLive();
+        } else refresh();
+      }
+    } catch {
+      // The poll reports a server that has gone, and follows again when it is back.
+    }
+    following = false;
+  }
+
+  /** @type {Steer} */
+  async function steer(verb, body) {
+    run = await call(`${path}/${verb}`, { method: "POST", body });
+    draw();
+    follow();
+    refresh();
+  }
+
+  draw();
+  follow();
+  every(INTERVAL, signal, () => FINAL.includes(run.status) || refresh().then(follow));
+  return h("div", { class: "split" }, h("div", { class: "page" }, top, trouble, outcome, approvals, graph), panel);
+}
+
+/**
+ * @param {Run} run
+ * @param {Steer} steer
+ * @param {Element} outcome
+ */
+function controls({ status, interrupted }, steer, outcome) {
+  const cancel = async () => (await confirmed("Cancel this run?", "It cannot be resumed afterwards.", "Cancel the run")) && steer("cancel");
+  return [
+    (status === "failed" || interrupted) && action("Resume", outcome, () => steer("resume"), "primary"),
+    ["running", "waiting"].includes(status) && action("Cancel", outcome, cancel, "danger"),
+  ];
+}
+
+/**
+ * @param {Run["waiting"][0]} waiting
+ * @param {Steer} steer
+ * @param {Element} outcome
+ */
+function approval({ key, message }, steer, outcome) {
+  const comment = h("input", { "aria-label": "Comment", placeholder: "A comment for the record (optional)" });
+  const answer = (/** @type {string} */ verb) => () => steer(verb, { step: key, comment: comment.value.trim() || null });
+  return h("section", { class: "notice warning approval", "aria-label": `Approval of ${key}` },
+    h("small", {}, h("b", {}, "Needs approval"), ` ${key}`),
+    h("strong", {}, message),
+    board.may("run")
+      ? h("div", { class: "actions" }, comment, action("Approve", outcome, answer("approve"), "primary"), action("Reject", outcome, answer("reject"), "danger"))
+      : roleNotice("run", "Answering"));
+}
+
+/** @param {Run} run */
+function overview(run) {
+  const entry = (/** @type {Run["audit"][0]} */ { action, by, at, comment }) =>
+    h("li", {}, h("b", {}, action), by && ` by ${by}`, h("span", { class: "muted" }, ` · ${moment(at)}`), comment && h("p", {}, comment));
+  return [
+    h("h2", {}, "The whole run"),
+    h("p", { class: "muted" }, "Choose a step for its input, output, attempts and tokens."),
+    facts({ Run: h("code", {}, run.run_id), Steps: `${run.steps.length}`, Tokens: tokens(run.usage) }),
+    valueSection("Input", run.input),
+    run.status === "succeeded" && valueSection("Output", run.output),
+    run.audit.length > 0 && section("Decisions", h("ul", {}, run.audit.map(entry))),
+  ];
+}

@@ -1,0 +1,59 @@
+// How numbers, times and an agent's traits are put to people.
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export function count(number, noun) {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
+}
+
+/** @param {number} seconds Since the epoch. */
+export function moment(seconds) {
+  return new Date(seconds * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** @param {Usage | undefined} usage */
+export function tokens(usage) {
+  const { input_tokens: read = 0, output_tokens: written = 0 } = usage ?? {};
+  return read || written ? `${read.toLocaleString("en")} in, ${written.toLocaleString("en")} out` : "";
+}
+
+/** @param {number} priority */
+export function band(priority) {
+  return priority < 40 ? "Specialist" : priority < 70 ? "Domain expert" : "Generalist";
+}
+
+/**
+ * Return who sees an agent. With neither audience tag, or with both, everybody does.
+ * @param {Agent} agent
+ */
+export function audience(agent) {
+  const [external, internal] = ["external", "internal"].map((name) => agent.tags.some((tag) => tag.toLowerCase() === name));
+  return external === internal ? "everyone" : external ? "external" : "internal";
+}
+
+/** @param {string[]} tags */
+export function topics(tags) {
+  return tags.filter((tag) => !/^(external|internal)$/i.test(tag));
+}
+
+/** @param {Agent} agent */
+export function standing(agent) {
+  return agent.shadowed_by ? "shadowed" : agent.status;
+}
+
+/**
+ * Return what finds this very agent: its id, or its path when the id is another's.
+ * @param {Agent} agent
+ */
+export function reference(agent) {
+  return (agent.shadowed_by && agent.path) || agent.id;
+}
