@@ -34,6 +34,7 @@ def read(file: SourceFile) -> Iterator[Agent]:
     fields = file.fields
     if not fields:
         raise fields.error(None, "The blueprint is empty.", "Give it a name and a description.")
+    fields.respell("tools", "denied_tools", "read_only", "type")
     for key in ("name", "description"):
         if not fields.text(key):
             fields.warn(key, "missing-key", f"The blueprint has no {key}.", f"Add '{key}'.")
@@ -46,6 +47,9 @@ def read(file: SourceFile) -> Iterator[Agent]:
         "description": fields.text("description"),
         "status": "inactive" if file.companion(".disabled") else "active",
         "instructions": prompt,
+        "tools": fields.names("tools"),
+        "denied_tools": fields.names("denied_tools") or (),
+        "read_only": bool(fields.flag("read_only")),
         "mcp_servers": servers,
         "handoffs": [name for name in hooks if name],
         "input_schema": dict(fields.table("parameters_schema").data) or None,

@@ -13,6 +13,10 @@ from callboard_formats.entries import has_keys, on_its_own, parses
 
 _ROOTS = ("root_agent.yaml", "root_agent.yml")
 _OWN_KEYS = ("agent_class", "sub_agents")
+_RUNNERS = {
+    f"{kind}Agent": f"callboard_formats.adk_runners:{kind.lower()}"
+    for kind in ("Sequential", "Parallel", "Loop")
+}
 
 
 def claim(file: SourceFile) -> int:
@@ -80,6 +84,8 @@ def _agent(file: SourceFile) -> Agent:
     named = [tool.text("name") or "" for tool in _tools(fields)] or fields.names("tools")
     config = fields.table("generate_content_config")
     extra: dict[str, Any] = {"generate_content_config": dict(config.data)} if config else {}
+    if rounds := fields.integer("max_iterations"):
+        extra["max_iterations"] = rounds
     return file.agent(
         fields,
         name=name,
@@ -90,6 +96,7 @@ def _agent(file: SourceFile) -> Agent:
         tools=named,
         handoffs=team,
         delegates=team,
+        runner=_RUNNERS.get((fields.text("agent_class") or "").rpartition(".")[2], "model"),
         extra=extra,
     )
 

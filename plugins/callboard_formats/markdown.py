@@ -14,7 +14,7 @@ from callboard_formats.servers import read_servers
 
 _EXAMPLE = re.compile(r"<example>(.*?)(?=</example>|<example>|\Z)", re.DOTALL | re.IGNORECASE)
 _REQUEST = re.compile(
-    r"\buser:\s*(.+?)\s*(?=\b(?:assistant|user):|<commentary>|\n\s*\n|\Z)",
+    r"\buser:\s*+(.+?)(?=\b(?:assistant|user):|<commentary>|\n[^\S\n]*+\n|\Z)",
     re.DOTALL | re.IGNORECASE,
 )
 _EDITOR_MODES = ("agent", "ask", "edit", "plan")

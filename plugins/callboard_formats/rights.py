@@ -102,10 +102,9 @@ def _listed_tools(fields: Fields) -> Outcome:
         return Outcome(None, [], None)
     # The agents of a Claude Code plugin name each other as `plugin:name`.
     delegates = [name.rpartition(":")[2] for name in agents_named_in(tools)]
-    # A star among other names may be a bullet or a slip, and must not allow everything.
-    return Outcome(
-        None if tools == ["*"] else [t for t in tools if t != "*"], [], delegates or None
-    )
+    # In `* Read` the star is a bullet, and must not allow everything.
+    is_all = "*" in (fields.names(key) or ())
+    return Outcome(None if is_all else [t for t in tools if t != "*"], [], delegates or None)
 
 
 def _rules(fields: Fields, key: str, *, spaces: bool) -> list[str] | None:

@@ -12,6 +12,7 @@ _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
 _HEADING = re.compile(r"\s{0,3}(#{1,6})(?!#)\s*(\S.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _BULLET = re.compile(r"(\s*)(?:[-*+]\s|-(?!-)|[\u2022\u2013\u2014]|\d+[.)]\s)\s*(\S.*)")
+_COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*+-->", re.DOTALL)
 _RULE = re.compile(r"\s*([-*_]\s*){3,}")
 
 
@@ -33,7 +34,7 @@ class Section:
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         """Yield each line that says something, with its number."""
-        text = re.sub(r"(?s)<!--.*?-->", lambda c: "\n" * c[0].count("\n"), "\n".join(self.lines))
+        text = _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), "\n".join(self.lines))
         for number, line in enumerate(text.split("\n"), self.line + len(self.heading)):
             if line.strip() and not _RULE.fullmatch(line):
                 yield number, line.rstrip()

@@ -115,13 +115,15 @@ class SourceFile:
         `named` when this file's content chose the path: then it needs trust to leave the source.
         """
         wanted = Path(os.path.normpath(self.path.parent / path))
+        if "\0" in str(wanted):
+            return None
         self._admit(wanted, named)
         self.stamps[str(wanted)] = stamp(wanted)
-        if not wanted.is_file():
+        if not os.path.isfile(wanted):
             self.stamps[str(wanted.parent)] = stamp(wanted.parent)
-            names = sorted(os.listdir(wanted.parent)) if wanted.parent.is_dir() else []
+            names = sorted(os.listdir(wanted.parent)) if os.path.isdir(wanted.parent) else []
             other = next((n for n in names if n.lower() == wanted.name.lower()), wanted.name)
-            if not (wanted := wanted.with_name(other)).is_file():
+            if not os.path.isfile(wanted := wanted.parent / other):
                 return None
             self._admit(wanted, named)
             self.stamps[str(wanted)] = stamp(wanted)

@@ -32,6 +32,12 @@ def test_visibility_migrates_to_tags(keys, tags, blueprint, read):
     assert read()[0].tags == tags
 
 
+def test_our_limits_hold_in_a_blueprint_too(blueprint, read):
+    blueprint(tools="Read, Bash", deniedTools=["Bash"], readonly=True)
+    agent, _ = read()
+    assert (agent.tools, agent.denied_tools, agent.read_only) == (("Read", "Bash"), ("Bash",), True)
+
+
 def test_a_disabled_file_turns_it_off_until_it_is_deleted(blueprint, put, make_board):
     blueprint(status="active")
     board = make_board()

@@ -149,3 +149,16 @@ def test_a_card_of_any_vintage_is_described_by_its_skills(address, write, catalo
     assert (desk.capabilities, desk.tags, desk.priority) == (("convert",), ("money",), 10)
     assert (desk.examples, desk.runner, desk.extra) == (("5 EUR in USD",), "a2a", {"card": card})
     assert not found.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("kind", "output"),
+    [("Sequential", "2"), ("Parallel", {"a": "x", "b": "x"}), ("Loop", "4")],
+)
+def test_adk_agents_without_a_prompt_run_their_team(kind, output, write, cli, scripted_model):
+    team = "sub_agents: [{config_path: a.yaml}, {config_path: b.yaml}]"
+    write("root_agent.yaml", f"name: lead\nagent_class: {kind}Agent\nmax_iterations: 2\n{team}\n")
+    for name in "ab":
+        write(f"{name}.yaml", f"name: {name}\ninstruction: Work.\n")
+    scripted_model.reply(*("xx" if kind == "Parallel" else "1234"))
+    assert cli("run", "Go", "--agent", "lead", "--format", "json").json["output"] == output

@@ -32,6 +32,8 @@ def test_the_model_is_the_first_that_is_named(written, model, agent):
     [
         ("", None, ()),
         ("tools: ['*']", None, ()),
+        ("tools: [Read, '*']", None, ()),
+        ("tools: * Read", ("Read",), ()),
         ("tools:", (), ()),
         ("tool: Read", ("Read",), ()),
         ("tools: Read Bash(git diff:*)", ("Read", "Bash(git diff:*)"), ()),
@@ -40,6 +42,7 @@ def test_the_model_is_the_first_that_is_named(written, model, agent):
         ("allowed-tools: Read Grep", ("Read", "Grep"), ()),
         ("Disalowed_Tools: Bash Write", None, ("Bash", "Write")),
         ("disallowedTools: Bash (rm *)", None, ("Bash(rm *)",)),
+        ("disallowedTools: Bash(x $(y) -z, w)", None, ("Bash(x $(y) -z, w)",)),
         ("disallowedTools: Bsah", None, ("Bsah", "Bash")),
         ("disallowedTools: Ｂａｓｈ，Write.", None, ("Bash", "Write")),
         ("tools: {write: no, read: yes}", None, ("write",)),

@@ -71,7 +71,7 @@ def test_rules_are_appended_and_the_last_match_wins(config, catalog, callboard_h
 
 
 def test_a_bad_entry_loses_only_itself(config, ids, problems):
-    config(agent={"bad": "text", "lost": {"prompt": "{file:no.txt}"}, "good": {}, "build": {}})
+    config(agent={"bad": "text", "lost": {"prompt": "{file:no\0.txt}"}, "good": {}, "build": {}})
     assert ids() == ["opencode:good"]
     assert problems() == [("error", "unreadable", 3), ("error", "unreadable", 5)]
 

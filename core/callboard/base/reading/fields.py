@@ -18,12 +18,13 @@ _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 # A comma inside brackets belongs to its item: `Read, Agent(a, b)` is two names.
-_ITEM = r"(?:\([^()]*\)|[^,;\n\u3001{extra}])+"
+_BRACKETS = r"\((?:[^()]|\([^()]*\))*+\)"
+_ITEM = rf"(?:{_BRACKETS}|[^,;\n\u3001{{extra}}])+"
 _COMMA_ITEM = re.compile(_ITEM.format(extra=""))
 _SPACE_ITEM = re.compile(_ITEM.format(extra=r"\s"))
 # Real keys that lie one slip from a limit's: `agents`, `mode` and `status`.
 _NOT_SLIPS = frozenset({"agent", "model", "modes", "stats", "states"})
-_DASH = re.compile(r"(\([^()]*\))|(?<!\S)-(?!-)")
+_DASH = re.compile(rf"({_BRACKETS})|(?<!\S)-(?!-)")
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WRAPPING = "\"'`\u201c\u201d\u2018\u2019"
 

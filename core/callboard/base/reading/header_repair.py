@@ -44,6 +44,7 @@ def repaired(document: Document, written: list[str]) -> list[str]:
         entry = _ENTRY.fullmatch(line)
         if entry and not entry["indent"] and fold(entry["key"]) == "description":
             _repair_description(document, lines, index, entry["rest"].strip())
+            break
     return lines
 
 

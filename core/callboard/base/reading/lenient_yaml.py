@@ -20,7 +20,7 @@ PROSE_KEYS = frozenset(
 
 _MOST_REPAIRS = 50
 _ODD_SPACES = "\u00a0\u2007\u202f\u3000"
-_ENTRY = re.compile(r"(?P<head> *(?:- +)?(?P<key>[\w-]+) *: +)(?P<value>\S.*?) *")
+_ENTRY = re.compile(r"(?P<head> *(?:- +)?(?P<key>[\w-]+) *: +)(?P<value>\S(?:.*[^ ])?) *")
 _TIGHT_ENTRY = re.compile(r"( *(?:- +)?[A-Za-z][\w-]*)(?::(?![ /])|\uff1a *| *= *)(\S.*)")
 _BLOCK_START = re.compile(r"( *(?:- +)*)(?:.*: +)?[|>][-+0-9]*(?: +#.*)? *")
 _QUOTED_ITEMS = re.compile(r"""(?:"[^"]*"|'[^']*')(?: *, *(?:"[^"]*"|'[^']*'))+,?""")
@@ -118,7 +118,7 @@ def _hash_in_prose(line: str) -> tuple[str, str] | None:
     entry = _ENTRY.fullmatch(line) if " #" in line else None
     if not entry or fold(entry["key"]) not in PROSE_KEYS or entry["value"][0] in "\"'|>[{#":
         return None
-    text = re.split(r" +#(?: |$)", entry["value"])[0]
+    text = re.split(r" #(?: |$)", entry["value"])[0].rstrip()
     if " #" not in text:
         return None
     problem = "A '#' that YAML takes for a comment was kept as text; put the text in quotes"
