@@ -46,7 +46,8 @@ class Chooser:
                 return await self._settle(target)
         if model is None and ":" in wish.text:  # It has a tag, as Ollama's names do.
             with suppress(CallboardError):
-                model = await self._installed(wish.text)
+                if any(each.is_called(wish.text) for each in await self.server.models() or ()):
+                    model = ModelName("ollama", wish.text)
         return await self._allowed(model, wish) if model else None
 
     async def _setting(self, wish: Wish) -> ModelName | None:
@@ -59,7 +60,7 @@ class Chooser:
         """Read a name from the settings or the command line, where `ollama:` may be left out."""
         if model := ModelName.parse(wish.text):
             return await self._allowed(model, wish)
-        if ":" in wish.text or await self._installed(wish.text):
+        if ":" in wish.text or await self._may_have(wish.text):
             return await self._allowed(ModelName("ollama", wish.text), wish)
         self.note(f"'{wish.text}' is no alias and no model of Ollama's, so the default answers.")
         return None
@@ -91,8 +92,12 @@ class Chooser:
 
     async def _best_installed(self) -> ModelName:
         """Return the newest local model that can call tools, or else the newest that can chat."""
-        best = None
-        for name in [each.name for each in await self.server.models() if not each.cloud]:
+        best, listed = None, await self.server.models()
+        if listed is None:
+            error = self.server.unspoken("/api/tags")
+            error.fix = "Check OLLAMA_HOST, or name its model with --model ollama:NAME."
+            raise error
+        for name in [each.name for each in listed if not each.cloud]:
             abilities = await self.server.abilities(name)
             if abilities.chats and abilities.uses_tools:
                 best = name
@@ -104,8 +109,6 @@ class Chooser:
         self.note(f"Using ollama:{best}. To choose, set default under [models] in callboard.toml.")
         return ModelName("ollama", best)
 
-    async def _installed(self, name: str) -> ModelName | None:
-        names = {each.name.lower() for each in await self.server.models()}
-        return (
-            ModelName("ollama", name) if names & {name.lower(), f"{name.lower()}:latest"} else None
-        )
+    async def _may_have(self, name: str) -> bool:
+        listed = await self.server.models()
+        return listed is None or any(each.is_called(name) for each in listed)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
+import importlib
 import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from callboard import OperationError
 from callboard_models import addresses
+from callboard_models.exchange import Client
 from callboard_models.failures import KEY_VARIABLES, hopeless
 
 _ADDRESSES = {
@@ -47,7 +50,7 @@ class Endpoint:
         return endpoint
 
     @classmethod
-    def named_by_a_file(cls, url: str) -> Endpoint:
+    def keyless(cls, url: str) -> Endpoint:
         """Return an OpenAI-compatible server, which gets none of the user's keys."""
         url = url.rstrip("/").removesuffix("/chat/completions")
         return cls("openai", url if urlsplit(url).path else f"{url}/v1")
@@ -61,6 +64,14 @@ class Endpoint:
     def address(self) -> str:
         """The address, fit to be shown."""
         return addresses.shown(self.url)
+
+    async def client(self, name: str, patience: int) -> Client:
+        """Return the way to one of its models."""
+        # The import takes seconds, for which other steps and a server's requests must not wait.
+        await asyncio.to_thread(importlib.import_module, "callboard_models.hosted_client")
+        from callboard_models.hosted_client import HostedClient
+
+        return HostedClient(self, name, patience)
 
 
 def _lacking(message: str, fix: str) -> OperationError:

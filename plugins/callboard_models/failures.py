@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
@@ -44,11 +45,16 @@ def refused(model: object, status: int, detail: str, retry_after: str | None) ->
     message = f"{model} answered {status}: {brief(detail)}."
     if status == 404:
         return hopeless(NotFoundError(message, fix="Check the model's name and the address."))
-    if status not in (408, 429) and status < 500:
+    if status == 501 or (status < 500 and status not in (408, 429)):
         return hopeless(OperationError(message))
     error = BusyError(message, fix="Try again later, or choose another model with --model.")
     error.wait = _seconds(retry_after)
     return error
+
+
+def blames_the_model(complaint: str) -> bool:
+    """Tell the 404 of a missing model from that of a missing route."""
+    return bool(re.search(r"\bmodel\b", complaint, re.IGNORECASE))
 
 
 def too_long(

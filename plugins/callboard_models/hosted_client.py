@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +18,8 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from callboard import OperationError
+from callboard_models import addresses
+from callboard_models.compatible import CompatibleHttp
 from callboard_models.endpoints import Endpoint
 from callboard_models.exchange import Call, Reply, Request, Result, Said, Turn, UnsupportedError
 from callboard_models.failures import brief, hopeless, refused, silent, too_long
@@ -40,15 +44,16 @@ class HostedClient:
         """Send one request, and pass on its text as it arrives."""
         stream = None
         try:
-            async with (
-                _model(self.endpoint, self.name) as model,
-                model_request_stream(
+            async with AsyncExitStack() as stack:
+                model = await asyncio.to_thread(_model, self.endpoint, self.name, stack)
+                await stack.enter_async_context(model)
+                streaming = model_request_stream(
                     model,
                     [_message(turn) for turn in request.turns],
                     model_settings=self._settings(request, model),
                     model_request_parameters=_parameters(request, model),
-                ) as stream,
-            ):
+                )
+                stream = await stack.enter_async_context(streaming)
                 async for event in stream:
                     if text := _text_of(event):
                         on_text(text)
@@ -99,10 +104,11 @@ class HostedClient:
             return refused(
                 self, error.status_code, detail, (error.headers or {}).get("retry-after")
             )
-        return OperationError(f"{self} failed: {brief(detail)}.")
+        fix = f"Check what answers at {endpoint.address}."
+        return OperationError(f"{self} failed: {brief(detail)}.", fix=fix)
 
 
-def _model(endpoint: Endpoint, name: str) -> Model:
+def _model(endpoint: Endpoint, name: str, stack: AsyncExitStack) -> Model:
     """Build the model. Each provider's SDK takes a second or more to import."""
     url, key = endpoint.url, endpoint.key
     if endpoint.provider == "anthropic":
@@ -123,11 +129,14 @@ def _model(endpoint: Endpoint, name: str) -> Model:
         if not os.environ.get("OPENAI_API_VERSION") and not url.endswith("/v1"):
             url += "/openai/v1"  # This API takes no version.
         return OpenAIChatModel(name, provider=AzureProvider(azure_endpoint=url, api_key=key))
+    if not endpoint.compatible:
+        return OpenAIChatModel(name, provider=OpenAIProvider(base_url=url, api_key=key))
+    http = CompatibleHttp(trust_env=not addresses.is_loopback(url))  # A proxy cannot reach it.
+    stack.push_async_callback(http.aclose)
     # Compatible servers heed `max_tokens`, and may ignore OpenAI's newer name for it.
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=not endpoint.compatible)
-    return OpenAIChatModel(
-        name, provider=OpenAIProvider(base_url=url, api_key=key), profile=profile
-    )
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
+    provider = OpenAIProvider(base_url=url, api_key=key, http_client=http)
+    return OpenAIChatModel(name, provider=provider, profile=profile)
 
 
 def _takes_a_temperature(profile: Mapping[str, Any]) -> bool:

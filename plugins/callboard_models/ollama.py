@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -16,7 +16,7 @@ import httpx
 from callboard import NotFoundError, OperationError
 from callboard.names import did_you_mean
 from callboard_models import addresses
-from callboard_models.failures import brief, hopeless, refused, silent
+from callboard_models.failures import blames_the_model, brief, hopeless, refused, silent
 from callboard_models.naming import ModelName
 
 PORT = 11434
@@ -34,76 +34,88 @@ class Installed:
     size: int
     cloud: bool
 
+    def is_called(self, name: str) -> bool:
+        """Say whether a name, whose tag may be left out, means this model."""
+        return self.name.lower() in (name.lower(), f"{name.lower()}:latest")
+
 
 @dataclass(frozen=True)
 class Abilities:
     """What a model can do. `context` is the most that it takes, `usual_context` its Modelfile's."""
 
-    chats: bool
-    uses_tools: bool
-    context: int | None
-    usual_context: int
     cloud: bool
+    chats: bool = True
+    uses_tools: bool = True
+    context: int | None = None
+    usual_context: int = 0
+
+
+class UnspokenError(OperationError):
+    """The server lacks a route of Ollama's API, or answers there with something else."""
 
 
 class Ollama:
-    """The server at `url`, by default `OLLAMA_HOST`. It is asked about each model only once."""
+    """The server at `url`, by default `OLLAMA_HOST`, which may speak only a part of the API."""
 
     def __init__(self, url: str | None = None) -> None:
         self._given = url
         self._known: dict[str, Abilities] = {}
 
     @cached_property
-    def _url(self) -> str:
+    def url(self) -> str:
+        """The address, with any password."""
         return self._given or _address(os.environ.get("OLLAMA_HOST", ""))
 
     @property
     def address(self) -> str:
         """The address, fit to be shown."""
-        return addresses.shown(self._url)
+        return addresses.shown(self.url)
 
-    async def models(self) -> list[Installed]:
-        """Return the models, the newest first."""
-        try:
-            listed = (await self._json("/api/tags"))["models"] or ()
-            return [
-                Installed(each["name"], each.get("size", 0), _is_cloud(each["name"], each))
-                for each in listed
-            ]
-        except (NotFoundError, KeyError, TypeError):
-            raise self._impostor() from None
+    async def models(self) -> list[Installed] | None:
+        """Return the models, the newest first, or None if the server has no list."""
+        with suppress(UnspokenError, NotFoundError, KeyError, TypeError):
+            return [_installed(each) for each in (await self._json("/api/tags"))["models"] or ()]
+        with suppress(UnspokenError, NotFoundError, KeyError, TypeError):
+            return [_installed({"name": m["id"]}) for m in (await self._json("/v1/models"))["data"]]
+        return None
 
     async def abilities(self, name: str) -> Abilities:
-        """Return what a model can do, or raise `NotFoundError`."""
+        """Return what a model can do, asking only once, or raise `NotFoundError`."""
         if name not in self._known:
-            try:
-                self._known[name] = _abilities(name, await self._json("/api/show", {"model": name}))
-            except NotFoundError:
-                near = did_you_mean(name, [each.name for each in await self.models()])
-                pull = f"Run 'ollama pull {name}', or choose another with --model PROVIDER:NAME."
-                fix = f"{near} {pull}" if near else pull
-                raise hopeless(NotFoundError(f"Ollama has no model '{name}'.", fix=fix)) from None
+            self._known[name] = await self._describe(name)
         return self._known[name]
+
+    async def no_model(self, name: str) -> NotFoundError:
+        """Build the error for a model that the server does not have."""
+        near = did_you_mean(name, [each.name for each in await self.models() or ()])
+        pull = f"Run 'ollama pull {name}', or choose another with --model PROVIDER:NAME."
+        fix = f"{near} {pull}" if near else pull
+        return hopeless(NotFoundError(f"Ollama has no model '{name}'.", fix=fix))
 
     @asynccontextmanager
     async def request(
         self, path: str, body: dict[str, Any] | None = None, patience: float | None = None
     ) -> AsyncIterator[httpx.Response]:
-        """Lend a successful response. Whatever fails, while it is read too, is restated."""
+        """Lend a successful response. Whatever fails, while it is read too, is restated.
+
+        `NotFoundError` means the model, and `UnspokenError` the route.
+        """
         subject = f"Ollama at {self.address}"
         try:
             async with (
                 httpx.AsyncClient(
                     verify=_certificates(),
                     timeout=httpx.Timeout(patience or _PATIENCE, connect=_PATIENCE),
-                    trust_env=not addresses.is_loopback(self._url),  # A proxy cannot reach it.
+                    trust_env=not addresses.is_loopback(self.url),  # A proxy cannot reach it.
                 ) as client,
-                client.stream("POST" if body else "GET", self._url + path, json=body) as response,
+                client.stream("POST" if body else "GET", self.url + path, json=body) as response,
             ):
                 if not response.is_success:
                     await response.aread()
-                    wait = response.headers.get("Retry-After")
-                    raise refused(subject, response.status_code, _complaint(response), wait)
+                    status, complaint = response.status_code, _complaint(response)
+                    if status in (404, 405, 501) and not blames_the_model(complaint):
+                        raise self.unspoken(path)
+                    raise refused(subject, status, complaint, response.headers.get("Retry-After"))
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout):
             raise self._absent() from None
@@ -113,22 +125,40 @@ class Ollama:
             message = f"{subject} broke off: {brief(str(error))}."
             raise OperationError(message, fix="See its log.") from None
         except (json.JSONDecodeError, UnicodeDecodeError):
-            raise self._impostor() from None
+            raise self.unspoken(path) from None
+
+    def unspoken(self, *routes: str) -> UnspokenError:
+        """Build the error for a server that has none of these routes."""
+        message = (
+            f"The server at {self.address} does not answer {' or '.join(routes)} as Ollama does."
+        )
+        return hopeless(UnspokenError(message, fix="Check OLLAMA_HOST."))
+
+    async def _describe(self, name: str) -> Abilities:
+        try:
+            return _abilities(name, await self._json("/api/show", {"model": name}))
+        except NotFoundError:
+            raise await self.no_model(name) from None
+        except OperationError:
+            # The request for an answer will show what it can do. The list can still show a cloud.
+            listed = await self.models() or ()
+            in_cloud = any(each.cloud and each.is_called(name) for each in listed)
+            return Abilities(cloud=in_cloud or _is_cloud(name, {}))
 
     async def _json(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         async with self.request(path, body) as response:
             await response.aread()
             if not isinstance(value := response.json(), dict):
-                raise self._impostor()
+                raise self.unspoken(path)
             return value
 
     def _absent(self) -> OperationError:
         fix = "Start it with 'ollama serve', set OLLAMA_HOST, or name another model with --model."
         return OperationError(f"No Ollama server answers at {self.address}.", fix=fix)
 
-    def _impostor(self) -> OperationError:
-        message = f"The server at {self.address} does not answer as Ollama does."
-        return OperationError(message, fix="Check OLLAMA_HOST.")
+
+def _installed(facts: dict[str, Any]) -> Installed:
+    return Installed(facts["name"], facts.get("size") or 0, _is_cloud(facts["name"], facts))
 
 
 def _abilities(name: str, facts: dict[str, Any]) -> Abilities:

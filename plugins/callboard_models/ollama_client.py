@@ -7,14 +7,26 @@ server from cutting a long prompt.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, MutableMapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, MutableMapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from callboard import OperationError
-from callboard_models.exchange import Call, Reply, Request, Result, Said, Turn, UnsupportedError
-from callboard_models.failures import brief, too_long
-from callboard_models.ollama import Abilities, Ollama
+import httpx
+
+from callboard import NotFoundError, OperationError
+from callboard_models.endpoints import Endpoint
+from callboard_models.exchange import (
+    Call,
+    Client,
+    Reply,
+    Request,
+    Result,
+    Said,
+    Turn,
+    UnsupportedError,
+)
+from callboard_models.failures import blames_the_model, brief, too_long
+from callboard_models.ollama import Abilities, Ollama, UnspokenError
 from callboard_models.options import Options
 
 _LEAST_CONTEXT = 8192
@@ -32,12 +44,32 @@ class OllamaClient:
     options: Options
     contexts: MutableMapping[str, int]
     """The context that each model has had. It never shrinks, as a change reloads the model."""
+    note: Callable[[str], None]
+    _stand_in: Client | None = field(default=None, init=False)
 
     def __str__(self) -> str:
         return f"ollama:{self.name}"
 
     async def reply(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         """Send one request, and pass on its text as it arrives."""
+        if self._stand_in is None:
+            try:
+                return await self._fitted(request, on_text)
+            except NotFoundError:
+                raise await self.server.no_model(self.name) from None
+            except UnspokenError:
+                endpoint = Endpoint.keyless(f"{self.server.url}/v1")
+                self._stand_in = await endpoint.client(self.name, self.options.timeout)
+                lack = f"{self.server.address} has no /api/chat"
+                self.note(f"{lack}, so its /v1 is used, where the context cannot be sized.")
+        try:
+            return await self._stand_in.reply(request, on_text)
+        except NotFoundError as error:
+            if blames_the_model(error.message):
+                raise
+            raise self.server.unspoken("/api/chat", "/v1/chat/completions") from None
+
+    async def _fitted(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         if request.tools and not self.abilities.uses_tools:
             raise UnsupportedError("tools")
         wanted = request.estimate() + (request.max_tokens or _ROOM_TO_ANSWER)
@@ -46,6 +78,8 @@ class OllamaClient:
             try:
                 return await self._chat(request, context, on_text)
             except OperationError as error:
+                if request.tools and "does not support tools" in error.message:
+                    raise UnsupportedError("tools") from None
                 if _OVERFLOW not in error.message:
                     raise
             # The estimate fell short, or the prompt is too long. No token is less than a byte.
@@ -70,21 +104,22 @@ class OllamaClient:
             "thinking": "",
             "tool_calls": [],
         }
-        body = self._body(request, context)
+        body, chunk = self._body(request, context), {"done": False}
         async with self.server.request("/api/chat", body, self.options.timeout) as response:
-            async for line in response.aiter_lines():
-                chunk = json.loads(line or "{}")
-                if fault := chunk.get("error") if isinstance(chunk, dict) else line:
-                    raise OperationError(f"{self} failed: {brief(str(fault))}.")
-                piece = chunk.get("message", {})
+            async for chunk in _chunks(response):
+                if isinstance(chunk, dict) and chunk.get("error"):
+                    raise OperationError(f"{self} failed: {brief(str(chunk['error']))}.")
+                if not isinstance(chunk, dict) or chunk.keys().isdisjoint(("message", "done")):
+                    raise self.server.unspoken("/api/chat")
+                piece = chunk.get("message") or {}
                 for key in ("content", "thinking", "tool_calls"):
                     if piece.get(key):
                         whole[key] += piece[key]
                 if piece.get("content"):
                     on_text(piece["content"])
-                if chunk.get("done"):
-                    return _reply(whole, chunk)
-        raise OperationError(f"{self} broke off its answer.", fix="See Ollama's log.")
+        if not chunk.get("done", True):  # A server that cannot stream may not say.
+            raise OperationError(f"{self} broke off its answer.", fix="See Ollama's log.")
+        return _reply(whole, chunk)
 
     def _body(self, request: Request, context: int) -> dict[str, Any]:
         options = {
@@ -112,6 +147,16 @@ class OllamaClient:
         }
 
 
+async def _chunks(response: httpx.Response) -> AsyncIterator[Any]:
+    """Yield a value for each line, or the one value of a body that is spread over many."""
+    lines = (line async for line in response.aiter_lines() if line.strip())
+    async for line in lines:
+        if not line.rstrip().endswith("}"):
+            yield json.loads(line + "".join([each async for each in lines]))
+        else:
+            yield json.loads(line)
+
+
 def _message(turn: Turn) -> Any:
     match turn:
         case Said(role, text):
@@ -134,8 +179,8 @@ def _reply(message: dict[str, Any], last: dict[str, Any]) -> Reply:
     return Reply(
         message["content"],
         calls,
-        input_tokens=last.get("prompt_eval_count", 0),
-        output_tokens=last.get("eval_count", 0),
+        input_tokens=last.get("prompt_eval_count") or 0,
+        output_tokens=last.get("eval_count") or 0,
         cut_short=last.get("done_reason") == "length",
         original=message,
     )

@@ -64,7 +64,7 @@ class Models:
         ollama = Ollama()
         try:
             server["url"] = ollama.address
-            status["models"] = [asdict(each) for each in await ollama.models()]
+            status["models"] = [asdict(each) for each in await ollama.models() or ()]
             server["reachable"] = True
         except CallboardError as error:
             server["error"] = str(error)
@@ -96,24 +96,18 @@ class Models:
             name = unqualified(asked or agent.model or "")
             on_ollama = parts.port == PORT or agent.provider == "ollama"
             if not on_ollama and not ModelName("ollama", name).cloud:
-                return _hosted(Endpoint.named_by_a_file(url), name or "default", options)
+                return await Endpoint.keyless(url).client(name or "default", options.timeout)
             # As a compatible server, Ollama would cut prompts and forward them to its cloud.
             server, asked = Ollama(f"{parts.scheme}://{parts.netloc}"), name and f"ollama:{name}"
         chooser = Chooser(options, override, server, context.trust, note)
         model = await chooser.choose(Wish.of(agent, asked))
         if model.provider != "ollama":
-            return _hosted(Endpoint.of(model.provider), model.name, options)
+            return await Endpoint.of(model.provider).client(model.name, options.timeout)
         abilities = await server.abilities(model.name)
-        return OllamaClient(server, model.name, abilities, options, self._contexts)
+        return OllamaClient(server, model.name, abilities, options, self._contexts, note)
 
     def _note(self, context: Context, message: str) -> None:
         """Make a remark once a run, however many of its steps have cause to."""
         if (context.run_id, message) not in self._noted:
             self._noted.append((context.run_id, message))
             context.emit("handoff:note", message=message)
-
-
-def _hosted(endpoint: Endpoint, name: str, options: Options) -> Client:
-    from callboard_models.hosted_client import HostedClient
-
-    return HostedClient(endpoint, name, options.timeout)

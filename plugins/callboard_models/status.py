@@ -37,7 +37,7 @@ def _as_text(status: Mapping[str, Any]) -> str:
     own_error = status["error"] != server["error"] and status["error"]
     rows = {
         "Server": [server["error"] or f"Ollama at {server['url']}"],
-        "Models": [f"{each['name']:<{width}}  {_size(each)}" for each in models] or ["none"],
+        "Models": [f"{m['name']:<{width}}  {_size(m)}".rstrip() for m in models] or ["none"],
         "Default": [status["default"] or "none", *status["notes"], own_error],
         "Agents": [str(status["agents"])],
         "Problems": [f"{problems} ('callboard check' lists them)" if problems else "0"],
@@ -50,4 +50,4 @@ def _as_text(status: Mapping[str, Any]) -> str:
 
 
 def _size(model: Mapping[str, Any]) -> str:
-    return "cloud" if model["cloud"] else f"{model['size'] / 1e9:.1f} GB"
+    return "cloud" if model["cloud"] else f"{model['size'] / 1e9:.1f} GB" * bool(model["size"])

@@ -79,12 +79,6 @@ def test_an_ollama_host_that_is_no_address(ask, monkeypatch, host):
         ask()
 
 
-def test_an_ollama_host_that_is_another_server(ask, scripted_model, monkeypatch):
-    monkeypatch.setenv("OLLAMA_HOST", f"{scripted_model.url}/other")
-    with pytest.raises(OperationError, match=r"does not answer as Ollama does\. Check OLLAMA_HOST"):
-        ask()
-
-
 def test_a_busy_server_is_waited_for(ask, scripted_model, model, notes):
     past = "Wed, 21 Oct 2015 07:28:00 GMT"
     scripted_model.reply(HttpError(429, retry_after=0.1), HttpError(503, retry_after=past), "Yes.")
