@@ -19,6 +19,7 @@ _SECTIONS = {
     "Consequences": ("consequences", "trade_offs"),
     "Risks": ("risks",),
     "Acceptance criteria": ("acceptance_criteria",),
+    "Tasks": ("tasks",),
     "Open questions": ("open_questions", "questions"),
 }
 _NUMBERED = {"Requirements": "R", "Acceptance criteria": "A"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from callboard import Context, agent
 from callboard_team import sdk
@@ -76,11 +77,13 @@ async def build_fixer(context: Context, max_repairs: int = 5, seconds: float = 9
 
 
 @agent(machinery=True, tools=[])
-async def preflight(context: Context, language: str | None = None) -> dict[str, str]:
-    """Opens a built-in workflow: secures its rights, and names the prevailing language."""
+async def preflight(
+    context: Context, language: str | None = None, *, builds: bool = False
+) -> dict[str, str]:
+    """Opens a built-in workflow: secures its rights, finds the build, and names the language."""
     from callboard_team.preflight import prepare
 
-    return await prepare(context, language)
+    return await prepare(context, language, builds=builds)
 
 
 @agent(machinery=True, tools=[])
@@ -93,10 +96,18 @@ async def coverage_meter(
     return await measure(context, path, seconds)
 
 
+@agent(machinery=True, tools=[])
+def gatherer(parts: dict[str, Any]) -> dict[str, Any]:
+    """Joins objects into one. A part that is no object stays under its own key."""
+    objects = (part if isinstance(part, dict) else {key: part} for key, part in parts.items())
+    return {key: value for each in objects for key, value in each.items()}
+
+
 AGENTS: list[Callable[..., object]] = [
     issue_digester,
     roslyn_agent,
     build_fixer,
     preflight,
     coverage_meter,
+    gatherer,
 ]

@@ -65,11 +65,21 @@ agents:
         acceptance_criteria: {type: array, items: {type: string}}
         tasks: {type: array, items: {type: string}}
 
+  - id: prose-writer
+    description: Stands in for any of the others, when the model cannot keep to a schema.
+    temperature: 0.3
+    tools: []
+    instructions: |
+      You write one part of a software specification, in short paragraphs and lists with no
+      headings. Where what you are given is silent on something that matters, say so rather than
+      inventing the answer.
+
+error_handling: {policy: fallback, fallback_agent: prose-writer}
 steps:
   - id: design
     agent: design-assistant
-    input: {}
-    task: $input.idea
+    input: {idea: $input.idea}
+    task: State the problem and the goals in this idea.
 
   - id: architecture
     agent: architect
@@ -81,16 +91,12 @@ steps:
     input: {design: $steps.design, architecture: $steps.architecture}
     task: Write the requirements for this design.
 
-result:
-  title: $steps.design.title
-  summary: $steps.design.summary
-  goals: $steps.design.goals
-  non_goals: $steps.design.non_goals
-  requirements: $steps.specification.requirements
-  decision: $steps.architecture.decision
-  components: $steps.architecture.components
-  alternatives: $steps.architecture.alternatives
-  consequences: $steps.architecture.consequences
-  acceptance_criteria: $steps.specification.acceptance_criteria
-  open_questions: $steps.design.open_questions
+  - id: gather
+    agent: gatherer
+    input:
+      parts:
+        summary: $steps.design
+        decision: $steps.architecture
+        requirements: $steps.specification
+
 output: {approach: spec, cross_cutting: [diagram, issues]}

@@ -12,7 +12,7 @@ input_schema:
 steps:
   - id: preflight
     agent: preflight
-    input: {language: $input.language}
+    input: {language: $input.language, builds: true}
 
   - id: digest
     select: {capability: digestion, language: $steps.preflight.language, fallback: false}

@@ -32,6 +32,15 @@ def test_an_idea_becomes_a_specification(cli, scripted_model):
     ):
         assert part in result.out
     design, architecture, specification = (request.prompt for request in scripted_model.requests)
-    assert design.startswith("A way to borrow tools\n")
+    assert "A way to borrow tools" in design
     assert DESIGN["summary"] in architecture
     assert ARCHITECTURE["decision"] in specification
+
+
+def test_a_model_that_writes_only_prose_still_gives_a_specification(cli, scripted_model):
+    scripted_model.always(lambda request: f"On this: {request.prompt.splitlines()[0]}")
+    result = cli("workflow", "run", "design-to-spec", "--input", "idea=Tools", "--format", "spec")
+    assert result.status == 0, result.err
+    assert "## Overview\n\nOn this: State the problem" in result.out
+    assert "## Architecture\n\nOn this: Choose the architecture" in result.out
+    assert "## Requirements\n\nOn this: Write the requirements" in result.out

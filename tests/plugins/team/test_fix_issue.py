@@ -55,6 +55,23 @@ def test_a_run_without_its_rights_says_so_before_any_token(cli, scripted_model, 
     assert not scripted_model.requests
 
 
+def test_a_missing_build_is_found_before_any_token(cli, scripted_model, write):
+    write("app.py", "print(1)\n")
+    result = cli(*RUN, "--allow", "write,exec")
+    assert (result.status, "No build and no tests" in result.err) == (1, True)
+    assert not scripted_model.requests
+
+
+async def test_a_fixer_of_ones_own_needs_no_build_that_we_know(make_board, scripted_model):
+    @agent(capabilities=["fixing"], priority=10)
+    def bazel(task: str) -> str:
+        return "Green."
+
+    scripted_model.always("Done.")
+    board = make_board(bazel, allow=["write", "exec"])
+    assert (await board.run_workflow("fix-issue", {"issue": ISSUE})).output["build"] == "Green."
+
+
 def test_an_issue_is_required(cli):
     result = cli("workflow", "run", "fix-issue")
     assert result.status == 2
