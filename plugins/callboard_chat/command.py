@@ -63,6 +63,8 @@ def command(
         raise ValidationError(
             "--list, --show and --delete each go alone.", fix="Use one at a time."
         )
+    if resume and message is None and " " in resume:  # As in `chat --resume "and then?"`.
+        resume, message = _LATEST, resume
     with terminal.board as board:
         conversations: Conversations = board.service("conversations")
         if listing:

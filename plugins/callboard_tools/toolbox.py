@@ -59,5 +59,12 @@ def _report(bench: Bench, servers: Servers) -> None:
     ]
     if withheld:
         rights = dict.fromkeys(r for t in withheld if (r := RIGHTS[t]) and r in grant.ceiling)
-        why = f"Give --allow {','.join(rights)}." if rights else "It, or its caller, is limited."
+        why = f"Give --allow {','.join(rights)}." if rights else _limit(bench.context, withheld)
         bench.note(f"{agent.id} runs without {', '.join(withheld)}. {why}")
+
+
+def _limit(context: Context, withheld: Sequence[str]) -> str:
+    """Say whose limits rule out tools that no `--allow` would bring."""
+    if context.agent.read_only and all(RIGHTS[tool] in ("write", "exec") for tool in withheld):
+        return "It is read-only."
+    return f"It has no more rights than {context.chain[-1]}, whose tools must include them too."

@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 import threading
 from functools import partial
@@ -44,6 +45,11 @@ def test_a_conversation_is_resumed_listed_shown_and_deleted(chat, scripted_model
     assert "[team:coder]\ncoder heard and again" in chat("--show", id).out
     assert chat("--delete", id).status == 0
     assert chat("--resume", id).status == 2
+
+
+def test_words_after_resume_are_a_message_for_the_latest(chat):
+    chat("Write a Rust parser")
+    assert chat("--resume", "now add tests").out == "coder heard now add tests\n"
 
 
 def test_bytes_that_are_not_text_are_replaced(chat):
@@ -96,7 +102,10 @@ def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(scripted_model, 
         lambda request: asked.set() or str(released.wait(120)), write, write, "Written."
     )
     command = ["-m", "callboard", *CHAT]
-    with pexpect.spawn(sys.executable, command, timeout=60, encoding="utf-8") as child:
+    # A shell's background job ignores Ctrl-C, and so would every process that it starts.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"timeout": 60, "encoding": "utf-8", "preexec_fn": heed}
+    with pexpect.spawn(sys.executable, command, **options) as child:
 
         def say(line, expected):
             child.expect_exact("> ")
@@ -117,5 +126,6 @@ def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(scripted_model, 
         child.expect_exact("Written.")
         say("/quit", "callboard chat --resume")
         child.expect(pexpect.EOF)
+        child.wait()
     assert child.exitstatus == 0
     assert (project / "out.txt").exists()

@@ -2,7 +2,9 @@
 
 import json
 import re
+import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pexpect
@@ -36,12 +38,16 @@ def terminal():
 
     def terminal(*arguments, question, answer):
         command = ["-m", "callboard", *arguments]
-        with pexpect.spawn(sys.executable, command, timeout=60, encoding="utf-8") as child:
+        # A shell's background job ignores Ctrl-C, and so would every process that it starts.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        options = {"timeout": 60, "encoding": "utf-8", "preexec_fn": heed}
+        with pexpect.spawn(sys.executable, command, **options) as child:
             child.expect_exact(question)
             screen = child.before
             child.expect_exact("[y/N]")
             child.send(answer)
             screen += child.read()
+            child.wait()  # Closing the pty first could hang up on it.
         assert not re.search("Traceback|Fatal", screen), screen
         return child.exitstatus
 

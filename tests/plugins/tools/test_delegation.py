@@ -86,6 +86,17 @@ async def test_some_formats_delegate_without_listing_a_tool(session, format, off
     assert await session(scribe, format=format, tools=[], delegates=["scribe"]).offered() == offered
 
 
+@pytest.mark.parametrize(
+    ("own", "searches"), [(None, True), (["google_search"], True), ([], False)]
+)
+async def test_a_coordinator_hands_on_what_its_own_list_leaves_it(session, player, own, searches):
+    finder = player("finder", tools=["google_search"])
+    tools = session(finder, allow=["net"], format="adk", tools=own)
+    offered = json.loads(await tools.call("delegate", agent="finder", task="look"))["tools"]
+    assert ("search_web" in offered) == searches
+    assert ("no more rights than local:worker" in str(tools.notes)) != searches
+
+
 async def test_with_nobody_to_delegate_to_there_is_no_tool(session):
     assert "delegate" not in await session(scribe, delegates=[]).offered()
 
