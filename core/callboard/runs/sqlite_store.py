@@ -116,14 +116,14 @@ class SqliteStore:
         with self._database.reading() as connection:
             connection.execute("VACUUM")
 
-    def claim(self, run_id: str) -> Release | None:
+    def claim(self, run_id: str, seconds: float) -> Release | None:
         """Lock the run's file. The system drops the lock of a killed process, so none is stale."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self._lock_file(run_id), thread_local=False)
         try:
             self._locks.mkdir(parents=True, exist_ok=True)
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=seconds, poll_interval=0.002)
         except Timeout:
             return None
         except OSError as error:

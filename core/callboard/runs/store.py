@@ -39,8 +39,8 @@ class RunStore(Protocol):
     def delete(self, run_ids: Sequence[str]) -> None:
         """Forget runs."""
 
-    def claim(self, run_id: str) -> Release | None:
-        """Become the only driver of a run, or return None if it has one.
+    def claim(self, run_id: str, seconds: float) -> Release | None:
+        """Become the only driver of a run, or return None if it has one for that long.
 
         The claim ends with a call of what is returned, or with the process.
         """
@@ -114,7 +114,7 @@ class MemoryStore:
         for run_id in run_ids:
             self._runs.pop(run_id, None)
 
-    def claim(self, run_id: str) -> Release | None:
+    def claim(self, run_id: str, seconds: float) -> Release | None:
         """Become the only driver of a run."""
 
         def release() -> None:

@@ -5,38 +5,30 @@ from __future__ import annotations
 import asyncio
 import builtins
 import getpass
-import logging
-import os
-import re
 import time
 from collections.abc import AsyncIterator
 from datetime import timedelta
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, from_json, to_json
-
 from callboard.base.environment import StrPath
-from callboard.base.errors import NotFoundError, OperationError, ValidationError
+from callboard.base.errors import NotFoundError, ValidationError
 from callboard.base.names import did_you_mean
 from callboard.base.threads import blocking
 from callboard.catalog.agent import Agent
-from callboard.execution.executor import inactive
 from callboard.execution.grants import Grant
-from callboard.execution.inputs import bind, input_problems
-from callboard.execution.problems import bad_input
 from callboard.runs import keys
 from callboard.runs.events import Event, replay
 from callboard.runs.records import ENDED, Record, RunHeader, RunSummary
 from callboard.runs.run import Run, Waiting
-from callboard.runs.store import Release, RunStore
-from callboard.workflow.driver import POLL_SECONDS, Driver, status_record
+from callboard.runs.store import RunStore
+from callboard.workflow.claims import Claims
+from callboard.workflow.driver import POLL_SECONDS, status_record
 from callboard.workflow.interpreter import accept
-from callboard.workflow.model import Step, Workflow
+from callboard.workflow.model import Workflow
 from callboard.workflow.performer import Workshop
-from callboard.workflow.plan import Plan
 from callboard.workflow.resuming import fresh_attempts
+from callboard.workflow.starting import as_json, freeze, lone_step
 
-logger = logging.getLogger("callboard")
 _CANCEL_PATIENCE_SECONDS = 10
 
 
@@ -54,12 +46,12 @@ class Runs:
         self._store = store
         self._grant = grant
         self._board = board
-        self._background: dict[str, asyncio.Task[Run]] = {}
+        self._claims = Claims(workshop, store)
 
     @property
     def active(self) -> int:
         """How many runs are going on in the background."""
-        return len(self._background)
+        return len(self._claims.background)
 
     async def run(
         self,
@@ -75,21 +67,14 @@ class Runs:
         """Check a workflow and run it. A `run_id` that exists means that run, not a new one."""
         if not isinstance(workflow, Workflow):
             workflow = self._shop.library.find(workflow)
-        input = accept(workflow, _as_json(input), task)
+        input = accept(workflow, as_json(input), task)
         if not (run_id and self._store.header(run_id)):
-            header, plan = self._freeze(
-                workflow, input, task, run_id, grant or self._grant, trace_id
-            )
+            plan = self._shop.checker().require(workflow, input)
+            header = freeze(plan, input, task, grant or self._grant, self._board, run_id, trace_id)
             # Claimed first, so that nobody takes the new run for an interrupted one.
-            release = self._claim(header.id)
-            try:
-                created = self._store.create(header)
-            except BaseException:
-                release()
-                raise
-            if created:
-                return await self._go_on(header, release, plan, wait=wait)
-            release()
+            with self._claims.taken(header.id) as claim:
+                if self._store.create(header):
+                    return await claim.drive(header, plan, wait=wait)
         header = self._header(run_id or "")
         if (header.workflow, header.input, header.task) != (workflow.qualified_id, input, task):
             message = f"The run {run_id} exists, with another workflow or input."
@@ -107,26 +92,9 @@ class Runs:
         **options: Any,
     ) -> Run:
         """Run one agent, as a workflow of one step. It takes the options of `run` too."""
-        try:
-            found = self._shop.registry.find(agent) if isinstance(agent, str) else agent
-        except NotFoundError as error:
-            raise ValidationError(error.message, fix=error.fix) from error
-        if found.status != "active":
-            raise inactive(found)
-        input = _as_json(input)
-        bound = bind(found.input_schema, input, options.get("task"), inherited=False)
-        if problems := input_problems(found, bound):
-            raise bad_input(found, problems)
-        name = re.sub(r"[^\w-]+", "-", found.slug).strip("-") or "agent"
-        step = Step(
-            id=name,
-            agent=found.reference,
-            input="$input",
-            task="$task",
-            reason=reason,
-            timeout=timeout,
-        )
-        return await self.run(Workflow(id=name, steps=[step]), input, **options)
+        input, task = as_json(input), options.get("task")
+        workflow = lone_step(self._shop.registry, agent, input, task, reason, timeout)
+        return await self.run(workflow, input, **options)
 
     async def start(self, workflow: Workflow | StrPath, input: Any = None, **options: Any) -> Run:
         """Do what `run` does, but return at once."""
@@ -138,7 +106,7 @@ class Runs:
 
     async def wait(self, run_id: str) -> Run:
         """Return a run once it has ended, is waiting, or has nobody to drive it."""
-        if task := self._background.get(run_id):
+        if task := self._claims.background.get(run_id):
             await asyncio.wait([task])
             if not task.cancelled():
                 return task.result()
@@ -164,16 +132,13 @@ class Runs:
 
     def is_driven(self, run_id: str) -> bool:
         """Say whether a process is at work on a run. If none is, `running` means interrupted."""
-        release = self._store.claim(run_id)
-        if release:
-            release()
-        return release is None
+        return self._claims.is_taken(run_id)
 
     async def events(self, run_id: str) -> AsyncIterator[Event]:
         """Yield the run's recorded events from its start, for as long as somebody drives it."""
         header, seen, started = self._header(run_id), 0, set[str]()
         while True:
-            driven = run_id in self._background or self.is_driven(run_id)
+            driven = self.is_driven(run_id)
             records = self._store.read(run_id, seen)
             seen += len(records)
             for record in records:
@@ -186,20 +151,16 @@ class Runs:
     async def resume(self, run_id: str, *, by: str | None = None, wait: bool = True) -> Run:
         """Go on with an interrupted run, or give a failed one fresh attempts."""
         header = self._header(run_id)
-        if run_id in self._background:
+        if run_id in self._claims.background:
             return await (self.wait(run_id) if wait else self.get(run_id))
-        await self._until_free(run_id, seconds=2 * POLL_SECONDS)  # `is_driven` holds it an instant.
-        release = self._claim(run_id)
-        try:
+        with self._claims.taken(run_id) as claim:
             journal = self._store.read(run_id)
             if Run.of(header, journal).status == "failed":
-                grant = _audit("resume", by, None) | fresh_attempts(journal)
-                records = [Record(":resume", "resume", grant), status_record("running")]
-                self._store.append(run_id, records)
-        except BaseException:
-            release()
-            raise
-        return await self._go_on(header, release, wait=wait)
+                fresh = Record(
+                    ":resume", "resume", _audit("resume", by, None) | fresh_attempts(journal)
+                )
+                self._store.append(run_id, [fresh, status_record("running")])
+            return await claim.drive(header, wait=wait)
 
     async def approve(
         self,
@@ -250,8 +211,7 @@ class Runs:
 
     async def close(self) -> None:
         """Interrupt the runs in the background, which stay resumable, and close the store."""
-        if tasks := [task for task in self._background.values() if task.cancel()]:
-            await asyncio.wait(tasks)
+        await self._claims.interrupt()
         self._store.close()
 
     run_agent_sync = blocking(run_agent)
@@ -263,49 +223,12 @@ class Runs:
     cancel_sync = blocking(cancel)
     prune_sync = blocking(prune)
 
-    def _freeze(
-        self,
-        workflow: Workflow,
-        input: Any,
-        task: str | None,
-        run_id: str | None,
-        grant: Grant,
-        trace_id: str | None,
-    ) -> tuple[RunHeader, Plan]:
-        if run_id is not None and not re.fullmatch(r"\w[\w.:@-]{0,199}", run_id):
-            fix = "Use up to 200 letters, digits, '_', '-', '.', ':' and '@'."
-            raise ValidationError(f"{run_id[:80]!r} cannot be a run id.", fix=fix)
-        plan = self._shop.checker().require(workflow, input)
-        header = RunHeader(
-            id=run_id or os.urandom(6).hex(),
-            workflow=workflow.qualified_id,
-            trace_id=trace_id or os.urandom(16).hex(),
-            created=time.time(),
-            plan=plan.to_json(),
-            input=input,
-            task=task,
-            grant=grant.to_json(),
-            board=self._board,
-        )
-        return header, plan
-
     def _header(self, run_id: str) -> RunHeader:
         if header := self._store.header(run_id):
             return header
         recent = [each.id for each in self._store.summaries(None, None, 200, 0)]
         fix = did_you_mean(run_id, recent, "'callboard runs list' shows them.")
         raise NotFoundError(f"There is no run '{run_id}'.", fix=fix)
-
-    def _claim(self, run_id: str) -> Release:
-        if release := self._store.claim(run_id):
-            return release
-        fix = f"'callboard runs show {run_id}' shows how far it is."
-        raise OperationError(f"The run {run_id} is being driven by another process.", fix=fix)
-
-    async def _until_free(self, run_id: str, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self.is_driven(run_id) and time.monotonic() < deadline:  # noqa: ASYNC110 - another process
-            await asyncio.sleep(POLL_SECONDS / 4)
 
     async def _answer(
         self, run_id: str, step: str | None, answer: dict[str, Any], *, wait: bool
@@ -325,45 +248,11 @@ class Runs:
         self._store.append(run_id, [Record(key, "signal", data)])
         self._shop.events.emit(header, "run:signal", data)
         calls_off = data["action"] != "approve"
-        if wait:
-            await self._until_free(run_id, _CANCEL_PATIENCE_SECONDS if calls_off else POLL_SECONDS)
-        if release := self._store.claim(run_id):
-            return await self._go_on(header, release, wait=wait)
+        if calls_off:
+            await self._claims.until_free(run_id, _CANCEL_PATIENCE_SECONDS)
+        if claim := self._claims.take(run_id):
+            return await claim.drive(header, wait=wait)
         return await (self.wait(run_id) if wait and not calls_off else self.get(run_id))
-
-    async def _go_on(
-        self, header: RunHeader, release: Release, plan: Plan | None = None, *, wait: bool
-    ) -> Run:
-        if wait:
-            return await self._drive(header, release, plan)
-
-        def done(task: asyncio.Task[Run]) -> None:
-            if self._background.get(header.id) is task:
-                del self._background[header.id]
-            if not task.cancelled() and (error := task.exception()):
-                logger.error("The run %s was interrupted: %s", header.id, error)
-
-        task = self._background[header.id] = asyncio.create_task(self._drive(header, release, plan))
-        task.add_done_callback(done)
-        run = await self.get(header.id)
-        await asyncio.sleep(0)  # Once it has begun, it releases its claim however it ends.
-        return run
-
-    async def _drive(self, header: RunHeader, release: Release, plan: Plan | None) -> Run:
-        driver = Driver(self._shop, self._store, header)
-        while True:
-            try:
-                run = await driver.drive(plan)
-            finally:
-                release()
-            # An answer that came while the run was claimed was left for this driver to act on.
-            answered = (
-                run.status not in ENDED
-                and len(self._store.signals(header.id)) > driver.signals_seen
-            )
-            if not (again := answered and self._store.claim(header.id)):
-                return run
-            release = again
 
 
 def _the_one_meant(run: Run, step: str | None) -> Waiting | None:
@@ -388,11 +277,3 @@ def _audit(action: str, by: str | None, comment: str | None) -> dict[str, Any]:
     except (OSError, KeyError):
         who = "unknown"
     return {"action": action, "by": who, "at": time.time(), "comment": comment}
-
-
-def _as_json(input: Any) -> Any:
-    try:
-        return from_json(to_json(input, inf_nan_mode="null", by_alias=True))
-    except (PydanticSerializationError, ValueError) as error:
-        fix = "Use JSON values, and text that is valid UTF-8."
-        raise ValidationError(f"The input cannot be stored: {error}.", fix=fix) from error
