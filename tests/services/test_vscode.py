@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -28,6 +29,13 @@ AGENTS = {
     "languages: [csharp]\npriority: 30\nprovider: ollama\nmodel: scripted",
 }
 CONNECTED = "Callboard: Connected | Ollama: 1 model | Agents: 4"
+QUIET = {
+    "chat.disableAIFeatures": True,
+    "git.enabled": False,
+    "remote.autoForwardPorts": False,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
 CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--disable-background-networking"),
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -35,7 +43,8 @@ CHROMIUM_FLAGS = [
 
 
 def program(name):
-    assert (found := shutil.which(name)), f"{name} is not on PATH."
+    found = shutil.which(name)
+    assert found, f"{name} is not on PATH."
     return found
 
 
@@ -56,14 +65,14 @@ def put(file, text):
 def listening(*command, **options):
     """Run a server, and give the first address that it prints."""
     options |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, **options) as server:
+    with subprocess.Popen(command, start_new_session=True, **options) as server:
         try:
             found = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stdout)
             url = next(filter(None, found))[0]
             threading.Thread(target=server.stdout.read, daemon=True).start()
-            yield server, url
+            yield url
         finally:
-            server.terminate()
+            os.killpg(server.pid, signal.SIGKILL)  # code-server is a script with children.
 
 
 class Editor:
@@ -137,12 +146,11 @@ def workbench(tmp_path_factory):
     with ScriptedModel() as model, sync_playwright() as playwright:
         place["env"]["OLLAMA_HOST"] = model.url
         serve = [*callboard, "serve", "--port", "0", "--isolated", "--source", "crew=agents"]
-        with listening(*serve, **place) as (_, url), listening(*code, **place) as (_, address):
+        with listening(*serve, **place) as url, listening(*code, **place) as address:
             put(root / "data/Machine/settings.json", json.dumps({"callboard.url": url}))
             # If a workspace could set the address, no test here would reach the server.
             put(project / ".vscode/settings.json", json.dumps({"callboard.url": model.url}))
-            quiet = {"workbench.startupEditor": "none", "chat.disableAIFeatures": True}
-            put(root / "data/User/settings.json", json.dumps(quiet | {"git.enabled": False}))
+            put(root / "data/User/settings.json", json.dumps(QUIET))
             browser = playwright.chromium.launch(
                 executable_path=program("chromium"), args=CHROMIUM_FLAGS
             )
@@ -211,13 +219,12 @@ def test_a_reply_names_its_agent_is_never_markup_and_is_copied(editor, expect):
     editor.say(
         "Write a C# authentication service", reply := f"Here: {MARKUP}\n\n```html\n<i>x</i>\n```"
     )
-    editor.press("Copy reply")
     expect(editor.reply.locator("header strong")).to_have_text("Sharpie")
     expect(editor.reply).to_contain_text(MARKUP)
     expect(editor.reply.locator("b, i, img, a")).to_have_count(0)
-    editor.page.wait_for_function(
-        "async (text) => await navigator.clipboard.readText() === text", arg=reply
-    )
+    editor.press("Copy reply")  # It reads "Copied" for a moment.
+    expect(editor.reply.get_by_role("button", name="Copy reply")).to_be_visible()
+    assert editor.page.evaluate("navigator.clipboard.readText()") == reply
 
 
 def test_an_external_agent_overrides_the_choice_and_hears_what_came_before(editor, expect):
@@ -266,6 +273,7 @@ def test_apply_shows_a_new_file_and_writes_it_only_when_accepted(editor, expect)
         assert not file.exists()
         editor.act(action)
         expect(editor.page.locator(".tab", has_text="(new file)")).to_have_count(0)
+    expect(editor.page.locator(".tab.active")).to_have_text("Auth.cs")
     assert file.read_text() == "sealed class Auth {}\n"
 
 
