@@ -45,9 +45,13 @@ class Bm25:
         total = len(self._counts) + _UNSEEN_DOCUMENTS
         return math.log((total + 1) / (len(self._holders.get(term, ())) + 0.5))
 
-    def holds(self, row: int, term: str) -> bool:
-        """Tell whether a document has a term."""
-        return term in self._counts[row]
+    def count(self, row: int, term: str) -> int:
+        """Return how often a document has a term."""
+        return self._counts[row][term]
+
+    def knows(self, term: str) -> bool:
+        """Tell whether any document has a term."""
+        return term in self._holders
 
     def _posting(self, term: str) -> list[tuple[int, float]]:
         if term not in self._postings:

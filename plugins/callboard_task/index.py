@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _LEXICAL_WEIGHT = 0.22
 _RUN_OFF_WEIGHT = 2.0
+_COINCIDENCE = 2.0
+"""How much more luck there is in a match that rests on one passing word."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,10 @@ class TaskIndex:
             yield from _quoted(self._lexical.nearest_example(task, rows[agent]))
 
         relevance = {agent: scores[rows[agent]] for agent in agents}
-        return Measure(
-            relevance, BY_WORDS.of(task, self._profiles_of(agents)), lambda _: {}, reasons
-        )
+        chance = BY_WORDS.of(task, self._profiles_of(agents))
+        if self._lexical.is_coincidence(task, rows[max(agents, key=relevance.__getitem__)]):
+            chance *= _COINCIDENCE
+        return Measure(relevance, chance, lambda _: {}, reasons)
 
     def _by_meaning(self, semantic: SemanticIndex, task: str, agents: Sequence[Agent]) -> Measure:
         rows, vector = self._rows, semantic.encoder.encode(task)

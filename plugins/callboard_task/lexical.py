@@ -45,20 +45,22 @@ class LexicalIndex:
 
     def reasons(self, task: str, row: int) -> Iterator[str]:
         """Name the words of the task that an agent has, the rarest first."""
-        asked = sorted(
-            dict.fromkeys(content_words(task)), key=lambda word: -self._words.rarity(stem(word))
-        )
-        matched = [word for word in asked if self._words.holds(row, stem(word))]
-        others = [word for word in asked if word not in matched]
-        instructed = [word for word in others if self._instructions.holds(row, stem(word))]
-        partial = [word for word in others if word not in instructed and self._resembles(row, word)]
-        for how, found in (
-            ("matches", matched),
-            ("its instructions mention", instructed),
-            ("partly matches", partial),
-        ):
+        for how, found in self._matches(task, row).items():
             if found:
                 yield f"{how} {', '.join(map(repr, found[:6]))}"
+
+    def is_coincidence(self, task: str, row: int) -> bool:
+        """Tell whether an agent shares just one word, in passing, with a task on something else.
+
+        An agent with examples repeats what it is for. One without may have only the one mention.
+        """
+        shared = {stem(word) for found in self._matches(task, row).values() for word in found}
+        if len(shared) != 1 or not self._profiles[row].examples:
+            return False
+        others = set(map(stem, content_words(task))) - shared
+        return self._words.count(row, *shared) < 2 and not all(
+            self._words.knows(term) or self._instructions.knows(term) for term in others
+        )
 
     def nearest_example(self, task: str, row: int) -> str | None:
         """Return the agent's example that shares the most telling words with the task."""
@@ -72,8 +74,22 @@ class LexicalIndex:
         nearest = max(self._profiles[row].examples, key=shared, default="")
         return nearest if shared(nearest) else None
 
+    def _matches(self, task: str, row: int) -> dict[str, list[str]]:
+        asked = sorted(
+            dict.fromkeys(content_words(task)), key=lambda word: -self._words.rarity(stem(word))
+        )
+        matched = [word for word in asked if self._words.count(row, stem(word))]
+        others = [word for word in asked if word not in matched]
+        instructed = [word for word in others if self._instructions.count(row, stem(word))]
+        partial = [word for word in others if word not in instructed and self._resembles(row, word)]
+        return {
+            "matches": matched,
+            "its instructions mention": instructed,
+            "partly matches": partial,
+        }
+
     def _resembles(self, row: int, word: str) -> bool:
-        held = [self._fragments.holds(row, piece) for piece in fragments(word)]
+        held = [self._fragments.count(row, piece) > 0 for piece in fragments(word)]
         return any(held) and 2 * sum(held) >= len(held)
 
 

@@ -122,3 +122,12 @@ def test_the_entry_module_imports_nothing_that_ranks():
     script = "import sys, callboard_task; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"Stemmer", "numpy", "callboard_task.strategy"} & set(loaded)
+
+
+def test_one_passing_word_does_not_make_a_task_on_something_else_fit(board_of):
+    examples = ["Estimate this feature", "Break the feature into steps", "List the risks"]
+    analyst = Agent(name="analyst", description="Writes an ordered plan.", examples=examples)
+    board = board_of([DATABASE, STYLES, analyst])
+    assert board.select(task="order a pizza").best is None
+    assert board.select(task="a pizza feature").best.name == "analyst"
+    assert board.select(task="migrations hang").best.name == "dba"
