@@ -27,6 +27,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
 
     def getattr(self, obj: Any, attribute: str) -> Any:
+        if attribute == "response" and isinstance(obj, str):
+            return obj  # A join has merged the responses, where OrKa merges whole outputs.
         if not isinstance(obj, Mapping):
             found = super().getattr(obj, attribute)
             # `input.title` asks for a field, even of an input that turns out to be a text.

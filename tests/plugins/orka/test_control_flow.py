@@ -92,3 +92,15 @@ def test_depends_on_reorders_the_sequence(run, orka, model):
     model.always(echo)
     run(orka("a b", agents))
     assert prompts(model) == ["b", "a"]
+
+
+def test_a_merged_answer_is_also_read_as_an_output(orka, run, model):
+    agents = """
+      - {id: split, type: fork, targets: [left]}
+      - {id: left, type: local_llm}
+      - {id: meet, type: join, group: split}
+      - {id: end, type: local_llm, prompt: "Got {{ previous_outputs.meet.merged.left.response }}"}
+    """
+    model.reply("this", "done")
+    run(orka("split meet end", agents))
+    assert model.requests[-1].prompt == "Got this"
