@@ -181,9 +181,11 @@ class Conversation:
     def _check_budget(self) -> None:
         usage, budget = self.context.run_usage, self.options.token_budget
         used = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
-        if budget and used >= budget:
+        least = self.request.estimate() // 2  # The estimate errs on the high side.
+        if budget and used + least >= budget:
             raise LimitExceededError(
-                f"The run has used {used:,} tokens of its budget of {budget:,}.",
+                f"The run has used {used:,} tokens of its budget of {budget:,}, "
+                f"and its next prompt takes {least:,} or more.",
                 fix="If that is intended, raise token_budget under [models] in callboard.toml.",
             )
 

@@ -104,22 +104,22 @@ class OllamaClient:
             "thinking": "",
             "tool_calls": [],
         }
-        body, chunk = self._body(request, context), {"done": False}
+        body, last = self._body(request, context), {"done": False}
         async with self.server.request("/api/chat", body, self.options.timeout) as response:
             async for chunk in _chunks(response):
                 if isinstance(chunk, dict) and chunk.get("error"):
                     raise OperationError(f"{self} failed: {brief(str(chunk['error']))}.")
                 if not isinstance(chunk, dict) or chunk.keys().isdisjoint(("message", "done")):
                     raise self.server.unspoken("/api/chat")
-                piece = chunk.get("message") or {}
+                last, piece = chunk, chunk.get("message") or {}
                 for key in ("content", "thinking", "tool_calls"):
                     if piece.get(key):
                         whole[key] += piece[key]
                 if piece.get("content"):
                     on_text(piece["content"])
-        if not chunk.get("done", True):  # A server that cannot stream may not say.
+        if not last.get("done", True):  # A server that cannot stream may not say.
             raise OperationError(f"{self} broke off its answer.", fix="See Ollama's log.")
-        return _reply(whole, chunk)
+        return _reply(whole, last)
 
     def _body(self, request: Request, context: int) -> dict[str, Any]:
         options = {

@@ -11,6 +11,9 @@ import pydantic
 
 from callboard import OperationError, Tool, ValidationError
 
+# Models that were trained on other assistants' tools use those tools' words.
+_SYNONYMS = {"file_path": "path", "old_string": "old", "new_string": "new", "replace_all": "all"}
+
 
 def tool_of(owner: object, name: str, more: str = "") -> Tool:
     """Describe a method to a model, with `more` after its docstring."""
@@ -18,9 +21,10 @@ def tool_of(owner: object, name: str, more: str = "") -> Tool:
     model, schema = _parameters(method)
 
     async def call(arguments: dict[str, Any]) -> str:
+        # Models send null for what they mean to leave out.
+        sent = {_SYNONYMS.get(k, k): value for k, value in arguments.items() if value is not None}
         try:
-            # Models send null for what they mean to leave out.
-            given = model.model_validate({k: v for k, v in arguments.items() if v is not None})
+            given = model.model_validate(sent)
         except pydantic.ValidationError as error:
             problems = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
             raise ValidationError(f"The arguments of {name} do not fit. {problems}.") from error

@@ -8,6 +8,7 @@ import pytest
 
 from callboard import (
     CallboardError,
+    LimitExceededError,
     NotFoundError,
     OperationError,
     TimedOutError,
@@ -160,3 +161,9 @@ def test_a_silent_server_times_out(ask, scripted_model, name):
     with pytest.raises(TimedOutError, match=r"sent nothing for 1 s\. .*raise timeout"):
         ask(model=name, settings="timeout = 1")
     over.set()
+
+
+def test_a_prompt_that_would_pass_the_budget_is_not_sent(ask, scripted_model):
+    with pytest.raises(LimitExceededError, match="used 0 tokens of its budget of 100"):
+        ask("word " * 1000, settings="token_budget = 100")
+    assert not scripted_model.requests

@@ -114,3 +114,10 @@ async def test_stored_trust_is_never_written(session, tmp_path):
 async def test_a_bad_call_is_explained_to_the_model(session, write, tool, arguments, problem):
     os.mkfifo(write("binary", b"\0\1").with_name("pipe"))
     assert problem in await session(allow=["write"]).call(tool, **arguments)
+
+
+async def test_other_assistants_words_for_the_arguments_work_too(session, write):
+    file = write("a.txt", "one one")
+    edit = {"file_path": "a.txt", "old_string": "one", "new_string": "two", "replace_all": True}
+    await session(allow=["write"]).call("edit_file", **edit)
+    assert file.read_text() == "two two"
