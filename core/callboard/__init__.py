@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         TimedOutError,
         ValidationError,
     )
+    from callboard.base.sandbox import Sandbox
     from callboard.base.settings import RemoteSource
     from callboard.base.trust import Need
     from callboard.board import Callboard
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from callboard.catalog.providers import CatalogProvider, FileProvider, RemoteProvider
     from callboard.catalog.source_file import SourceFile
     from callboard.execution.context import Context
-    from callboard.execution.decorator import agent
+    from callboard.execution.decorator import agent, lazy_agent
     from callboard.execution.grants import Grant
     from callboard.execution.policies import Decision, ErrorPolicy, Setback
     from callboard.execution.protocols import Asking, Memory, Model, Recollection, Tool, Toolbox
@@ -66,7 +67,8 @@ _NAMES_BY_MODULE = {
     "base.settings": ["RemoteSource"],
     "catalog.source_file": ["SourceFile"],
     "execution.context": ["Context"],
-    "execution.decorator": ["agent"],
+    "base.sandbox": ["Sandbox"],
+    "execution.decorator": ["agent", "lazy_agent"],
     "execution.grants": ["Grant"],
     "execution.policies": ["Decision", "ErrorPolicy", "Setback"],
     "execution.protocols": ["Asking", "Memory", "Model", "Recollection", "Tool", "Toolbox"],
@@ -124,6 +126,7 @@ __all__ = [
     "Report",
     "Run",
     "Runner",
+    "Sandbox",
     "Select",
     "SelectionStrategy",
     "Service",
@@ -140,6 +143,7 @@ __all__ = [
     "WorkflowRule",
     "agent",
     "hookimpl",
+    "lazy_agent",
 ]
 
 if not TYPE_CHECKING:  # A type checker should still refuse a misspelt name.

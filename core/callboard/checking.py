@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import StrPath
-from callboard.base.errors import ValidationError
+from callboard.base.errors import CallboardError, ValidationError
 from callboard.base.imports import resolve
 from callboard.base.trust import Need
 from callboard.catalog.agent import Schema
@@ -86,7 +86,7 @@ def check(shop: Workshop, cases: StrPath | None) -> Findings:
     call_every_hook(shop.host)
     catalog = shop.registry.catalog
     overlays = shop.registry.overlays
-    found = [*catalog.diagnostics, *lint(catalog, overlays)]
+    found = [*catalog.diagnostics, *lint(catalog, overlays), *_bad_settings(shop)]
     for each in shop.library.everything():
         if isinstance(each, Diagnostic):
             found.append(each)
@@ -105,6 +105,18 @@ def check(shop: Workshop, cases: StrPath | None) -> Findings:
         found += misses
     unique = dict.fromkeys([*shop.host.diagnostics, *found])
     return Findings(sorted(unique, key=lambda each: (each.path or "", each.line or 0)), summary)
+
+
+def _bad_settings(shop: Workshop) -> Iterator[Diagnostic]:
+    for added in shop.host.collect(SERVICES).values():
+        mistakes = []
+        with added.plugin.guard("plugin-hook", f"Checking the service {added.record.name}"):
+            try:
+                if added.record.check:
+                    resolve(added.record.check)(shop.environment)
+            except CallboardError as error:
+                mistakes.append(error.to_diagnostic("bad-setting"))
+        yield from mistakes
 
 
 def needs(shop: Workshop, workflows: Iterable[StrPath]) -> list[Need]:

@@ -40,14 +40,16 @@ class Table:
 
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
+    wraps: bool = True
+    """Whether a row may take several lines of a terminal, rather than be cut at its edge."""
 
     @classmethod
-    def of(cls, rows: Sequence[Mapping[str, Any]]) -> Table:
+    def of(cls, rows: Sequence[Mapping[str, Any]], *, wraps: bool = True) -> Table:
         """Lay out rows by their keys, less the columns that are empty throughout."""
         cells = [{key: cell(value) for key, value in row.items()} for row in rows]
         headers = list(dict.fromkeys(key for row in cells for key in row))
         headers = [key for key in headers if any(row.get(key) for row in cells)]
-        return cls(headers, [[row.get(key, "") for key in headers] for row in cells])
+        return cls(headers, [[row.get(key, "") for key in headers] for row in cells], wraps)
 
     @classmethod
     def of_pairs(cls, pairs: Mapping[str, Any]) -> Table:

@@ -32,14 +32,15 @@ def agents(report: Report) -> Iterator[Block]:
             {
                 "id": agent["id"],
                 "state": _state(agent),
-                "capabilities": agent["capabilities"],
+                "capabilities": clipped(", ".join(agent["capabilities"]), 26),
                 "languages": agent["languages"],
                 "priority": agent["priority"] if ranked else None,
                 "tags": clipped(", ".join(agent["tags"]), 30),
                 "description": clipped(agent["description"], _DESCRIPTION),
             }
             for agent in found
-        ]
+        ],
+        wraps=False,
     )
 
 

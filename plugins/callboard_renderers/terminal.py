@@ -21,7 +21,6 @@ _TONES = {
     "succeeded": "green",
     "heading": "bold",
 }
-_LONG_TABLE = 40
 
 
 def paint(blocks: Iterable[Block], width: int) -> str:
@@ -50,7 +49,7 @@ def _renderable(block: Block, width: int) -> RenderableType:
             return Text("\n").join(
                 Text(printable(t), _TONES.get(tone or "", "")) for t, tone in lines
             )
-    return _one_line_rows(block, width) if len(block.rows) > _LONG_TABLE else _wrapped_rows(block)
+    return _wrapped_rows(block) if block.wraps else _one_line_rows(block, width)
 
 
 def _cell(text: str, column: int) -> Text:
@@ -70,7 +69,7 @@ def _wrapped_rows(block: Table) -> RichTable:
 
 
 def _one_line_rows(block: Table, width: int) -> Text:
-    """Lay out a long table by hand: rich is slow at it, and wrapped rows scan badly."""
+    """Lay the table out by hand, as rich takes seconds over a thousand rows."""
     rows = [block.headers] * bool(block.headers) + [*block.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     text = Text(no_wrap=True, overflow="ellipsis")

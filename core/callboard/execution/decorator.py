@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 from callboard.base.errors import ValidationError
+from callboard.base.imports import resolve
 from callboard.base.labels import Status
 from callboard.base.names import slug
 from callboard.base.threads import in_thread
@@ -44,9 +45,12 @@ class AgentOptions(TypedDict, total=False):
 class FunctionRunner:
     """Runs a coded agent: an async function on the loop, and any other in a thread."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
+    def __init__(self, function: Callable[..., Any] | str) -> None:
+        self._target = function
+
+    @cached_property
+    def _function(self) -> Callable[..., Any]:
+        return resolve(self._target)
 
     @cached_property
     def signature(self) -> Signature:
@@ -58,7 +62,7 @@ class FunctionRunner:
     async def __call__(self, input: Any, context: Context) -> Any:
         """Check the input, call the function, and check what it returns."""
         arguments = self.signature.arguments(input, context)
-        if self._is_async:
+        if inspect.iscoroutinefunction(inspect.unwrap(self._function)):
             result = await self._function(**arguments)
         else:
             result = await in_thread(lambda: self._function(**arguments))
@@ -80,18 +84,27 @@ def agent(function: F | None = None, /, **options: Unpack[AgentOptions]) -> F | 
         if not inspect.isfunction(function):
             fix = "Give options by keyword, as in @agent(name=...), above a function."
             raise ValidationError(f"@agent cannot describe {function!r}.", fix=fix)
-        runner, code = FunctionRunner(function), inspect.unwrap(function).__code__
+        code = inspect.unwrap(function).__code__
         summary = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
         defaults: dict[str, Any] = {"name": slug(function.__name__), "description": summary}
-        descriptor = Agent(
-            **{**defaults, **options},
-            path=code.co_filename,
-            line=code.co_firstlineno,
-            runner=runner,
-            input_schema=lambda: runner.signature.input_schema,
-            output_schema=lambda: runner.signature.output_schema,
-        )
+        place = {"path": code.co_filename, "line": code.co_firstlineno}
+        descriptor = _coded(function, {**defaults, **options, **place})
         setattr(function, DESCRIPTOR_ATTRIBUTE, descriptor)
         return function
 
     return describe if function is None else describe(function)
+
+
+def lazy_agent(function: str, /, **options: Unpack[AgentOptions]) -> Agent:
+    """Make an agent of the function at `module:name`, which is imported only to check or run it."""
+    return _coded(function, {"name": slug(function.rpartition(":")[2]), **options})
+
+
+def _coded(function: Callable[..., Any] | str, fields: dict[str, Any]) -> Agent:
+    runner = FunctionRunner(function)
+    return Agent(
+        **fields,
+        runner=runner,
+        input_schema=lambda: runner.signature.input_schema,
+        output_schema=lambda: runner.signature.output_schema,
+    )

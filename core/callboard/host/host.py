@@ -106,7 +106,7 @@ class Host:
                 else:
                     collected[key] = Added(plugin, record)
                     kind = hook.name.removeprefix("callboard_")
-                    plugin.adds.setdefault(kind, []).append(record.name)
+                    plugin.records.setdefault(kind, []).append(record)
         return collected
 
     def _call(self, hook: Hook[R], plugin: Plugin) -> Iterator[R]:

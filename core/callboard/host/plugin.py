@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from callboard.base.diagnostics import Diagnostic, Level
@@ -22,14 +23,28 @@ class Plugin:
     version: str | None = None
     status: Literal["loaded", "disabled", "unavailable", "failed"] = "failed"
     load_seconds: float = 0.0
-    adds: dict[str, list[str]] = field(default_factory=dict)
-    """The names of its records, by hook, for the hooks that have been called."""
+    records: dict[str, list[Any]] = field(default_factory=dict)
+    """What its hooks have returned so far, by hook."""
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
     @property
     def built_in(self) -> bool:
         """Whether it ships with Callboard."""
         return self.distribution == OWN_DISTRIBUTION
+
+    @property
+    def adds(self) -> dict[str, list[str]]:
+        """The names of its records, by hook. A folder that it ships stands for its files."""
+
+        def names(record: Any) -> list[str]:
+            item = getattr(record, "item", None)
+            if isinstance(item, Path) and item.is_dir():
+                return sorted(file.name.partition(".")[0] for file in item.iterdir())
+            return [record.name]
+
+        return {
+            hook: [n for each in own for n in names(each)] for hook, own in self.records.items()
+        }
 
     def report(
         self, code: str, message: str, fix: str | None = None, level: Level = "error"
@@ -58,6 +73,6 @@ class Plugin:
             "version": self.version,
             "status": self.status,
             "load_ms": round(self.load_seconds * 1000, 1),
-            "adds": {hook: names for hook, names in self.adds.items() if names},
+            "adds": self.adds,
             "diagnostics": [diagnostic.to_json() for diagnostic in self.diagnostics],
         }

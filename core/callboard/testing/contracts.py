@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ def check_plugin(plugin: object, *, name: str | None = None, **options: Any) -> 
             own = next(each for each in board.plugins() if each.distribution is None)
             _check_agents(board, own.name)
             _check_workflows(board, own.name)
-            for record in _records(plugin, board):
+            for record in chain.from_iterable(own.records.values()):
                 if suite := _SUITES.get(type(record)):
                     suite(
                         record,
@@ -49,13 +49,6 @@ def check_plugin(plugin: object, *, name: str | None = None, **options: Any) -> 
             problems = [str(each) for each in own.diagnostics if each.level != "note"]
             assert not problems, "\n".join(problems)
             return [f"{hook}:{each}" for hook, names in own.adds.items() for each in names]
-
-
-def _records(plugin: object, board: Callboard) -> Iterator[Any]:
-    for hook in dir(plugin):
-        if hook.startswith("callboard_") and callable(function := getattr(plugin, hook)):
-            wants = "environment" in inspect.signature(function).parameters
-            yield from function(**({"environment": board.environment} if wants else {})) or ()
 
 
 def _check_agents(board: Callboard, source: str) -> None:

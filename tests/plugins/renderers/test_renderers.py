@@ -74,11 +74,11 @@ def test_text_stays_text_in_mermaid(board):
     assert re.fullmatch(r'  n1\{\{"a<br>[^"<>\[\]|`\x1b]*"\}\}', label)
 
 
-@pytest.mark.parametrize("count", [1, 50])
-def test_text_stays_text_in_a_terminal(board, count):
-    agents = [board.agent("echo").to_json()] * count
+@pytest.mark.parametrize("kind", ["agents", "of-a-plugin"])
+def test_text_stays_text_in_a_terminal(board, kind):
+    agents = [{**board.agent("echo").to_json(), "path": None}]
 
-    painted = board.render(Report("agents", {"agents": agents}), width=200)
+    painted = board.render(Report(kind, {"agents": agents}), width=400)
 
     assert "\x1b[" in painted
     assert "\\x1b]0;x\\x07[bold red]" in painted
