@@ -37,7 +37,10 @@ export function problemOf(error) {
  * @param {string} path
  * @param {Options} options
  */
-export async function request(path, { body, method = body ? "POST" : "GET", signal, ...options } = {}) {
+export async function request(
+  path,
+  { body, method = body ? "POST" : "GET", signal, ...options } = {},
+) {
   const headers = new Headers(options.headers);
   if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
   if (body) headers.set("Content-Type", "application/json");

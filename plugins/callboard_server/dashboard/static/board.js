@@ -22,7 +22,9 @@ class Board extends EventTarget {
   /** Learn who we are, or throw; then follow the server for as long as the page is open. */
   async open() {
     this.health = await call("api/health");
-    every(HEALTH_INTERVAL, new AbortController().signal, this.#readHealth);
+    every(HEALTH_INTERVAL, undefined, () =>
+      this.agents && this.diagnostics ? this.#readHealth() : this.refresh(),
+    );
     this.#follow();
   }
 
@@ -34,6 +36,15 @@ class Board extends EventTarget {
   /** @param {Agent} agent */
   diagnosticsOf(agent) {
     return this.#byPath.get(agent.path) ?? [];
+  }
+
+  /**
+   * Return a text with the project's folder left out of its paths.
+   * @param {string} text
+   */
+  relative(text) {
+    const project = this.health?.project;
+    return text.replaceAll(`${project}/`, "").replaceAll(`${project}\\`, "");
   }
 
   /**

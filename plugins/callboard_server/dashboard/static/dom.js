@@ -11,7 +11,8 @@ export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : `${value}`);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : `${value}`);
   }
   element.append(...nodes(children));
   return element;

@@ -24,7 +24,10 @@ const PAGES = {
   editor: { title: "Editor", under: "agents", open: editorPage },
   select: { title: "Who gets this task?", open: selectPage },
   chat: { title: "Chat", open: chatPage },
-  workflows: { title: "Workflows", open: (visit) => (visit.name ? workflowPage : workflowsPage)(visit) },
+  workflows: {
+    title: "Workflows",
+    open: (visit) => (visit.name ? workflowPage : workflowsPage)(visit),
+  },
   runs: { title: "Runs", open: (visit) => (visit.name ? runPage : runsPage)(visit) },
   problems: { title: "Problems", open: problemsPage },
 };
@@ -36,7 +39,8 @@ let visiting = new AbortController();
 async function visit() {
   visiting.abort();
   const { signal } = (visiting = new AbortController());
-  const [, key = "agents", name = "", query] = location.hash.match(/^#\/([^/?]+)\/?([^?]*)(.*)/) ?? [];
+  const [, key = "agents", name = "", query] =
+    location.hash.match(/^#\/([^/?]+)\/?([^?]*)(.*)/) ?? [];
   const page = Object.hasOwn(PAGES, key) ? PAGES[key] : null;
   document.title = `${page?.title ?? "Not found"} · Callboard`;
   fill(nav, links(page?.under ?? key));
@@ -44,7 +48,11 @@ async function visit() {
   let content;
   try {
     content = page
-      ? await page.open({ name: decodeURIComponent(name), query: new URLSearchParams(query), signal })
+      ? await page.open({
+          name: decodeURIComponent(name),
+          query: new URLSearchParams(query),
+          signal,
+        })
       : empty("There is no such page", h("a", { href: "#/agents" }, "Go to the agents"));
   } catch (error) {
     content = h("div", { class: "page" }, failure(error, visit));
@@ -56,8 +64,11 @@ async function visit() {
 
 /** @param {string} current */
 function links(current) {
-  return Object.entries(PAGES).map(([key, { title, under }]) =>
-    !under && h("a", { href: `#/${key}`, "aria-current": key === current && "page" }, icon(key), title));
+  return Object.entries(PAGES).map(
+    ([key, { title, under }]) =>
+      !under &&
+      h("a", { href: `#/${key}`, "aria-current": key === current && "page" }, icon(key), title),
+  );
 }
 
 function frame() {
@@ -67,11 +78,19 @@ function frame() {
   };
   return [
     h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the content"),
-    h("header", { class: "sidebar" },
-      h("a", { class: "brand", href: "#/agents" }, h("img", { src: "static/icon.svg", alt: "" }), "Callboard"),
+    h(
+      "header",
+      { class: "sidebar" },
+      h(
+        "a",
+        { class: "brand", href: "#/agents" },
+        h("img", { src: "static/icon.svg", alt: "" }),
+        "Callboard",
+      ),
       nav,
       themeButton(),
-      token.get() && h("button", { class: "quiet", onclick: signOut }, icon("leave"), "Sign out")),
+      token.get() && h("button", { class: "quiet", onclick: signOut }, icon("leave"), "Sign out"),
+    ),
     main,
     statusLine(),
   ];

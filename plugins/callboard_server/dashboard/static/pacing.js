@@ -20,13 +20,13 @@ export function sleep(milliseconds, signal) {
 /**
  * Do some work at intervals while the tab is in view, until the signal fires.
  * @param {number} milliseconds
- * @param {AbortSignal} signal
+ * @param {AbortSignal | undefined} signal
  * @param {() => unknown} work
  */
 export function every(milliseconds, signal, work) {
-  if (signal.aborted) return;
+  if (signal?.aborted) return;
   const timer = setInterval(() => document.hidden || work(), milliseconds);
-  signal.addEventListener("abort", () => clearInterval(timer));
+  signal?.addEventListener("abort", () => clearInterval(timer));
 }
 
 /**

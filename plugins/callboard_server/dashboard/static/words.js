@@ -17,13 +17,18 @@ export function duration(seconds) {
 
 /** @param {number} seconds Since the epoch. */
 export function moment(seconds) {
-  return new Date(seconds * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return new Date(seconds * 1000).toLocaleString(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
 }
 
 /** @param {Usage | undefined} usage */
 export function tokens(usage) {
   const { input_tokens: read = 0, output_tokens: written = 0 } = usage ?? {};
-  return read || written ? `${read.toLocaleString("en")} in, ${written.toLocaleString("en")} out` : "";
+  return read || written
+    ? `${read.toLocaleString("en")} in, ${written.toLocaleString("en")} out`
+    : "";
 }
 
 /** @param {number} priority */
@@ -36,18 +41,25 @@ export function band(priority) {
  * @param {Agent} agent
  */
 export function audience(agent) {
-  const [external, internal] = ["external", "internal"].map((name) => agent.tags.some((tag) => tag.toLowerCase() === name));
+  const [external, internal] = ["external", "internal"].map((name) =>
+    agent.tags.some((tag) => tag.toLowerCase() === name),
+  );
   return external === internal ? "everyone" : external ? "external" : "internal";
 }
 
-/** @param {string[]} tags */
-export function topics(tags) {
-  return tags.filter((tag) => !/^(external|internal)$/i.test(tag));
+/** @param {string} tag */
+export function isAudience(tag) {
+  return /^(external|internal)$/i.test(tag);
 }
 
 /** @param {Agent} agent */
 export function standing(agent) {
   return agent.shadowed_by ? "shadowed" : agent.status;
+}
+
+/** @param {Agent} agent */
+export function isExternal(agent) {
+  return standing(agent) === "active" && audience(agent) !== "internal";
 }
 
 /**

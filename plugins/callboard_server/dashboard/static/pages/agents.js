@@ -13,7 +13,10 @@ import { heading, longList } from "../parts/layout.js";
 import { empty, failure, loading } from "../parts/notices.js";
 import { band, count, reference, standing } from "../words.js";
 
-const VIEWS = [["", "By name"], ["capability", "By capability"]];
+const VIEWS = [
+  ["", "By name"],
+  ["capability", "By capability"],
+];
 
 /** @param {Visit} visit */
 export function agentsPage({ query, signal }) {
@@ -22,10 +25,17 @@ export function agentsPage({ query, signal }) {
   const list = h("div", { class: "scroller", role: "region", "aria-label": "Agents" }, loading());
   const panel = h("aside", { class: "panel", "aria-label": "Details", tabindex: -1 });
   const search = h("input", {
-    type: "search", value: query.get("search"), "aria-label": "Search", placeholder: "Search names, descriptions and tags", "data-autofocus": !query.has("agent"),
+    type: "search",
+    value: query.get("search"),
+    "aria-label": "Search",
+    placeholder: "Search names, descriptions and tags",
+    "data-autofocus": !query.has("agent"),
     oninput: (event) => narrow("search", event.target.value),
   });
-  const view = dropdown(VIEWS, query.get("view"), { "aria-label": "View", onchange: () => narrow("view", view.value) });
+  const view = dropdown(VIEWS, query.get("view"), {
+    "aria-label": "View",
+    onchange: () => narrow("view", view.value),
+  });
 
   /**
    * @param {string} name
@@ -48,7 +58,8 @@ export function agentsPage({ query, signal }) {
   function open(name) {
     const left = list.querySelector("a[aria-current]");
     remember("agent", name);
-    for (const each of list.querySelectorAll("a")) each.ariaCurrent = each.dataset.key === name ? "true" : null;
+    for (const each of list.querySelectorAll("a"))
+      each.ariaCurrent = each.dataset.key === name ? "true" : null;
     drawPanel();
     panel.scrollTop = 0;
     (name ? panel : left instanceof HTMLElement ? left : search).focus();
@@ -59,8 +70,15 @@ export function agentsPage({ query, signal }) {
       const values = new Set([...valuesOf(name, board.agents ?? []), ...query.getAll(name)]);
       return { name, options: [["", `Any ${name}`], ...[...values].map((each) => [each, each])] };
     });
-    redraw(filters, choices, () => choices.map(({ name, options }) =>
-      dropdown(options, query.get(name), { "aria-label": `Filter by ${name}`, "data-key": name, onchange: (event) => narrow(name, event.target.value) })));
+    redraw(filters, choices, () =>
+      choices.map(({ name, options }) =>
+        dropdown(options, query.get(name), {
+          "aria-label": `Filter by ${name}`,
+          "data-key": name,
+          onchange: (event) => narrow(name, event.target.value),
+        }),
+      ),
+    );
   }
 
   /** @param {number} atLeast */
@@ -68,11 +86,22 @@ export function agentsPage({ query, signal }) {
     if (!board.agents) return;
     const found = matching(board.agents, query);
     const total = count(board.agents.length, "agent");
-    fill(tally, found.length < board.agents.length && `${found.length.toLocaleString("en")} of `, total);
+    fill(
+      tally,
+      found.length < board.agents.length && `${found.length.toLocaleString("en")} of `,
+      total,
+    );
     const rows = query.get("view") ? byCapability(found, query.get("capability")) : found;
-    const draw = (/** @type {(typeof rows)[0]} */ each) => "id" in each
-      ? row(each, query.get("agent"), open)
-      : h("h2", { class: "group-title" }, each.title, " ", h("small", {}, count(each.size, "agent")));
+    const draw = (/** @type {(typeof rows)[0]} */ each) =>
+      "id" in each
+        ? row(each, query.get("agent"), open)
+        : h(
+            "h2",
+            { class: "group-title" },
+            each.title,
+            " ",
+            h("small", {}, count(each.size, "agent")),
+          );
     fill(list, found.length ? longList(rows, draw, atLeast) : nothing(board.agents.length > 0));
   }
 
@@ -83,7 +112,9 @@ export function agentsPage({ query, signal }) {
     const close = () => open("");
     await readAgent(name, signal).then(
       (reading) => redraw(panel, reading, () => agentPanel(reading, close)),
-      (error) => redraw(panel, `${error}`, () => [failure(error), h("button", { onclick: close }, "Close")]));
+      (error) =>
+        redraw(panel, `${error}`, () => [failure(error), h("button", { onclick: close }, "Close")]),
+    );
   });
 
   /** @type {unknown[]} */
@@ -99,12 +130,18 @@ export function agentsPage({ query, signal }) {
   list.addEventListener("keydown", step);
 
   const create = h("a", { class: "button primary", href: "#/editor" }, icon("add"), "New agent");
-  return h("div", { class: "split" },
-    h("div", { class: "catalog" },
+  return h(
+    "div",
+    { class: "split" },
+    h(
+      "div",
+      { class: "catalog" },
       heading("Agents", tally, board.may("manage") && create),
       h("div", { class: "toolbar", role: "search" }, search, view, filters),
-      list),
-    panel);
+      list,
+    ),
+    panel,
+  );
 }
 
 /**
@@ -119,11 +156,31 @@ function row(agent, opened, open) {
     event.preventDefault();
     open(name);
   };
-  return h("a", { class: `row ${standing(agent)}`, href: url`#/agents?agent=${name}`, "data-key": name, "aria-current": name === opened && "true", onclick },
-    h("span", { class: "title" }, h("b", {}, agent.name), problemsBadge(board.diagnosticsOf(agent))),
+  return h(
+    "a",
+    {
+      class: `row ${standing(agent)}`,
+      href: url`#/agents?agent=${name}`,
+      "data-key": name,
+      "aria-current": name === opened && "true",
+      onclick,
+    },
+    h(
+      "span",
+      { class: "title" },
+      h("b", {}, agent.name),
+      problemsBadge(board.diagnosticsOf(agent)),
+    ),
     agentBadges(agent),
     h("span", { class: "summary" }, agent.description?.slice(0, 300) ?? "No description"),
-    h("small", {}, [agent.languages.slice(0, 3).join(", "), `${band(agent.priority)} ${agent.priority}`].filter(Boolean).join(" · ")));
+    h(
+      "small",
+      {},
+      [agent.languages.slice(0, 3).join(", "), `${band(agent.priority)} ${agent.priority}`]
+        .filter(Boolean)
+        .join(" · "),
+    ),
+  );
 }
 
 /**
@@ -142,5 +199,10 @@ function step(event) {
 function nothing(filtered) {
   return filtered
     ? empty("No agent matches", h("a", { href: "#/agents" }, "Clear the search and the filters"))
-    : empty("No agents yet", "Put a Markdown file in ", h("code", {}, "agents/"), ", and it appears here at once.");
+    : empty(
+        "No agents yet",
+        "Put a Markdown file in ",
+        h("code", {}, "agents/"),
+        ", and it appears here at once.",
+      );
 }

@@ -8,15 +8,22 @@ import { dropdown } from "../parts/form.js";
 import { icon } from "../parts/icons.js";
 import { drawMessage, streamReply } from "../parts/messages.js";
 import { empty, failure, roleNotice } from "../parts/notices.js";
-import { audience, moment, standing } from "../words.js";
+import { isExternal, moment } from "../words.js";
 
 /** @param {Visit} visit */
 export async function chatPage({ name, query, signal }) {
   let id = name;
   /** @type {Message[]} */
   const messages = id ? (await call(url`api/conversations/${id}`, { signal })).messages : [];
-  const welcome = empty("Ask anything", "The best external agent answers each message, unless you choose one below.");
-  const thread = h("div", { class: "thread", role: "log", "aria-label": "Messages" }, id ? messages.map(drawMessage) : welcome);
+  const welcome = empty(
+    "Ask anything",
+    "The best external agent answers each message, unless you choose one below.",
+  );
+  const thread = h(
+    "div",
+    { class: "thread", role: "log", "aria-label": "Messages" },
+    id ? messages.map(drawMessage) : welcome,
+  );
   const scroller = h("div", { class: "scroller from-end" }, thread);
   const past = h("div", { class: "scroller" });
   const outcome = h("div");
@@ -25,16 +32,35 @@ export async function chatPage({ name, query, signal }) {
     /** @type {{conversations: Conversation[]}} */
     const { conversations } = await call("api/conversations?limit=200", { signal });
     const link = (/** @type {Conversation} */ each) =>
-      h("li", {}, h("a", { href: url`#/chat/${each.id}`, "aria-current": each.id === id && "true" }, h("span", { class: "summary" }, each.title), h("small", {}, moment(each.updated))));
-    fill(past, conversations.length ? h("ul", {}, conversations.map(link)) : h("p", { class: "muted" }, "No conversations yet."));
+      h(
+        "li",
+        {},
+        h(
+          "a",
+          { href: url`#/chat/${each.id}`, "aria-current": each.id === id && "true" },
+          h("span", { class: "summary" }, each.title),
+          h("small", {}, moment(each.updated)),
+        ),
+      );
+    fill(
+      past,
+      conversations.length
+        ? h("ul", {}, conversations.map(link))
+        : h("p", { class: "muted" }, "No conversations yet."),
+    );
     remove.hidden = !id || !board.may("run");
   }
 
-  const remove = action("Delete this conversation", outcome, async () => {
-    if (!(await confirmed("Delete this conversation?", "Its runs are kept.", "Delete"))) return;
-    await request(url`api/conversations/${id}`, { method: "DELETE" });
-    location.hash = "#/chat";
-  }, "quiet danger");
+  const remove = action(
+    "Delete this conversation",
+    outcome,
+    async () => {
+      if (!(await confirmed("Delete this conversation?", "Its runs are kept.", "Delete"))) return;
+      await request(url`api/conversations/${id}`, { method: "DELETE" });
+      location.hash = "#/chat";
+    },
+    "quiet danger",
+  );
 
   /** @type {Send} */
   async function send(message, agent) {
@@ -49,7 +75,11 @@ export async function chatPage({ name, query, signal }) {
       id = reply.conversation;
     } catch (error) {
       const { run_id } = problemOf(error);
-      fill(place, failure(error), run_id && h("a", { href: url`#/runs/${run_id}` }, "Open the run"));
+      fill(
+        place,
+        failure(error),
+        run_id && h("a", { href: url`#/runs/${run_id}` }, "Open the run"),
+      );
       return false;
     }
     history.replaceState(null, "", url`#/chat/${id}`);
@@ -58,10 +88,27 @@ export async function chatPage({ name, query, signal }) {
   }
 
   await listConversations();
-  return h("div", { class: "chat" },
-    h("nav", { class: "conversations", "aria-label": "Conversations" },
-      h("h1", {}, "Chat"), h("a", { class: "button", href: "#/chat" }, icon("add"), "New conversation"), past, outcome, remove),
-    h("div", { class: "talk" }, scroller, board.may("run") ? composer(send, query.get("agent"), signal) : roleNotice("run", "Sending a message")));
+  return h(
+    "div",
+    { class: "chat" },
+    h(
+      "nav",
+      { class: "conversations", "aria-label": "Conversations" },
+      h("h1", {}, "Chat"),
+      h("a", { class: "button", href: "#/chat" }, icon("add"), "New conversation"),
+      past,
+      outcome,
+      remove,
+    ),
+    h(
+      "div",
+      { class: "talk" },
+      scroller,
+      board.may("run")
+        ? composer(send, query.get("agent"), signal)
+        : roleNotice("run", "Sending a message"),
+    ),
+  );
 }
 
 /** @typedef {(message: string, agent: string | null) => Promise<boolean>} Send Says whether it was answered. */
@@ -72,15 +119,34 @@ export async function chatPage({ name, query, signal }) {
  * @param {AbortSignal} signal
  */
 function composer(send, chosen, signal) {
-  const text = h("textarea", { rows: 2, "aria-label": "Message", placeholder: "Enter sends; Shift+Enter starts a new line", "data-autofocus": true });
-  const picker = h("label", { class: "picker", onchange: (event) => (chosen = event.target.value) });
+  const text = h("textarea", {
+    rows: 2,
+    "aria-label": "Message",
+    placeholder: "Enter sends; Shift+Enter starts a new line",
+    "data-autofocus": true,
+  });
+  const picker = h("label", {
+    class: "picker",
+    onchange: (event) => (chosen = event.target.value),
+  });
   const button = h("button", { class: "primary" }, "Send");
-  const element = h("form", { class: "composer" }, text, h("div", { class: "actions" }, picker, button));
+  const element = h(
+    "form",
+    { class: "composer" },
+    text,
+    h("div", { class: "actions" }, picker, button),
+  );
 
   board.watch(signal, () => {
-    const offered = (board.agents ?? []).filter((agent) => standing(agent) === "active" && audience(agent) !== "internal");
-    const options = [["", "Automatic"], ...offered.map((agent) => [agent.id, `${agent.name} (${agent.source})`])];
-    redraw(picker, options, () => ["Agent", dropdown(options, chosen, { "aria-label": "Agent", "data-key": "agent" })]);
+    const offered = (board.agents ?? []).filter(isExternal);
+    const options = [
+      ["", "Automatic"],
+      ...offered.map((agent) => [agent.id, `${agent.name} (${agent.source})`]),
+    ];
+    redraw(picker, options, () => [
+      "Agent",
+      dropdown(options, chosen, { "aria-label": "Agent", "data-key": "agent" }),
+    ]);
   });
   text.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -94,7 +160,8 @@ function composer(send, chosen, signal) {
     text.value = "";
     text.focus();
     button.disabled = true;
-    if (!(await send(message, picker.querySelector("select")?.value || null))) text.value ||= message;
+    if (!(await send(message, picker.querySelector("select")?.value || null)))
+      text.value ||= message;
     button.disabled = false;
   });
   return element;

@@ -31,7 +31,12 @@ function report(diagnostics) {
     return notice;
   };
   return [
-    heading("Problems", groups.map((group, index) => count(group.length, LEVELS[index])).join(", ")),
-    diagnostics.length ? longList(groups.flat(), draw) : empty("Nothing is wrong", "Every agent, workflow and plugin passes the check."),
+    heading(
+      "Problems",
+      groups.map((group, index) => count(group.length, LEVELS[index])).join(", "),
+    ),
+    diagnostics.length
+      ? longList(groups.flat(), draw)
+      : empty("Nothing is wrong", "Every agent, workflow and plugin passes the check."),
   ];
 }

@@ -25,7 +25,13 @@ export async function runPage({ name, signal }) {
   let following = false;
   /** @type {Map<string, string>} What each running step has written so far. */
   const written = new Map();
-  const [top, outcome, trouble, approvals, graph] = [h("div"), h("div"), h("div"), h("div", { class: "stack" }), h("div", { class: "canvas" })];
+  const [top, outcome, trouble, approvals, graph] = [
+    h("div"),
+    h("div"),
+    h("div"),
+    h("div", { class: "stack" }),
+    h("div", { class: "canvas" }),
+  ];
   const panel = h("aside", { class: "panel", "aria-label": "Details" });
   const live = h("pre", { class: "live" });
 
@@ -34,23 +40,38 @@ export async function runPage({ name, signal }) {
     selected: null,
     unfolded: new Set(),
     select(key) {
-steering.selected = key === steering.selected ? null : key;
-draw();
-},
+      steering.selected = key === steering.selected ? null : key;
+      draw();
+    },
     unfold(key) {
-steering.unfolded.add(key);
-draw();
-},
+      steering.unfolded.add(key);
+      draw();
+    },
   };
 
   function draw() {
     const { selected, unfolded } = steering;
     const work = selected && workOf(run, selected);
-    redraw(top, [run.status, run.interrupted], () => heading([run.workflow, " ", runBadge(run)], `Started ${moment(run.created)}`, board.may("run") && controls(run, steer, outcome)));
-    redraw(approvals, [run.waiting, run.error], () => [run.error && failureNotice(run.error), run.waiting.map((each) => approval(each, steer, outcome))]);
+    redraw(top, [run.status, run.interrupted], () =>
+      heading(
+        [run.workflow, " ", runBadge(run)],
+        `Started ${moment(run.created)}`,
+        board.may("run") && controls(run, steer, outcome),
+      ),
+    );
+    redraw(approvals, [run.waiting, run.error], () => [
+      run.error && failureNotice(run.error),
+      run.waiting.map((each) => approval(each, steer, outcome)),
+    ]);
     redraw(graph, [run.graph, selected, [...unfolded]], () => drawGraph(run.graph, steering));
-    const back = h("button", { class: "quiet small back", onclick: () => selected && steering.select(selected) }, "← The whole run");
-    redraw(panel, work ? [selected, work] : run, () => (work ? [back, stepPanel(selected, work, live)] : overview(run)));
+    const back = h(
+      "button",
+      { class: "quiet small back", onclick: () => selected && steering.select(selected) },
+      "← The whole run",
+    );
+    redraw(panel, work ? [selected, work] : run, () =>
+      work ? [back, stepPanel(selected, work, live)] : overview(run),
+    );
     drawLive();
   }
 
@@ -98,7 +119,12 @@ draw();
   draw();
   follow();
   every(INTERVAL, signal, () => FINAL.includes(run.status) || refresh().then(follow));
-  return h("div", { class: "split" }, h("div", { class: "page" }, top, trouble, outcome, approvals, graph), panel);
+  return h(
+    "div",
+    { class: "split" },
+    h("div", { class: "page" }, top, trouble, outcome, approvals, graph),
+    panel,
+  );
 }
 
 /**
@@ -107,9 +133,12 @@ draw();
  * @param {Element} outcome
  */
 function controls({ status, interrupted }, steer, outcome) {
-  const cancel = async () => (await confirmed("Cancel this run?", "It cannot be resumed afterwards.", "Cancel the run")) && steer("cancel");
+  const cancel = async () =>
+    (await confirmed("Cancel this run?", "It cannot be resumed afterwards.", "Cancel the run")) &&
+    steer("cancel");
   return [
-    (status === "failed" || interrupted) && action("Resume", outcome, () => steer("resume"), "primary"),
+    (status === "failed" || interrupted) &&
+      action("Resume", outcome, () => steer("resume"), "primary"),
     ["running", "waiting"].includes(status) && action("Cancel", outcome, cancel, "danger"),
   ];
 }
@@ -120,24 +149,48 @@ function controls({ status, interrupted }, steer, outcome) {
  * @param {Element} outcome
  */
 function approval({ key, message }, steer, outcome) {
-  const comment = h("input", { "aria-label": "Comment", placeholder: "A comment for the record (optional)" });
-  const answer = (/** @type {string} */ verb) => () => steer(verb, { step: key, comment: comment.value.trim() || null });
-  return h("section", { class: "notice warning approval", "aria-label": `Approval of ${key}` },
+  const comment = h("input", {
+    "aria-label": "Comment",
+    placeholder: "A comment for the record (optional)",
+  });
+  const answer = (/** @type {string} */ verb) => () =>
+    steer(verb, { step: key, comment: comment.value.trim() || null });
+  return h(
+    "section",
+    { class: "notice warning approval", "aria-label": `Approval of ${key}` },
     h("small", {}, h("b", {}, "Needs approval"), ` ${key}`),
     h("strong", {}, message),
     board.may("run")
-      ? h("div", { class: "actions" }, comment, action("Approve", outcome, answer("approve"), "primary"), action("Reject", outcome, answer("reject"), "danger"))
-      : roleNotice("run", "Answering"));
+      ? h(
+          "div",
+          { class: "actions" },
+          comment,
+          action("Approve", outcome, answer("approve"), "primary"),
+          action("Reject", outcome, answer("reject"), "danger"),
+        )
+      : roleNotice("run", "Answering"),
+  );
 }
 
 /** @param {Run} run */
 function overview(run) {
   const entry = (/** @type {Run["audit"][0]} */ { action, by, at, comment }) =>
-    h("li", {}, h("b", {}, action), by && ` by ${by}`, h("span", { class: "muted" }, ` · ${moment(at)}`), comment && h("p", {}, comment));
+    h(
+      "li",
+      {},
+      h("b", {}, action),
+      by && ` by ${by}`,
+      h("span", { class: "muted" }, ` · ${moment(at)}`),
+      comment && h("p", {}, comment),
+    );
   return [
     h("h2", {}, "The whole run"),
     h("p", { class: "muted" }, "Choose a step for its input, output, attempts and tokens."),
-    facts({ Run: h("code", {}, run.run_id), Steps: `${run.steps.length}`, Tokens: tokens(run.usage) }),
+    facts({
+      Run: h("code", {}, run.run_id),
+      Steps: `${run.steps.length}`,
+      Tokens: tokens(run.usage),
+    }),
     valueSection("Input", run.input),
     run.status === "succeeded" && valueSection("Output", run.output),
     run.audit.length > 0 && section("Decisions", h("ul", {}, run.audit.map(entry))),

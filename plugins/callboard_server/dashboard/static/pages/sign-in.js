@@ -14,18 +14,25 @@ export function signInPage(enter) {
 
   /** @param {Json} values */
   async function submit(values) {
-    await call("api/health", { headers: { Authorization: `Bearer ${values.token}` } }).catch((error) => {
-      const { status, detail } = problemOf(error);
-      throw status === 401 ? new ApiError({ status, detail, errors: [{ field: "token", message: detail }] }) : error;
-    });
+    await call("api/health", { headers: { Authorization: `Bearer ${values.token}` } }).catch(
+      (error) => {
+        const { status, detail } = problemOf(error);
+        throw status === 401
+          ? new ApiError({ status, detail, errors: [{ field: "token", message: detail }] })
+          : error;
+      },
+    );
     token.set(values.token);
     await enter();
   }
 
-  return h("div", { class: "card" },
+  return h(
+    "div",
+    { class: "card" },
     h("h1", { class: "brand" }, h("img", { src: "static/icon.svg", alt: "" }), "Callboard"),
     h("p", { class: "muted" }, "This server asks for a token. It is kept until you close the tab."),
-    form([field], submit, field.element, h("button", { class: "primary" }, "Sign in")));
+    form([field], submit, field.element, h("button", { class: "primary" }, "Sign in")),
+  );
 }
 
 /** @param {string} text */

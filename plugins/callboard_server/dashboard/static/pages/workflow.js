@@ -13,12 +13,23 @@ import { inputOf, schemaFields } from "../parts/schema-fields.js";
 export async function workflowPage({ name, signal }) {
   /** @type {WorkflowDetail} */
   const workflow = await call(url`api/workflows/${name}`, { signal });
-  return h("div", { class: "split" },
-    h("div", { class: "page" },
+  return h(
+    "div",
+    { class: "split" },
+    h(
+      "div",
+      { class: "page" },
       heading(workflow.name ?? workflow.id, workflow.description),
       workflow.diagnostics.map(diagnosticNotice),
-      workflow.graph && drawGraph(workflow.graph)),
-    h("aside", { class: "panel", "aria-label": "Start a run" }, h("h2", {}, "Start a run"), starter(name, workflow)));
+      workflow.graph && drawGraph(workflow.graph),
+    ),
+    h(
+      "aside",
+      { class: "panel", "aria-label": "Start a run" },
+      h("h2", {}, "Start a run"),
+      starter(name, workflow),
+    ),
+  );
 }
 
 /**
@@ -28,7 +39,11 @@ export async function workflowPage({ name, signal }) {
 function starter(name, { input_schema, diagnostics }) {
   if (!board.may("run")) return roleNotice("run", "Starting a run");
   if (diagnostics.some((each) => each.level === "error")) {
-    return h("p", { class: "notice note" }, "It cannot start until the errors in its file are mended.");
+    return h(
+      "p",
+      { class: "notice note" },
+      "It cannot start until the errors in its file are mended.",
+    );
   }
   const help = "The request in your own words, for the steps that read it.";
   const task = new Field("task", "Task", h("textarea", { rows: 1 }), { help });
@@ -40,5 +55,10 @@ function starter(name, { input_schema, diagnostics }) {
     location.hash = url`#/runs/${(await call("api/runs", { body })).run_id}`;
   }
 
-  return form(fields, start, fields.map((field) => field.element), h("button", { class: "primary" }, "Start"));
+  return form(
+    fields,
+    start,
+    fields.map((field) => field.element),
+    h("button", { class: "primary" }, "Start"),
+  );
 }

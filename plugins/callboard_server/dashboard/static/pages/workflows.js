@@ -10,17 +10,28 @@ import { count } from "../words.js";
 export async function workflowsPage({ signal }) {
   /** @type {{workflows: Workflow[], diagnostics: Diagnostic[]}} */
   const { workflows, diagnostics } = await call("api/workflows", { signal });
-  return h("div", { class: "page" },
+  return h(
+    "div",
+    { class: "page" },
     heading("Workflows", count(workflows.length, "workflow")),
-    workflows.length ? h("ul", { class: "tiles" }, workflows.map(tile))
+    workflows.length
+      ? h("ul", { class: "tiles" }, workflows.map(tile))
       : empty("No workflows yet", "Put a YAML file of steps in ", h("code", {}, "workflows/"), "."),
-    diagnostics.map(diagnosticNotice));
+    diagnostics.map(diagnosticNotice),
+  );
 }
 
 /** @param {Workflow} workflow */
 function tile({ id, name, description }) {
-  return h("li", {}, h("a", { class: "card", href: url`#/workflows/${id}` },
-    h("h2", {}, name ?? id.slice(id.indexOf(":") + 1)),
-    h("p", { class: "muted" }, description ?? "No description"),
-    h("code", { class: "muted" }, id)));
+  return h(
+    "li",
+    {},
+    h(
+      "a",
+      { class: "card", href: url`#/workflows/${id}` },
+      h("h2", {}, name ?? id.slice(id.indexOf(":") + 1)),
+      h("p", { class: "muted" }, description ?? "No description"),
+      h("code", { class: "muted" }, id),
+    ),
+  );
 }

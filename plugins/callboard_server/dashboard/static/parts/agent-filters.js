@@ -23,8 +23,14 @@ export function matching(agents, query) {
   const words = (query.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const wanted = [...query].filter(([name]) => Object.hasOwn(FILTERS, name));
   const has = (/** @type {string} */ text) => words.every((word) => text.includes(word));
-  const found = agents.filter((agent) => wanted.every(([name, value]) => FILTERS[name](agent).includes(value)) && has(searchable(agent)));
-  const { named = [], described = [] } = Object.groupBy(found, (agent) => (has(agent.name.toLowerCase()) ? "named" : "described"));
+  const found = agents.filter(
+    (agent) =>
+      wanted.every(([name, value]) => FILTERS[name](agent).includes(value)) &&
+      has(searchable(agent)),
+  );
+  const { named = [], described = [] } = Object.groupBy(found, (agent) =>
+    has(agent.name.toLowerCase()) ? "named" : "described",
+  );
   return [...named, ...described];
 }
 
@@ -35,11 +41,19 @@ export function matching(agents, query) {
  * @returns {(Group | Agent)[]}
  */
 export function byCapability(agents, only) {
-  const ranked = agents.toSorted((a, b) => a.priority - b.priority || +!a.languages.length - +!b.languages.length || (a.id < b.id ? -1 : 1));
+  const ranked = agents.toSorted(preference);
   const titles = only ? [only] : valuesOf("capability", agents);
-  const groups = titles.map((title) => ({ title, members: ranked.filter((agent) => agent.capabilities.includes(title)) }));
-  groups.push({ title: "No capability", members: ranked.filter((agent) => !agent.capabilities.length) });
-  return groups.flatMap(({ title, members }) => (members.length ? [{ title, size: members.length }, ...members] : []));
+  const groups = titles.map((title) => ({
+    title,
+    members: ranked.filter((agent) => agent.capabilities.includes(title)),
+  }));
+  groups.push({
+    title: "No capability",
+    members: ranked.filter((agent) => !agent.capabilities.length),
+  });
+  return groups.flatMap(({ title, members }) =>
+    members.length ? [{ title, size: members.length }, ...members] : [],
+  );
 }
 
 /**
@@ -48,6 +62,21 @@ export function byCapability(agents, only) {
  */
 export function valuesOf(filter, agents) {
   return [...new Set(agents.flatMap(FILTERS[filter]))].sort();
+}
+
+/**
+ * Order those that can be chosen first; then by priority, a specialist before a polyglot, and id.
+ * @param {Agent} a
+ * @param {Agent} b
+ */
+function preference(a, b) {
+  const last = (/** @type {(agent: Agent) => boolean} */ test) => Number(test(a)) - Number(test(b));
+  return (
+    last((each) => standing(each) !== "active") ||
+    a.priority - b.priority ||
+    last((each) => !each.languages.length) ||
+    (a.id < b.id ? -1 : 1)
+  );
 }
 
 /** @param {Agent} agent */

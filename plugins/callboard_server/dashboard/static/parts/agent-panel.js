@@ -3,7 +3,7 @@
 import { call, request, url } from "../api.js";
 import { board } from "../board.js";
 import { h } from "../dom.js";
-import { audience, band, reference, standing, topics } from "../words.js";
+import { band, isAudience, isExternal, reference } from "../words.js";
 import { agentBadges, agentLink, badge } from "./badges.js";
 import { action, confirmed } from "./buttons.js";
 import { icon } from "./icons.js";
@@ -18,8 +18,13 @@ import { verbatim } from "./text.js";
  */
 export async function readAgent(name, signal) {
   /** @type {[AgentDetail, Json]} */
-  const [agent, { skills, deletable }] = await Promise.all([call(url`api/agents/${name}`, { signal }), call(url`agents/${name}`, { signal })]);
-  const shadows = agent.shadowed_by ? [] : (board.agents ?? []).filter((each) => each.id === agent.id && each.shadowed_by);
+  const [agent, { skills, deletable }] = await Promise.all([
+    call(url`api/agents/${name}`, { signal }),
+    call(url`agents/${name}`, { signal }),
+  ]);
+  const shadows = agent.shadowed_by
+    ? []
+    : (board.agents ?? []).filter((each) => each.id === agent.id && each.shadowed_by);
   return { agent, skills, deletable, shadows, diagnostics: board.diagnosticsOf(agent) };
 }
 
@@ -30,20 +35,33 @@ export async function readAgent(name, signal) {
 export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, close) {
   const outcome = h("div");
   return [
-    h("header", {},
+    h(
+      "header",
+      {},
       h("div", {}, h("h2", {}, agent.name), h("code", { class: "muted" }, agent.id)),
-      h("button", { class: "quiet", "aria-label": "Close the details", "data-key": "close", onclick: close }, icon("close"))),
+      h(
+        "button",
+        { class: "quiet", "aria-label": "Close the details", "data-key": "close", onclick: close },
+        icon("close"),
+      ),
+    ),
     agentBadges(agent),
     h("p", {}, agent.description ?? h("span", { class: "muted" }, "It has no description.")),
-    h("div", { class: "actions" }, canChat(agent) && h("a", { class: "button", href: url`#/chat?agent=${agent.id}` }, "Chat"),
-      board.may("manage") && management(agent, deletable, outcome, close)),
+    h(
+      "div",
+      { class: "actions" },
+      board.may("run") &&
+        isExternal(agent) &&
+        h("a", { class: "button", href: url`#/chat?agent=${agent.id}` }, "Chat"),
+      board.may("manage") && management(agent, deletable, outcome, close),
+    ),
     outcome,
     diagnostics.length > 0 && section("Problems", diagnostics.map(diagnosticNotice)),
     facts({
       Priority: `${agent.priority} · ${band(agent.priority)}`,
       Capabilities: labels(agent.capabilities),
       Languages: agent.languages.length ? labels(agent.languages) : "Any",
-      Tags: labels(topics(agent.tags)),
+      Tags: labels(agent.tags.filter((tag) => !isAudience(tag))),
       Model: [agent.provider, agent.model].filter(Boolean).join(":") || "The default",
       Temperature: agent.temperature?.toString(),
       Tools: agent.tools?.length ? labels(agent.tools) : agent.tools ? "None" : "Unrestricted",
@@ -52,19 +70,25 @@ export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, c
       "MCP servers": labels(Object.keys(agent.mcp_servers)),
       Skills: labels(skills ?? []),
       Format: agent.format,
-      File: agent.path && h("code", {}, agent.path),
-      Shadows: shadows.map((each) => h("code", {}, agentLink(reference(each)))),
-      "Shadowed by": agent.shadowed_by && h("code", {}, agentLink(agent.id, agent.shadowed_by)),
+      File: agent.path && h("code", { title: agent.path }, board.relative(agent.path)),
+      Shadows: shadows.map((each) =>
+        h("code", {}, agentLink(reference(each), board.relative(reference(each)))),
+      ),
+      "Shadowed by":
+        agent.shadowed_by && h("code", {}, agentLink(agent.id, board.relative(agent.shadowed_by))),
     }),
-    agent.examples.length > 0 && section("Example tasks", h("ul", {}, agent.examples.map((each) => h("li", {}, each)))),
+    agent.examples.length > 0 &&
+      section(
+        "Example tasks",
+        h(
+          "ul",
+          {},
+          agent.examples.map((each) => h("li", {}, each)),
+        ),
+      ),
     agent.instructions && section("Instructions", verbatim(agent.instructions.trim())),
     agent.input_schema && section("Input schema", verbatim(agent.input_schema)),
   ];
-}
-
-/** @param {Agent} agent */
-function canChat(agent) {
-  return board.may("run") && standing(agent) === "active" && audience(agent) !== "internal";
 }
 
 /** @param {string[]} texts */
@@ -82,12 +106,22 @@ function management(agent, deletable, outcome, close) {
   const path = url`agents/${reference(agent)}`;
   const active = agent.status === "active";
   const toggle = action(active ? "Disable" : "Enable", outcome, async () => {
-    await call(`${path}/status`, { method: "PATCH", body: { status: active ? "inactive" : "active" } });
+    await call(`${path}/status`, {
+      method: "PATCH",
+      body: { status: active ? "inactive" : "active" },
+    });
     await board.refresh();
   });
   toggle.dataset.key = "status";
   const remove = async () => {
-    if (!(await confirmed(`Delete ${agent.name}?`, `This deletes ${agent.path}.`, "Delete"))) return;
+    if (
+      !(await confirmed(
+        `Delete ${agent.name}?`,
+        `This deletes ${board.relative(agent.path ?? "")}.`,
+        "Delete",
+      ))
+    )
+      return;
     await request(path, { method: "DELETE" });
     close();
     await board.refresh();

@@ -6,8 +6,20 @@ import { audience, count, standing } from "../words.js";
 
 /** @type {Record<string, string>} */
 const TONES = {
-  ...{ external: "blue", internal: "orange", everyone: "green", inactive: "red", shadowed: "violet" },
-  ...{ running: "blue", waiting: "orange", interrupted: "orange", succeeded: "green", failed: "red" },
+  ...{
+    external: "blue",
+    internal: "orange",
+    everyone: "green",
+    inactive: "red",
+    shadowed: "violet",
+  },
+  ...{
+    running: "blue",
+    waiting: "orange",
+    interrupted: "orange",
+    succeeded: "green",
+    failed: "red",
+  },
 };
 
 /**
@@ -30,7 +42,13 @@ export function runBadge(run) {
 
 /** @param {Agent} agent */
 export function agentBadges(agent) {
-  return h("span", { class: "badges" }, statusBadge(audience(agent)), statusBadge(standing(agent)), badge(agent.source, "outline"));
+  return h(
+    "span",
+    { class: "badges" },
+    statusBadge(audience(agent)),
+    statusBadge(standing(agent)),
+    badge(agent.source, "outline"),
+  );
 }
 
 /** @param {Diagnostic[]} diagnostics */

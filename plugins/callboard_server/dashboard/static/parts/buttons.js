@@ -32,18 +32,25 @@ export function action(label, outcome, work, style) {
  */
 export function confirmed(question, consequence, verb) {
   /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-label": question },
+  const dialog = h(
+    "dialog",
+    { "aria-label": question },
     h("h2", {}, question),
     h("p", { class: "muted" }, consequence),
-    h("div", { class: "actions" },
+    h(
+      "div",
+      { class: "actions" },
       h("button", { onclick: () => dialog.close() }, "Go back"),
-      h("button", { class: "primary danger", onclick: () => dialog.close(verb) }, verb)));
+      h("button", { class: "primary danger", onclick: () => dialog.close(verb) }, verb),
+    ),
+  );
   document.body.appendChild(dialog).showModal();
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {
       dialog.remove();
       resolve(dialog.returnValue === verb);
-    }));
+    }),
+  );
 }
 
 /**

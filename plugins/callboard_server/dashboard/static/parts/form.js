@@ -24,11 +24,14 @@ export class Field {
     this.control = control;
     this.parse = parse;
     this.error = h("p", { id: `${id}-error`, class: "complaint" });
-    this.element = h("div", { class: control.required ? "field required" : "field" },
+    this.element = h(
+      "div",
+      { class: control.required ? "field required" : "field" },
       h("label", { for: id }, label),
       control,
       this.error,
-      h("div", { id: `${id}-help`, class: "help" }, help));
+      h("div", { id: `${id}-help`, class: "help" }, help),
+    );
   }
 
   /** @param {string} message Empty when all is well. */
@@ -41,7 +44,8 @@ export class Field {
   read() {
     const { control } = this;
     try {
-      if (control.required && !control.value.trim() && !control.validity.badInput) throw new Error("This is required.");
+      if (control.required && !control.value.trim() && !control.validity.badInput)
+        throw new Error("This is required.");
       if (!control.checkValidity()) throw new Error(control.validationMessage);
       this.complain("");
       return this.parse(control.value);
@@ -60,7 +64,13 @@ export class Field {
  */
 export function form(fields, submit, content, buttons) {
   const outcome = h("div");
-  const element = h("form", { novalidate: true }, content, outcome, h("div", { class: "actions" }, buttons));
+  const element = h(
+    "form",
+    { novalidate: true },
+    content,
+    outcome,
+    h("div", { class: "actions" }, buttons),
+  );
   const faulty = () => fields.find((field) => field.control.ariaInvalid)?.control;
 
   /** @param {unknown} error */
@@ -85,6 +95,10 @@ export function form(fields, submit, content, buttons) {
     element.ariaBusy = null;
     faulty()?.focus();
   });
+  // In a text area, Enter alone starts a new line.
+  element.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element.requestSubmit();
+  });
   return element;
 }
 
@@ -94,7 +108,11 @@ export function form(fields, submit, content, buttons) {
  * @param {Parameters<typeof h>[1]} [attributes]
  */
 export function dropdown(options, chosen, attributes) {
-  return h("select", attributes, [...options].map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    attributes,
+    [...options].map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 /**
@@ -102,5 +120,8 @@ export function dropdown(options, chosen, attributes) {
  * @param {string | RegExp} separator
  */
 export function items(text, separator) {
-  return text.split(separator).map((each) => each.trim()).filter(Boolean);
+  return text
+    .split(separator)
+    .map((each) => each.trim())
+    .filter(Boolean);
 }

@@ -23,7 +23,9 @@ export function drawGraph({ nodes, edges }, steering) {
   const byKey = new Map(nodes.map((node) => [node.key, node]));
   const inside = Map.groupBy(nodes, (node) => node.parent);
   const arrows = edges.filter((edge) => byKey.has(edge.source) && byKey.has(edge.target));
-  const leaving = Map.groupBy(arrows, (edge) => edge.source);
+  const bySource = (/** @type {Edge[]} */ some) => Map.groupBy(some, (edge) => edge.source);
+  const onward = bySource(arrows.filter((edge) => edge.kind !== "handoff"));
+  const handoffs = bySource(arrows.filter((edge) => edge.kind === "handoff"));
   const reached = new Set(arrows.map((edge) => edge.target));
   const target = (/** @type {Edge} */ edge) => /** @type {GraphNode} */ (byKey.get(edge.target));
 
@@ -36,8 +38,12 @@ export function drawGraph({ nodes, edges }, steering) {
     const all = !steering || steering.unfolded.has(parent);
     const shown = heads.filter((node, index) => all || index < MOST_CHAINS || needsAttention(node));
     const folded = heads.length - shown.length;
-    return h("div", { class: "chains" }, shown.map(chain),
-      folded > 0 && h("button", { onclick: () => steering?.unfold(parent) }, `Show ${folded} more`));
+    return h(
+      "div",
+      { class: "chains" },
+      shown.map(chain),
+      folded > 0 && h("button", { onclick: () => steering?.unfold(parent) }, `Show ${folded} more`),
+    );
   }
 
   /**
@@ -45,47 +51,76 @@ export function drawGraph({ nodes, edges }, steering) {
    * @returns {boolean}
    */
   function needsAttention(node) {
-    return !SETTLED.includes(node.status ?? "skipped") || (inside.get(node.key) ?? []).some(needsAttention);
+    return (
+      !SETTLED.includes(node.status ?? "skipped") ||
+      (inside.get(node.key) ?? []).some(needsAttention)
+    );
   }
 
-  /**
-   * @param {GraphNode} head
-   * @returns {HTMLElement}
-   */
+  /** @param {GraphNode} head */
   function chain(head) {
-    /** @type {Child[]} */
-    const parts = [];
-    const queue = [head];
-    for (const node of queue) {
-      const { handoff = [], onward = [] } = Object.groupBy(leaving.get(node.key) ?? [], (edge) => (edge.kind === "handoff" ? "handoff" : "onward"));
-      const aside = handoff.map((edge) => h("div", { class: "link" }, arrow(edge), chain(target(edge))));
-      parts.push(h("div", { class: "link" }, box(node), aside.length > 0 && h("div", { class: "handoffs" }, aside)));
-      parts.push(onward.length > 0 && arrow(onward[0]));
-      queue.push(...onward.map(target));
+    const parts = [box(head)];
+    const ahead = [...(onward.get(head.key) ?? [])];
+    for (const edge of ahead) {
+      parts.push(arrow(edge), box(target(edge)));
+      ahead.push(...(onward.get(edge.target) ?? []));
     }
     return h("div", { class: "chain" }, parts);
   }
 
-  /** @param {GraphNode} node */
+  /**
+   * @param {GraphNode} node
+   * @returns {HTMLElement}
+   */
   function box(node) {
     if (node.kind === "start") return h("div", { class: "origin" }, "Start");
-    const about = node.agent ?? (["item", "round"].includes(node.kind) ? null : node.kind.replace("_", " "));
+    const about =
+      node.agent ?? (["item", "round"].includes(node.kind) ? null : node.kind.replace("_", " "));
     const content = [
-      h("span", { class: "title" }, h("b", {}, node.label), node.status && statusBadge(node.status)),
+      h(
+        "span",
+        { class: "title" },
+        h("b", {}, node.label),
+        node.status && statusBadge(node.status),
+      ),
       about && h("small", {}, about),
       node.note && h("small", {}, node.note),
     ];
-    const face = steering && node.status
-      ? h("button", { class: "face", "data-key": node.key, "aria-pressed": `${steering.selected === node.key}`, onclick: () => steering.select(node.key) }, content)
-      : h("div", { class: "face" }, content);
+    const face =
+      steering && node.status
+        ? h(
+            "button",
+            {
+              class: "face",
+              "data-key": node.key,
+              "aria-pressed": `${steering.selected === node.key}`,
+              onclick: () => steering.select(node.key),
+            },
+            content,
+          )
+        : h("div", { class: "face" }, content);
     const holds = inside.has(node.key);
-    return h("div", { class: holds ? "node group" : "node", "data-status": node.status }, face, holds && chains(node.key));
+    // A handoff runs within its caller's step, so it is drawn there.
+    const handed = handoffs
+      .get(node.key)
+      ?.map((edge) => h("div", { class: "handoff", title: edge.label }, box(target(edge))));
+    return h(
+      "div",
+      { class: holds ? "node group" : "node", "data-status": node.status },
+      face,
+      handed,
+      holds && chains(node.key),
+    );
   }
 
-  return h("div", { class: "graph", role: "group", "aria-label": "Graph", tabindex: 0 }, chains(null));
+  return h(
+    "div",
+    { class: "graph", role: "group", "aria-label": "Graph", tabindex: 0 },
+    chains(null),
+  );
 }
 
 /** @param {Edge} edge */
 function arrow({ kind, label }) {
-  return h("div", { class: `arrow ${kind}`, title: label }, kind === "fallback" && label);
+  return h("div", { class: `arrow ${kind}` }, label);
 }

@@ -10,9 +10,12 @@ const BATCH = 60;
  * @param {Child[]} actions
  */
 export function heading(title, subtitle, ...actions) {
-  return h("header", { class: "heading" },
+  return h(
+    "header",
+    { class: "heading" },
     h("div", {}, h("h1", {}, title), h("p", { class: "muted" }, subtitle)),
-    h("div", { class: "actions" }, actions));
+    h("div", { class: "actions" }, actions),
+  );
 }
 
 /**
@@ -25,8 +28,14 @@ export function section(title, ...content) {
 
 /** @param {Record<string, Child>} entries Those with nothing to say are left out. */
 export function facts(entries) {
-  const told = Object.entries(entries).filter(([, value]) => (Array.isArray(value) ? value.length : value));
-  return h("dl", {}, told.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  const told = Object.entries(entries).filter(([, value]) =>
+    Array.isArray(value) ? value.length : value,
+  );
+  return h(
+    "dl",
+    {},
+    told.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 /**
@@ -39,7 +48,9 @@ export function facts(entries) {
 export function longList(items, draw, atLeast = 0) {
   const list = h("ul", { class: "rows" });
   const more = h("button", { class: "more", onclick: () => extend(BATCH) }, "Show more");
-  const observer = new IntersectionObserver((seen) => seen.some((each) => each.isIntersecting) && extend(BATCH));
+  const observer = new IntersectionObserver(
+    (seen) => seen.some((each) => each.isIntersecting) && extend(BATCH),
+  );
 
   /** @param {number} number */
   function extend(number) {

@@ -9,10 +9,18 @@ import { prose } from "./text.js";
 /** @param {Message} message */
 export function drawMessage({ role, content, agent = "", fallback, run_id = "" }) {
   if (role === "user") return h("article", { class: "message own", "aria-label": "You" }, content);
-  return h("article", { class: "message", "aria-label": `Reply of ${agent}` },
+  return h(
+    "article",
+    { class: "message", "aria-label": `Reply of ${agent}` },
     h("header", {}, agentLink(agent), fallback && badge("fallback: no specialist fits", "orange")),
     prose(content),
-    h("footer", {}, copyButton(content), h("a", { class: "button quiet small", href: url`#/runs/${run_id}` }, "Open the run")));
+    h(
+      "footer",
+      {},
+      copyButton(content),
+      h("a", { class: "button quiet small", href: url`#/runs/${run_id}` }, "Open the run"),
+    ),
+  );
 }
 
 /**
@@ -22,9 +30,17 @@ export function drawMessage({ role, content, agent = "", fallback, run_id = "" }
  * @returns {Promise<Json>}
  */
 export async function streamReply(place, events) {
-  const [header, body, footer, outcome] = [h("header", {}, "Choosing an agent…"), h("div"), h("footer"), h("div")];
+  const [header, body, footer, outcome] = [
+    h("header", {}, "Choosing an agent…"),
+    h("div"),
+    h("footer"),
+    h("div"),
+  ];
   const note = h("span", { class: "muted" }, "Working…");
-  fill(place, h("article", { class: "message", "aria-busy": "true" }, header, body, footer, outcome));
+  fill(
+    place,
+    h("article", { class: "message", "aria-busy": "true" }, header, body, footer, outcome),
+  );
   let text = "";
   let started = false;
   let frame = 0;

@@ -1,6 +1,7 @@
 // What stands in for content: it is on its way, there is none, or something went wrong.
 
 import { problemOf } from "../api.js";
+import { board } from "../board.js";
 import { h } from "../dom.js";
 
 export function loading() {
@@ -21,19 +22,25 @@ export function empty(title, ...advice) {
  */
 export function failure(error, retry) {
   const { detail, fix, diagnostics = [] } = problemOf(error);
-  return h("div", { class: "notice error", role: "alert" },
+  return h(
+    "div",
+    { class: "notice error", role: "alert" },
     h("strong", {}, detail),
     diagnostics.map((each) => !detail.includes(each.message) && h("p", {}, each.message)),
     fix && h("p", {}, fix),
-    retry && h("button", { onclick: retry }, "Try again"));
+    retry && h("button", { onclick: retry }, "Try again"),
+  );
 }
 
 /** @param {Diagnostic} diagnostic */
 export function diagnosticNotice({ level, code, message, fix, path, line }) {
-  return h("div", { class: `notice ${level}` },
+  return h(
+    "div",
+    { class: `notice ${level}` },
     h("small", {}, h("b", {}, level), ` ${code}`),
-    h("p", {}, message, fix && h("span", { class: "muted" }, ` ${fix}`)),
-    path && h("code", { class: "muted" }, path, line ? `:${line}` : ""));
+    h("p", {}, board.relative(message), fix && h("span", { class: "muted" }, ` ${fix}`)),
+    path && h("code", { class: "muted" }, board.relative(path), line ? `:${line}` : ""),
+  );
 }
 
 /**

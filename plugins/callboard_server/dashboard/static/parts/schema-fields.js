@@ -70,7 +70,10 @@ function controlFor({ type, minimum: min, maximum: max, ...schema }) {
   /** @type {unknown[] | undefined} */
   const choices = schema.enum ?? (type === "boolean" ? [true, false] : undefined);
   if (choices) {
-    const options = choices.map((each) => [JSON.stringify(each), typeof each === "string" ? each : JSON.stringify(each)]);
+    const options = choices.map((each) => [
+      JSON.stringify(each),
+      typeof each === "string" ? each : JSON.stringify(each),
+    ]);
     return { control: dropdown([["", "Choose…"], ...options], ""), parse: json };
   }
   if (type === "integer" || type === "number") {
@@ -82,7 +85,9 @@ function controlFor({ type, minimum: min, maximum: max, ...schema }) {
   if (type === "array" && schema.items?.type === "string") {
     return { control, parse: (text) => items(text, "\n"), hint: "One a line." };
   }
-  return type ? { control, parse: json, hint: `A JSON ${type}.` } : { control, parse: jsonOrText, hint: "Text or JSON." };
+  return type
+    ? { control, parse: json, hint: `A JSON ${type}.` }
+    : { control, parse: jsonOrText, hint: "Text or JSON." };
 }
 
 /** @param {string} text */

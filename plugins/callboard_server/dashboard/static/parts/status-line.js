@@ -12,10 +12,19 @@ export function statusLine() {
     if (!health) return;
     const { name, role } = health.caller;
     redraw(line, [connected, health, problems], () => [
-      h("span", { role: "status" }, light(connected), connected ? "Connected" : "Disconnected; trying again"),
+      h(
+        "span",
+        { role: "status" },
+        light(connected),
+        connected ? "Connected" : "Disconnected; trying again",
+      ),
       models(health.models),
       h("a", { href: "#/agents" }, count(health.agents, "active agent")),
-      h("a", { href: "#/problems" }, problems === undefined ? "Checking…" : count(problems, "problem")),
+      h(
+        "a",
+        { href: "#/problems" },
+        problems === undefined ? "Checking…" : count(problems, "problem"),
+      ),
       h("span", { class: "caller" }, name && `${name} (${role}) · `, `Callboard ${health.version}`),
     ]);
   });
@@ -27,7 +36,13 @@ function models(status) {
   if (!status) return h("span", {}, light(false), "No plugin for models");
   const { name, reachable, error } = status.server;
   const found = reachable ? count(status.models.length, "model") : "not reachable";
-  return h("span", { title: error }, light(reachable), `${name}: ${found}`, status.default && ` · default ${status.default}`);
+  return h(
+    "span",
+    { title: error },
+    light(reachable),
+    `${name}: ${found}`,
+    status.default && ` · default ${status.default}`,
+  );
 }
 
 /** @param {boolean} well */

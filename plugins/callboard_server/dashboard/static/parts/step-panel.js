@@ -40,7 +40,9 @@ export function stepPanel(key, work, live) {
     }),
     history.length > 1 && section("Attempts", h("ol", { class: "attempts" }, history.map(attempt))),
     valueSection("Input", work.input),
-    work.status === "running" ? live : valueSection("Output", work.output),
+    work.status === "running"
+      ? section("Output so far", live)
+      : valueSection("Output", work.output),
   ];
 }
 
@@ -55,11 +57,22 @@ export function valueSection(title, value) {
 
 /** @param {Failure} failure */
 export function failureNotice({ code, message, step }) {
-  return h("div", { class: "notice error" }, h("small", {}, code, step && ` at ${step}`), h("p", {}, message));
+  return h(
+    "div",
+    { class: "notice error" },
+    h("small", {}, code, step && ` at ${step}`),
+    h("p", {}, message),
+  );
 }
 
 /** @param {Attempt} attempt */
 function attempt({ status, agent, seconds, error }) {
   const about = [agent, seconds != null && duration(seconds)].filter(Boolean).join(" · ");
-  return h("li", {}, statusBadge(status), ` ${about}`, error && h("p", { class: "muted" }, error.message));
+  return h(
+    "li",
+    {},
+    statusBadge(status),
+    ` ${about}`,
+    error && h("p", { class: "muted" }, error.message),
+  );
 }

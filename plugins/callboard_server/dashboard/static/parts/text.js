@@ -18,9 +18,12 @@ const LONGEST = 100_000;
 export function verbatim(value, language) {
   const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
   const rest = text.length > LONGEST && "\n… Copy it to have the rest.";
-  return h("figure", { class: language === undefined ? "verbatim" : "verbatim code" },
+  return h(
+    "figure",
+    { class: language === undefined ? "verbatim" : "verbatim code" },
     h("figcaption", {}, language, copyButton(text, language === undefined ? "Copy" : "Copy code")),
-    h("pre", { tabindex: 0 }, text.slice(0, LONGEST), rest));
+    h("pre", { tabindex: 0 }, text.slice(0, LONGEST), rest),
+  );
 }
 
 /** @param {string} text */
@@ -47,7 +50,9 @@ export function prose(text) {
       blocks.push(h("pre", {}, [line, ...takeUntil((each) => !each.startsWith("|"))].join("\n")));
     } else if (line.trim()) {
       const rest = takeUntil((each) => !each.trim() || FENCE.test(each) || HEADING.test(each));
-      blocks.push(h("p", {}, inline([line, ...rest].map((each) => each.replace(BULLET, "$1•  ")).join("\n"))));
+      blocks.push(
+        h("p", {}, inline([line, ...rest].map((each) => each.replace(BULLET, "$1•  ")).join("\n"))),
+      );
     }
   }
   return h("div", { class: "prose" }, blocks);
@@ -57,6 +62,8 @@ export function prose(text) {
 function inline(text) {
   return text.split(EMPHASIS).map((part, index) => {
     if (index % 2 === 0) return part;
-    return part.startsWith("`") ? h("code", {}, part.slice(1, -1)) : h("strong", {}, part.slice(2, -2));
+    return part.startsWith("`")
+      ? h("code", {}, part.slice(1, -1))
+      : h("strong", {}, part.slice(2, -2));
   });
 }

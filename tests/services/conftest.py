@@ -1,0 +1,75 @@
+"""The dashboard in a browser, with a real server behind it."""
+
+import shutil
+import socket
+import threading
+
+import pytest
+import uvicorn
+from fastapi import FastAPI
+
+from callboard import Callboard
+from callboard_server import create_app
+
+
+class Dashboard:
+    """Serves a board from a thread, under a prefix, so that no absolute address would work."""
+
+    def __init__(self, page, board, listener):
+        self._page, self._board, self._listener = page, board, listener
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/team/board/"
+
+    def __call__(self, address, *agents):
+        """Start the server, with these coded agents too, and return the page at an address."""
+        for agent in agents:
+            self._board.register(agent)
+        served = create_app(self._board)
+        app = FastAPI(lifespan=served.router.lifespan_context)
+        app.mount("/team/board", served)
+        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.1)
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self._listener],))
+        self._thread.start()
+        self._page.goto(f"{self.url}#/{address}")
+        return self._page
+
+    def stop(self):
+        self._server.should_exit = True
+        self._thread.join()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Playwright keeps an event loop running, so it must not outlast the module that wants it."""
+    from playwright.sync_api import expect, sync_playwright
+
+    program = shutil.which("chromium")
+    assert program, "chromium is not on PATH."
+    flags = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        yield browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+
+
+@pytest.fixture
+def dashboard(chromium, project, scripted_model):
+    """A script's error, a breach of the policy, or a request beyond the prefix fails the test."""
+    page = chromium.new_page()
+    faults = []
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        dashboard = Dashboard(page, Callboard(project, discover="built-in"), listener)
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
+        page.on(
+            "request", lambda sent: sent.url.startswith(dashboard.url) or faults.append(sent.url)
+        )
+        yield dashboard
+        page.close()
+        dashboard.stop()
+    assert not faults
