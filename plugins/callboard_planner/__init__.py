@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import callboard
-from callboard import hookimpl
+from callboard import hookimpl, lazy_agent
 
 if TYPE_CHECKING:
-    from callboard import Command, WorkflowRule
+    from callboard import Agent, Command, WorkflowRule
+
+AGENTS = [
+    lazy_agent(f"callboard_planner.{function}", description=does, tags=["internal"], machinery=True)
+    for function, does in {
+        "scouting:scout": "Propose a path of agents for a task.",
+        "validating:validator": "Score a proposed path of agents against named criteria.",
+        "executing:executor": "Run a proposed path of agents as durable steps.",
+    }.items()
+]
 
 
 @hookimpl
-def callboard_agents() -> list[Callable[..., Any]]:
+def callboard_agents() -> list[Agent]:
     """Add the three agents."""
-    from callboard_planner.agents import executor, scout, validator
-
-    return [scout, validator, executor]
+    return AGENTS
 
 
 @hookimpl

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from callboard import Context, OperationError, ValidationError, Workflow
-from callboard_planner.plans import agent_on_path
+from callboard_planner.plans import agent_on_path, read_plan
 from callboard_planner.pool import name_of
 from callboard_planner.records import Plan
 from callboard_planner.steps import steps_of
 from callboard_planner.wiring import wire_path
 
 
-def expand(plan: Plan, data: dict[str, Any], on_failure: str, context: Context) -> Workflow:
+async def executor(
+    plan: dict[str, Any] | list[str],
+    context: Context,
+    *,
+    data: dict[str, Any] | None = None,
+    on_failure: Literal["stop", "continue"] = "stop",
+) -> Any:
     """Return the path as steps. `data` is laid over the plan's input."""
+    return _expand(read_plan(plan, context), data or {}, on_failure, context)
+
+
+def _expand(plan: Plan, data: dict[str, Any], on_failure: str, context: Context) -> Workflow:
     if plan.approved is False:
         feedback = " ".join(plan.tried[-1].feedback if plan.tried else ())
         error = OperationError(

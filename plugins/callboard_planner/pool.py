@@ -4,20 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
+from callboard import Agent, Context
 from callboard.names import slug
-
-if TYPE_CHECKING:
-    from callboard import Agent, Context
-
-MACHINERY = "machinery"
-"""The tag by which the planner knows its own agents under a workflow's local names."""
+from callboard_planner import AGENTS
 
 
 def is_machinery(agent: Agent) -> bool:
-    """Say whether an agent must be called by name."""
-    return agent.machinery or MACHINERY in agent.tags
+    """Say whether an agent must be called by name, as ours must under a local name too."""
+    return agent.machinery or any(agent.runner is own.runner for own in AGENTS)
 
 
 def is_named(names: Iterable[str], patterns: Collection[str]) -> bool:

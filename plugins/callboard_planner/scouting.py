@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import pydantic
 
@@ -51,7 +52,41 @@ class Brief:
             raise ValidationError("A scout's max_steps and beam must be at least 1.")
 
 
-def earlier_attempts(task: str, context: Context) -> list[Attempt]:
+async def scout(
+    task: str,
+    context: Context,
+    *,
+    input: dict[str, Any] | None = None,
+    among: list[str] | None = None,
+    exclude: list[str] | None = None,
+    capabilities: list[str] | None = None,
+    end_with: str | None = None,
+    max_steps: int = 4,
+    beam: int = 3,
+    margin: float = 0.05,
+    judge: bool | None = None,
+    guidance: str = "",
+    tried: list[Attempt] | None = None,
+) -> Proposal:
+    """Return the best path, with its rivals unless its lead is clear."""
+    brief = Brief(
+        task=task,
+        input=input or {},
+        among=among,
+        exclude=exclude or [],
+        capabilities=capabilities or [],
+        end_with=end_with,
+        max_steps=max_steps,
+        beam=beam,
+        margin=margin,
+        judge=judge,
+        guidance=guidance,
+        tried=_earlier_attempts(task, context) if tried is None else tried,
+    )
+    return await _propose(brief, context)
+
+
+def _earlier_attempts(task: str, context: Context) -> list[Attempt]:
     """Return what validators have said so far of paths for this task."""
     histories = (
         output["tried"]
@@ -62,8 +97,7 @@ def earlier_attempts(task: str, context: Context) -> list[Attempt]:
     return _ATTEMPTS.validate_python(max(histories, key=len, default=[]))
 
 
-async def propose(brief: Brief, context: Context) -> Proposal:
-    """Return the best path, with its rivals unless its lead is clear."""
+async def _propose(brief: Brief, context: Context) -> Proposal:
     search, notes = _prepare(brief, context)
     paths = {
         path: _route(path, search, brief, context)

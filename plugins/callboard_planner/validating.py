@@ -11,7 +11,7 @@ from callboard import Agent, CallboardError, Context, ValidationError
 from callboard.names import did_you_mean
 from callboard_planner import judging
 from callboard_planner.goals import FIT, parts_of
-from callboard_planner.plans import agent_on_path
+from callboard_planner.plans import agent_on_path, read_plan
 from callboard_planner.pool import pool
 from callboard_planner.records import Attempt, Plan, Verdict
 from callboard_planner.wiring import wire_path
@@ -35,17 +35,30 @@ class _Objection:
     missing: str | None = None
 
 
-async def validate(
+async def validator(
+    plan: dict[str, Any] | list[str],
+    context: Context,
+    *,
+    questions: dict[str, str] | None = None,
+    weights: dict[str, float] | None = None,
+    threshold: float = 0.9,
+    judge: bool | None = None,
+) -> Verdict:
+    """Return the plan with its score, and with the feedback that a scout's next round reads."""
+    asked = _QUESTIONS if questions is None else questions
+    read = read_plan(plan, context)
+    return await _validate(read, context, asked, weights or {}, threshold, judge=judge)
+
+
+async def _validate(
     plan: Plan,
     context: Context,
-    questions: Mapping[str, str] | None,
+    questions: Mapping[str, str],
     weights: Mapping[str, float],
     threshold: float,
     *,
     judge: bool | None,
 ) -> Verdict:
-    """Return the plan with its score, and with the feedback that a scout's next round reads."""
-    questions = _QUESTIONS if questions is None else questions
     _check_names(questions, weights)
     agents, objections = _look_up(plan, context)
     objections = objections or list(_objections(plan, agents, context))

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import yaml
 
@@ -94,3 +97,11 @@ def test_a_process_that_dies_in_mid_path_resumes_there(process, cli, write, proj
     resumed = cli("runs", "resume", "r", "--format", "json")
     assert resumed.json["output"]["result"] == "!YLDUOL NAGOLS EHT TUOHS"
     assert (project / "shouts").read_text() == "x"
+
+
+def test_listing_imports_only_the_entry_module():
+    code = (
+        "import sys, callboard_planner as planner; planner.callboard_agents();"
+        "sys.exit(any(name.startswith('callboard_planner.') for name in sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

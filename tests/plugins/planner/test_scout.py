@@ -133,3 +133,10 @@ def test_it_goes_on_without_a_model_that_fails_and_says_so(make_board, team, mod
     board = make_board(*team, twin("east"), twin("west"), isolated=True, model="ollama:scripted")
     model.always(HttpError(400))
     assert "No model judged" in scout(board, "polish silver")["notes"][-1]
+
+
+def test_a_planner_under_a_local_name_with_its_own_tags_stays_off_paths(board):
+    agents = [{"id": "guide", "uses": "planner:scout", "tags": ["mine"]}]
+    steps = [{"id": "plan", "agent": "guide", "task": "Propose a path to translate into French"}]
+    run = board.run_workflow_sync(Workflow(id="aliased", agents=agents, steps=steps))
+    assert [name.partition(":")[2] for name in run.output["path"]] == ["translator"]
