@@ -12,20 +12,16 @@ from typing import Any
 
 import jinja2
 from jinja2 import nodes
-from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 
-from callboard import CallboardError, ValidationError
+from callboard import CallboardError, Sandbox, ValidationError
 from callboard.names import did_you_mean, fold
 from callboard_orka import functions
 from callboard_orka.state import MISSING, State, as_text, member
 
-_LONGEST_REPEAT = 100_000
 _TEXT_FILTERS = ("truncate", "upper", "lower", "title", "replace", "trim", "capitalize", "indent")
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
-
+class _Sandbox(Sandbox):
     def getattr(self, obj: Any, attribute: str) -> Any:
         if attribute == "response" and isinstance(obj, str):
             return obj  # A join has merged the responses, where OrKa merges whole outputs.
@@ -45,27 +41,19 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             return self.undefined(obj=obj, name=argument) if found is MISSING else found
         return super().getitem(obj, argument)
 
-    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-        sizes = [len(e) if isinstance(e, str | list | tuple) else e for e in (left, right)]
-        if all(isinstance(size, int) for size in sizes):
-            repeats = operator == "*" and sizes != [left, right]
-            size = sizes[0] * sizes[1] if repeats else sizes[0].bit_length()
-            if size * (sizes[1] if operator == "**" else 1) > _LONGEST_REPEAT:
-                raise OverflowError(f"the result of '{operator}' would be too large")
-        return super().call_binop(context, operator, left, right)
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        function = function.method if isinstance(function, _Method) else function
+        return super().call(context, function, *args, **kwargs)
 
 
 class _Method(jinja2.ChainableUndefined):
     """A method of a text, which is undefined unless it is called."""
 
-    __slots__ = ("_method",)
+    __slots__ = ("method",)
 
     def __init__(self, method: Callable[..., Any]) -> None:
         super().__init__(name=getattr(method, "__name__", None))
-        self._method = method
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._method(*args, **kwargs)
+        self.method = method
 
 
 def fault_in(source: str) -> str | None:
@@ -90,21 +78,19 @@ def fault_in(source: str) -> str | None:
     return None
 
 
-def render(source: str, state: State, **variables: Any) -> str:
+def render(source: str, state: State, /, **variables: Any) -> str:
     """Render a template for one step. Values that are not text appear as JSON."""
-    limits, pieces, size = state.context.environment.limits, list[str](), 0
+    sandbox = _sandbox()
     try:
-        for piece in _sandbox().from_string(source).generate(_variables(state) | variables):
-            pieces.append(piece)
-            if (size := size + len(piece)) > limits.template_chars:
-                raise limits.exceeded("template_chars", "A template")
+        with sandbox.budget(state.context.environment.limits):
+            template = sandbox.template(sandbox.parse(source))
+            return template.render(_variables(state) | variables).strip()
     except CallboardError:
         raise
     except Exception as error:
         agent = state.context.agent
         message = f"A template of '{agent.name}' cannot be rendered: {error}."
         raise ValidationError(message, path=agent.path) from error
-    return "".join(pieces).strip()
 
 
 def prompt_of(source: str | None, state: State) -> str:
@@ -118,20 +104,11 @@ def now() -> str:
 
 
 def _variables(state: State) -> dict[str, Any]:
-    own, context, work = functions.Functions(state), state.context, 0
-
-    def counted_range(*bounds: int) -> range:
-        nonlocal work
-        work += len(numbers := safe_range(*bounds))
-        if work > context.environment.limits.template_work:
-            raise context.environment.limits.exceeded("template_work", "A template")
-        return numbers
-
+    own = functions.Functions(state)
     return {
         **{name: getattr(own, name) for name in functions.NAMES},
         **dict.fromkeys(("timestamp", "current_time"), now()),
-        **dict.fromkeys(("run_id", "session_id"), context.run_id),
-        "range": counted_range,
+        **dict.fromkeys(("run_id", "session_id"), state.context.run_id),
         "input": state.input,
         "previous_outputs": state.outputs,
         "step_index": state.index,
@@ -191,18 +168,16 @@ def _perspective(past_loops: Any, name: str) -> str:
 
 @cache
 def _sandbox() -> _Sandbox:
-    # Unoptimised, because folding constants would work out `'x' * 10**9` at check time.
-    sandbox = _Sandbox(undefined=jinja2.ChainableUndefined, finalize=_text, optimized=False)
-    del sandbox.globals["lipsum"]
-    sandbox.globals |= {"min": min, "max": max, "now": now}
-    sandbox.filters |= {name: _on_text(sandbox.filters[name]) for name in _TEXT_FILTERS}
-    sandbox.filters |= {
+    filters = {name: _on_text(jinja2.filters.FILTERS[name]) for name in _TEXT_FILTERS}
+    filters |= {
         "round": _round,
         "tojson": _to_json,
         "to_json_string": _to_json,
         "safe_str": _text,
-        "truncate_text": sandbox.filters["truncate"],
+        "truncate_text": filters["truncate"],
         "regex_search": _regex_search,
         "extract_perspective": _perspective,
     }
+    sandbox = _Sandbox(filters, _text, undefined=jinja2.ChainableUndefined)
+    sandbox.globals |= {"min": min, "max": max, "now": now}
     return sandbox

@@ -138,6 +138,7 @@ class _Translator:
                 step["input"]["members"] = self._members(node, definition, site)
             case Executor():
                 self._require_earlier(node.path_source, definition, "path_source", site)
+                self._require_inside(node.path_source, definition, site)
             case Validator(evaluation_target=str(target)):
                 self._require_earlier(target, definition, "evaluation_target", site)
         return [step]
@@ -219,6 +220,17 @@ class _Translator:
         message = f"The {key} of '{definition.node.id}' is '{name}', which has not run by then."
         fix = did_you_mean(name, ran, "Name an agent that comes before it.")
         self._findings.error(definition.place_of(key), "unknown-step", message, fix)
+
+    def _require_inside(self, source: str, definition: Definition, site: _Site) -> None:
+        """Report a `path_source` that reaches into a loop for a node that it does not have."""
+        loop, *keys = source.split(".")
+        flow = site.scope[loop].inner if loop in site.scope else None
+        name = next((key for key in keys if key not in ("response", "result")), None)
+        known = {*site.scope, *(each.node.id for each in flow.everything())} if flow else None
+        if name and known and name not in {*known, "past_loops", "input"}:
+            message = f"The loop '{loop}' has no agent '{name}' for '{definition.node.id}' to read."
+            fix = did_you_mean(name, known, f"Name its scout, or write only '{loop}'.")
+            self._findings.error(definition.place_of("path_source"), "unknown-step", message, fix)
 
     def _unknown(self, name: str, at: Address, site: _Site) -> None:
         for home in self._flow.everything():

@@ -127,7 +127,7 @@ def test_templates_have_orkas_helpers(run, orka, model, template, text):
     [
         "{{ get_input.__self__.get_input() }}",
         "{{ previous_outputs.clear() }}",
-        "{{ 'x' * 1000000 }}",
+        "{{ 'x' * 10000000 }}",
         "{% for a in range(99999) %}{{ range(99999) | length }}{% endfor %}",
         "{{ 1 / 0 }}",
     ],
@@ -163,3 +163,21 @@ def test_memory_outlives_the_run(run, orka, model):
     recalled = run(file, "Pluto").steps[0].output["memories"]
     assert [each["metadata"] for each in recalled] == [{"asked": "Pluto"}]
     assert model.requests[1].prompt == "Known: Pluto is small"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% set n = namespace(a=1) %}{% for _ in range(26) %}{% set n.a = n.a ~ n.a %}{% endfor %}",
+        "{% set n = namespace(a='x') %}"
+        "{% for _ in range(26) %}{% set n.a = n.a + n.a %}{% endfor %}",
+        "{% macro m(a, n) %}{% if n %}{% set b %}{{ a }}{{ a }}{% endset %}{{ m(b, n - 1) }}"
+        "{% endif %}{% endmacro %}{{ m('x', 24) }}",
+        "{{ input.ljust(20000000) | length }}",
+        "{{ input | center(20000000) | length }}",
+        "{{ ('%20000000s' % input) | length }}",
+    ],
+)
+def test_a_template_cannot_build_a_text_beyond_the_limit(orka, run, model, template):
+    ended = run(orka("ask", f'\n  - {{id: ask, type: local_llm, prompt: "{template}"}}'))
+    assert (ended.error.code, model.requests) == ("LIMIT_EXCEEDED", [])

@@ -132,3 +132,17 @@ def test_an_inner_loop_starts_afresh_in_each_outer_round(run, orka, model):
     model.always("Meh.")
     assert run(file).output == "Meh."
     assert [each.prompt for each in model.requests] == ["0", "1", "0", "1"]
+
+
+def test_a_category_of_lessons_may_have_any_name(run, orka, model):
+    agents = """
+      - id: again
+        type: loop
+        cognitive_extraction: {enabled: true, extract_patterns: {source: ["from (.+)"]}}
+        past_loops_metadata: {cited: "{{ source }}"}
+        internal_workflow: {orchestrator: {agents: [ask]}, agents: [{id: ask, type: local_llm}]}
+      - {id: end, type: local_llm, prompt: "{{ previous_outputs.again.past_loops[0].cited }}"}
+    """
+    model.reply("Score: 9, from NASA", "done")
+    run(orka("again end", agents))
+    assert model.requests[-1].prompt == "NASA"

@@ -144,3 +144,10 @@ def test_an_agent_in_the_sequence_and_on_the_path_is_a_warning(check, orka):
     found, text = check(orka("plan execute search report", VALIDATED % "plan" + WORKERS))
     assert found == [("warning", "runs-twice", 1)]
     assert "'search' may run twice" in text
+
+
+def test_a_misspelt_agent_in_a_dotted_path_source_fails_the_check(orka, check):
+    source = "plan.response.result.porpose.target"
+    found, text = check(orka("plan execute", VALIDATED % source + WORKERS))
+    assert [(level, code) for level, code, _ in found] == [("error", "unknown-step")]
+    assert "Did you mean propose?" in text
