@@ -87,7 +87,7 @@ def evaluate_cases(
             chat = Query(capabilities=(FALLBACK_CAPABILITY,), context=case.query.context)
             acceptable = {select(chat).require()}
         outcomes.append(outcome := _judge(case, choice, acceptable))
-        if not outcome.passed:
+        if not outcome.passed and (acceptable or not case.expected):  # Else the name is to blame.
             message = f"Expected {outcome.wanted} for {case.query}, but got {outcome.chosen}."
             fix = "Sharpen the descriptions or add an example; 'callboard select --explain' helps."
             diagnostics.append(report("misrouted", message, fix))

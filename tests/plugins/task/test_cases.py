@@ -75,6 +75,11 @@ def test_an_unknown_name_is_an_error_even_when_the_case_passes(check):
     assert "build-fixer" in problem.fix
 
 
+def test_an_unknown_name_is_not_also_blamed_on_the_descriptions(check):
+    summary, problems = check("- {task: fix the build, expected: biuld-fixer}")
+    assert (summary["failed"], [each.code for each in problems]) == (1, ["unknown-agent"])
+
+
 @pytest.mark.parametrize(
     ("name", "text", "complaint"),
     [
