@@ -15,8 +15,8 @@ Schema = Mapping[str, Any]
 Tier = Literal["project", "user", "plugin", "built-in"]
 
 DEFAULT_PRIORITY = 50
-DESCRIPTOR_ATTRIBUTE = "__callboard_agent__"
-"""Where `@agent` keeps a function's descriptor."""
+DESCRIBER_ATTRIBUTE = "__callboard_agent__"
+"""Where `@agent` leaves the function that makes a descriptor of what it is given."""
 
 _SUMMARY = (
     *("id", "name", "description", "source", "format", "path", "capabilities", "languages"),
@@ -160,7 +160,8 @@ class Agent:
 
 def descriptor_of(value: object) -> Agent | None:
     """Return the descriptor that `value` is, or that `@agent` gave it."""
-    descriptor = getattr(value, DESCRIPTOR_ATTRIBUTE, value)
+    describe = getattr(value, DESCRIBER_ATTRIBUTE, None)
+    descriptor = describe(value) if describe else value
     return descriptor if isinstance(descriptor, Agent) else None
 
 

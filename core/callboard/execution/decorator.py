@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
-from callboard.base.errors import ValidationError
+from callboard.base.errors import ValidationError, describe
 from callboard.base.imports import resolve
 from callboard.base.labels import Status
 from callboard.base.names import slug
 from callboard.base.threads import in_thread
-from callboard.catalog.agent import DESCRIPTOR_ATTRIBUTE, Agent
+from callboard.catalog.agent import DESCRIBER_ATTRIBUTE, Agent
 
 if TYPE_CHECKING:
     from callboard.execution.context import Context
@@ -50,7 +50,16 @@ class FunctionRunner:
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        return resolve(self._target)
+        try:
+            return resolve(self._target)
+        except Exception as error:
+            message = f"The agent's function {self._target} cannot be loaded: {describe(error)}."
+            raise ValidationError(message, fix="Tell its plugin's author.") from error
+
+    @cached_property
+    def _is_async(self) -> bool:
+        both = self._function, inspect.unwrap(self._function)
+        return any(map(inspect.iscoroutinefunction, both))
 
     @cached_property
     def signature(self) -> Signature:
@@ -62,7 +71,7 @@ class FunctionRunner:
     async def __call__(self, input: Any, context: Context) -> Any:
         """Check the input, call the function, and check what it returns."""
         arguments = self.signature.arguments(input, context)
-        if inspect.iscoroutinefunction(inspect.unwrap(self._function)):
+        if self._is_async:
             result = await self._function(**arguments)
         else:
             result = await in_thread(lambda: self._function(**arguments))
@@ -80,19 +89,20 @@ def agent(function: F | None = None, /, **options: Unpack[AgentOptions]) -> F | 
     first paragraph of its docstring is the description. A `Context` parameter is optional.
     """
 
-    def describe(function: F) -> F:
+    def decorate(function: F) -> F:
         if not inspect.isfunction(function):
             fix = "Give options by keyword, as in @agent(name=...), above a function."
             raise ValidationError(f"@agent cannot describe {function!r}.", fix=fix)
         code = inspect.unwrap(function).__code__
         summary = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
-        defaults: dict[str, Any] = {"name": slug(function.__name__), "description": summary}
-        place = {"path": code.co_filename, "line": code.co_firstlineno}
-        descriptor = _coded(function, {**defaults, **options, **place})
-        setattr(function, DESCRIPTOR_ATTRIBUTE, descriptor)
+        fields: dict[str, Any] = {"name": slug(function.__name__), "description": summary}
+        fields |= {**options, "path": code.co_filename, "line": code.co_firstlineno}
+        _coded(function, fields)  # A wrong option should fail on the line that has it.
+        # What gets registered may be a bound method, or another decorator's wrapper.
+        setattr(function, DESCRIBER_ATTRIBUTE, partial(_coded, fields=fields))
         return function
 
-    return describe if function is None else describe(function)
+    return decorate if function is None else decorate(function)
 
 
 def lazy_agent(function: str, /, **options: Unpack[AgentOptions]) -> Agent:

@@ -28,7 +28,11 @@ class Pipeline:
 
     def filter(self, catalog: Catalog, query: Query, *, shadowed: bool = False) -> list[Agent]:
         """Return the agents that pass: best first for a capability, otherwise by name."""
-        ranking = self._rank(catalog, query, catalog.entries if shadowed else catalog.agents)
+        agents: Sequence[Agent] = catalog.entries if shadowed else catalog.agents
+        if query.capabilities:  # The catalog can answer this much with no strategy.
+            agents = [agent for agent in agents if {*query.capabilities} <= {*agent.capabilities}]
+        self._require_strategies(query.language or query.tags or query.context)
+        ranking = self._rank(catalog, query, agents)
         return ranking.ranked() if query.capabilities else list(ranking.agents)
 
     def select(
@@ -37,6 +41,7 @@ class Pipeline:
         """Rank the agents, and fall back on the chat agent when none fits."""
         if limit is not None and limit < 1:
             raise ValidationError(f"The limit must be at least 1, not {limit}.")
+        self._require_strategies(query != Query())
         ranking = self._rank(catalog, query, catalog.agents)
         ranked = ranking.ranked()
         best = ranked[0] if ranked and ranking.matched else None
@@ -56,6 +61,11 @@ class Pipeline:
             ranking.diagnostics,
             rejections,
         )
+
+    def _require_strategies(self, needed: object) -> None:
+        if needed and not self._host.collect(STRATEGIES):
+            fix = 'Make the board with discover="built-in", or give it a strategy in plugins=[...].'
+            raise ValidationError("No selection strategy is loaded to answer this.", fix=fix)
 
     def _rank(self, catalog: Catalog, query: Query, agents: Sequence[Agent]) -> Ranking:
         ranking = Ranking(query, catalog, agents, self._environment)

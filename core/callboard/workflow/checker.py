@@ -18,13 +18,13 @@ from callboard.base.trust import Need, UntrustedError
 from callboard.catalog.agent import Agent, Schema, Tier
 from callboard.catalog.registry import Registry
 from callboard.execution.executor import inactive
-from callboard.execution.inputs import bind, input_problems, with_defaults
+from callboard.execution.inputs import input_problems, with_defaults
 from callboard.execution.policies import POLICIES
 from callboard.execution.problems import Problem, against_schema
 from callboard.host.host import Host
 from callboard.rendering import RENDERERS
 from callboard.workflow.extensions import RULES, AgentStep
-from callboard.workflow.foresight import ANYTHING, Unknown, clashes, flatten
+from callboard.workflow.foresight import ANYTHING, Unknown, foresee_fit
 from callboard.workflow.library import Library
 from callboard.workflow.model import ErrorHandling, LocalAgent, Step, Workflow
 from callboard.workflow.plan import Plan, Scope, enter
@@ -332,25 +332,12 @@ class _Check:
         """Report an input that the target's schema is sure to refuse."""
         if schema is None:
             return
-        inherited, value = step.input is None, flatten(value)
-        if isinstance(value, Unknown) and (not value.types or "object" in value.types):
-            if value.input_key == "":
-                self._implied.update(schema.get("properties", {}) | self._implied)
-            return
-        task = None if step.task is None else Unknown.of({"type": "string"})
-        bound = bind(schema, value, task, inherited=inherited)  # type: ignore[arg-type]
-        if isinstance(bound, Unknown):
-            return
-        problems, unknown = list[Problem](), set()
-        if isinstance(bound, dict):
-            bound = flatten(bound)
-            unknown = {key for key, item in bound.items() if isinstance(item, Unknown)}
-            problems += clashes(schema, bound)
-            for key in unknown:
-                if bound[key].input_key and key in schema.get("properties", {}):
-                    self._implied.setdefault(bound[key].input_key, schema["properties"][key])
-            bound = {key: item for key, item in bound.items() if key not in unknown}
-        for key, problem in [*problems, *problems_of(bound, unknown)]:
+        inherited = step.input is None
+        fit = foresee_fit(
+            schema, problems_of, value, has_task=step.task is not None, inherited=inherited
+        )
+        self._implied.update(fit.implied | self._implied)
+        for key, problem in fit.problems:
             message = f"{target} cannot take the input of '{step.id}': {problem}."
             fix = "It gets the output before it; give it an 'input'." if inherited else None
             self._report((*at, "input", key or ""), "bad-input", message, fix)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from callboard.catalog.agent import Schema
-from callboard.execution.inputs import definition, types_of
+from callboard.execution.inputs import bind, definition, types_of
 from callboard.execution.problems import Problem
 from callboard.workflow.references import ABSENT, Reference
 
@@ -66,7 +66,40 @@ def inside(value: Any, parts: Reference) -> Any:
     return value
 
 
-def flatten(value: Any) -> Any:
+class Fit(NamedTuple):
+    """How a value that is partly unknown would fit a schema."""
+
+    problems: list[Problem]
+    """What is sure to be refused."""
+    implied: dict[str, Any]
+    """For each key of the workflow's input that reaches a parameter, that parameter's schema."""
+
+
+def foresee_fit(
+    schema: Schema,
+    problems_of: Callable[[Any, Collection[str]], list[Problem]],
+    value: Any,
+    *,
+    has_task: bool,
+    inherited: bool,
+) -> Fit:
+    """Bind a value as a run would, and have `problems_of` judge the part that is known."""
+    properties, value = schema.get("properties", {}), _flatten(value)
+    if isinstance(value, Unknown) and (not value.types or "object" in value.types):
+        return Fit([], dict(properties) if value.input_key == "" else {})
+    task: Any = TEXT if has_task else None
+    bound = _flatten(bind(schema, value, task, inherited=inherited))
+    if not isinstance(bound, dict):
+        return Fit([] if isinstance(bound, Unknown) else problems_of(bound, ()), {})
+    unknown = {key: item for key, item in bound.items() if isinstance(item, Unknown)}
+    known = {key: item for key, item in bound.items() if key not in unknown}
+    implied = {
+        u.input_key: properties[k] for k, u in unknown.items() if u.input_key and k in properties
+    }
+    return Fit([*_clashes(schema, unknown), *problems_of(known, unknown)], implied)
+
+
+def _flatten(value: Any) -> Any:
     """Leave unknowns only at the top, or directly under a key: deeper ones blur what holds them."""
     if isinstance(value, Unknown) and value.properties is not None:
         return {key: value.part(key) for key in value.properties}
@@ -87,12 +120,10 @@ def _has_unknown(value: Any) -> bool:
     return isinstance(value, Unknown)
 
 
-def clashes(schema: Schema, bound: Mapping[str, Any]) -> Iterator[Problem]:
+def _clashes(schema: Schema, unknown: Mapping[str, Unknown]) -> Iterator[Problem]:
     """Yield the unknown values that are sure to be of a type that the schema cannot take."""
     properties = schema.get("properties", {})
-    for key, value in bound.items():
-        if not isinstance(value, Unknown):
-            continue
+    for key, value in unknown.items():
         if key not in properties and schema.get("additionalProperties") is False:
             yield Problem(key, f"'{key}' is not a key that it takes ({', '.join(properties)})")
         given, wanted = value.types, types_of(schema, properties.get(key))

@@ -1,5 +1,6 @@
 import asyncio
 import dataclasses
+import functools
 import sys
 import threading
 from pathlib import Path
@@ -18,6 +19,7 @@ from callboard import (
     ValidationError,
     Workflow,
     agent,
+    lazy_agent,
 )
 
 
@@ -272,3 +274,29 @@ def test_blocking_twins_serve_scripts(make_board):
 async def test_a_blocking_twin_refuses_to_freeze_a_loop(make_board):
     with pytest.raises(OperationError, match="await handoff"):
         make_board(word_count).handoff_sync("word-count", "a")
+
+
+async def test_a_bound_method_or_a_wrapped_function_runs_as_it_was_registered(make_board):
+    class Counter:
+        step = 5
+
+        @agent
+        def add(self, n: int) -> int:
+            return n + self.step
+
+    @functools.wraps(word_count)
+    async def doubled(**arguments):
+        return 2 * word_count(**arguments)
+
+    board = make_board(Counter().add, doubled)
+
+    assert (await board.handoff("add", 1), await board.handoff("word-count", "a b")) == (6, 4)
+
+
+async def test_a_lazy_agent_is_imported_only_to_be_run(make_board):
+    board = make_board(lazy_agent("shlex:quote"), lazy_agent("not_installed:ghost"))
+
+    assert board.agent("ghost").id == "local:ghost"
+    assert await board.handoff("quote", "a b") == "'a b'"
+    with pytest.raises(ValidationError, match="not_installed"):
+        await board.handoff("ghost")

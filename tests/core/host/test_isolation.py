@@ -1,6 +1,6 @@
 import pytest
 
-from callboard import Callboard, ErrorPolicy, ValidationError, agent, hookimpl
+from callboard import Agent, Callboard, ErrorPolicy, ValidationError, agent, hookimpl
 
 GOOD = """
     from callboard import agent, hookimpl
@@ -116,6 +116,17 @@ def test_without_discovery_the_core_is_empty():
 
     assert board.plugins() == []
     assert board.agents() == []
+
+
+def test_without_strategies_capabilities_can_be_queried_and_no_filter_is_ignored():
+    board = Callboard(discover=False)
+    for name in "ab":
+        board.register(Agent(name=name, capabilities=[name], tags=["internal"]))
+
+    assert [each.name for each in board.agents(capabilities=["b"])] == ["b"]
+    for ask in (lambda: board.agents(context="external"), lambda: board.select("a task")):
+        with pytest.raises(ValidationError, match="No selection strategy"):
+            ask()
 
 
 def test_a_given_object_stands_in_for_the_installed_plugin_of_its_name():
