@@ -8,7 +8,8 @@ from callboard import Command, Service, hookimpl
 @hookimpl
 def callboard_services() -> list[Service]:
     """Add the service, which is imported when it is first used."""
-    return [Service("conversations", f"{__name__}.conversations:Conversations")]
+    check = f"{__name__}.options:Options.read"
+    return [Service("conversations", f"{__name__}.conversations:Conversations", check=check)]
 
 
 @hookimpl

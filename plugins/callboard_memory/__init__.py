@@ -8,7 +8,7 @@ from callboard import Command, Service, hookimpl
 @hookimpl
 def callboard_services() -> list[Service]:
     """Add the service, which is imported when it is first used."""
-    return [Service("memory", f"{__name__}.store:Store")]
+    return [Service("memory", f"{__name__}.store:Store", check=f"{__name__}.store:retention_days")]
 
 
 @hookimpl

@@ -43,7 +43,7 @@ class Store:
     def __init__(self, environment: Environment) -> None:
         path = environment.data_folder / "memory" / f"{environment.project_key}.db"
         self._database = Database(path, _MIGRATIONS)
-        self._retention = _retention_days(environment) * _DAY
+        self._retention = retention_days(environment) * _DAY
 
     def add(
         self,
@@ -117,7 +117,8 @@ class Store:
             return count
 
 
-def _retention_days(environment: Environment) -> float:
+def retention_days(environment: Environment) -> float:
+    """Read the `[memory]` table of the settings."""
     table = environment.options("memory")
     days = table.pop("retention_days", math.inf)
     for key in table:

@@ -11,7 +11,9 @@ from callboard import Command, hookimpl
 @hookimpl
 def callboard_services() -> Iterator[callboard.Service]:
     """Add what `Context.ask` reaches."""
-    yield callboard.Service("models", f"{__name__}.service:Models")
+    yield callboard.Service(
+        "models", f"{__name__}.service:Models", check=f"{__name__}.options:Options.read"
+    )
 
 
 @hookimpl

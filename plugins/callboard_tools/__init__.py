@@ -9,7 +9,7 @@ from callboard import Service, TrustRule, hookimpl
 def callboard_services() -> list[Service]:
     """Add the services, each imported when an agent first uses it."""
     return [
-        Service("tools", f"{__name__}.toolbox:Toolbox"),
+        Service("tools", f"{__name__}.toolbox:Toolbox", check=f"{__name__}.options:Options.read"),
         Service("web-search", f"{__name__}.search:WebSearch"),
     ]
 

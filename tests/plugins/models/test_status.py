@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 
 def test_it_shows_the_server_its_models_and_the_counts(cli, write, scripted_model):
     scripted_model.models = {"small:7b": {"size": 4_700_000_000}, "huge:cloud": {}}
@@ -57,3 +59,10 @@ print(board.handoff_sync(board.register(Agent(name="a", tools=[])), task="Hello"
 assert not {"pydantic_ai", "openai", "anthropic"} & set(sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Hi.\n"
+
+
+@pytest.mark.parametrize("table", ["models", "tools", "chat", "memory"])
+def test_check_finds_a_mistake_in_the_settings(cli, write, table):
+    write("callboard.toml", f"[{table}]\nnonsense = 1")
+    result = cli("check")
+    assert (result.status, f"'nonsense' under [{table}] is unknown" in result.out) == (1, True)
