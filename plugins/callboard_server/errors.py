@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from callboard import LimitExceededError, PermissionDeniedError, ValidationError
+from callboard import CallboardError, LimitExceededError, PermissionDeniedError, ValidationError
 from callboard.names import fold
 
 _WIDENING = frozenset(
@@ -40,6 +40,15 @@ class ConflictError(ValidationError):
 
 class StaleError(ConflictError):
     """What the request would change has changed since its sender read it."""
+
+
+class FieldError(Exception):
+    """A refusal that concerns one key of a request, for a form to show beside it."""
+
+    def __init__(self, field: str, refusal: CallboardError) -> None:
+        super().__init__(field, refusal)
+        self.field = field
+        self.refusal = refusal
 
 
 def refuse_widening(keys: Iterable[str]) -> None:

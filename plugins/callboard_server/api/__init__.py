@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from callboard import CallboardError, NotFoundError, ValidationError
 from callboard_server.api import agents, blueprints, conversations, health, runs, workflows
 from callboard_server.editing.editor import Editor
+from callboard_server.errors import FieldError
 from callboard_server.gateway import Gateway
 from callboard_server.problems import MEDIA_TYPE, problem
 
@@ -22,6 +23,7 @@ def mount(app: FastAPI, gateway: Gateway) -> None:
     for module in (agents, blueprints, workflows, runs, conversations, health):
         app.routes.extend(module.routes.routes)  # An included router is matched twice a request.
     app.exception_handler(CallboardError)(_refused)
+    app.exception_handler(FieldError)(_refused_for_a_field)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(HTTPException)(_unrouted)
     _describe_the_guard(app)
@@ -29,6 +31,10 @@ def mount(app: FastAPI, gateway: Gateway) -> None:
 
 async def _refused(request: Request, error: CallboardError) -> Response:
     return problem(error)
+
+
+async def _refused_for_a_field(request: Request, error: FieldError) -> Response:
+    return problem(error.refusal, errors=[{"field": error.field, "message": error.refusal.message}])
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:

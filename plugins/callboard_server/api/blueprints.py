@@ -15,7 +15,8 @@ from callboard_server.api.routing import CatalogPage, TheCaller, TheGateway, Vie
 from callboard_server.caller import Caller
 from callboard_server.directory import disclosed
 from callboard_server.editing.editor import Editor
-from callboard_server.editing.fields import fields_of, revision_of
+from callboard_server.editing.fields import REMOVABLE, fields_of, revision_of
+from callboard_server.errors import FieldError
 
 routes = router("management", "/agents")
 
@@ -26,6 +27,11 @@ Label = Annotated[
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.:-]*$", max_length=200)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]+$")]
 _EXECUTABLE = frozenset({"command", "script", "scriptfile", "hooks"})
+_TOLD = frozenset(
+    {"id", "source", "format", "path", "shadowed_by", "created_at", "modified_at"}
+    | {"editable", "deletable"}
+)
+"""What an answer tells, and no request sets."""
 
 
 class AgentChanges(shapes.Body):
@@ -47,15 +53,27 @@ class AgentChanges(shapes.Body):
     skills: list[Name] | None = None
     mcp_servers: dict[Name, dict[str, Any]] | None = None
     """Each is `{}`, or what the file already says of it."""
+    type: Literal["autonomous", "procedural"] = "autonomous"
+    """It cannot be changed, and neither can the schemas."""
+    parameters_schema: dict[str, Any] | None = None
+    output_schema: dict[str, Any] | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _nothing_to_start(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+    def _only_what_is_meant(cls, data: Any) -> Any:
+        """Clients send back what they were told, and null for a key that they do not use."""
+        if not isinstance(data, dict):
+            return data
+        meant = {
+            key: value
+            for key, value in data.items()
+            if key not in _TOLD and (value is not None or key in REMOVABLE)
+        }
+        for key in meant:
             if fold(key) in _EXECUTABLE:
                 message = f"A request cannot set '{key}', which the server would start."
                 raise PermissionDeniedError(message, fix="Edit the file by hand.")
-        return data
+        return meant
 
     def given(self) -> dict[str, Any]:
         """Return what the request sets, but for the name."""
@@ -144,7 +162,8 @@ def update_agent(
     """Change an agent: its file if that is the project's own, and otherwise the overlay."""
     if body.name and slug(body.name) != slug(gateway.directory.agent(caller, name).name):
         fix = "Create one with the new name, and delete this one."
-        raise ValidationError("An agent cannot be renamed, as others call it by name.", fix=fix)
+        message = "An agent cannot be renamed, as others call it by name."
+        raise FieldError("name", ValidationError(message, fix=fix))
     return _opened(editor, caller, editor.update(caller, name, body.given(), revisions), response)
 
 

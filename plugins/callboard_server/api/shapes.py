@@ -133,6 +133,9 @@ class Blueprint(TypedDict):
     id: str
     name: str
     description: str | None
+    type: Literal["autonomous", "procedural"]
+    parameters_schema: Json | None
+    output_schema: Json | None
     system_prompt: str | None
     mcp_servers: dict[str, Json] | None
     skills: list[str] | None

@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from callboard import PermissionDeniedError
+from callboard import Agent, PermissionDeniedError
 from callboard_server.editing.fields import LABELS, Changes
 from callboard_server.editing.keys import lay_over
 from callboard_server.editing.transaction import Transaction
-from callboard_server.errors import ConflictError
+from callboard_server.errors import ConflictError, FieldError
 
 _PROMPT, _SERVERS, _OFF = "agent.system-prompt.md", "agent.mcp.json", ".disabled"
 _VARIABLE = re.compile(r"\$\{(?:env|scope)\.[\w.-]+\}")
@@ -25,11 +25,11 @@ class BlueprintFolder:
     # A blueprint's `capabilities` pull in prompts and MCP servers, so ours go to the overlay.
     keys = LABELS - {"capabilities"} | {"description", "system_prompt", "mcp_servers", "skills"}
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, agent: Agent) -> None:
+        self._path = Path(str(agent.path))
 
     @staticmethod
-    def is_strict(content: bytes) -> bool:
+    def can_edit(content: bytes) -> bool:
         """Say whether a file is plain JSON, which has no comments to lose."""
         try:
             return isinstance(json.loads(content), dict)
@@ -54,10 +54,7 @@ class BlueprintFolder:
     def delete(self, files: Transaction) -> None:
         """Delete the blueprint's own files, and its folder if nothing else is in it."""
         for name in (self._path.name, _PROMPT, _SERVERS, _OFF):
-            if (file := self._path.with_name(name)).is_symlink():
-                file.unlink()
-            else:
-                files.write(file, None)
+            files.delete(self._path.with_name(name))
         with suppress(OSError):
             self._path.parent.rmdir()
 
@@ -65,7 +62,7 @@ class BlueprintFolder:
         self, files: Transaction, path: Path, change: Callable[[dict[str, Any]], None]
     ) -> None:
         content = files.read(path) or b"{}"
-        if not self.is_strict(content):
+        if not self.can_edit(content):
             raise ConflictError("The file is not plain JSON.", fix="Edit it by hand.", path=path)
         change(data := json.loads(content))
         indent = re.search(rb"^[ \t]+", content, re.MULTILINE)
@@ -77,7 +74,8 @@ def _refuse_new_variables(before: bytes, prompt: str) -> None:
     for placeholder in _VARIABLE.findall(prompt):
         if placeholder.encode() not in before:
             message = f"A request cannot add {placeholder}, which reads the server's environment."
-            raise PermissionDeniedError(message, fix="Edit the file by hand.")
+            fix = "Edit the file by hand."
+            raise FieldError("system_prompt", PermissionDeniedError(message, fix=fix))
 
 
 def _keep_servers(data: dict[str, Any], names: list[str]) -> None:

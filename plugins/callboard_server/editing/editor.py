@@ -24,12 +24,16 @@ from callboard_server.editing.fields import (
     unmet,
 )
 from callboard_server.editing.header_file import HeaderFile
+from callboard_server.editing.markdown_file import MarkdownFile
+from callboard_server.editing.sectioned_file import SectionedFile
 from callboard_server.editing.transaction import Transaction
-from callboard_server.errors import BadNameError, ConflictError, StaleError
+from callboard_server.errors import BadNameError, ConflictError, FieldError, StaleError
 
 _SOURCE, _FOLDER = "project", "agents"
-_PLAIN_HEADER = "claude"
-"""The format of a Markdown file whose header and name show no sign of any other."""
+_MARKDOWN: dict[str, type[MarkdownFile]] = {"claude": HeaderFile, "sectioned": SectionedFile}
+"""By format. A header that shows no sign of any other tool is read as Claude's."""
+_PAIRED = frozenset({"capabilities", "languages"})
+"""A file's `csharp-coding` stands for one of each, so neither can be rewritten alone."""
 
 
 class Editor:
@@ -58,14 +62,17 @@ class Editor:
         with self._editing(caller) as files:
             if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,59}", name, re.ASCII):
                 fix = "Use up to 60 letters, digits, '_' and '-', starting with a letter or digit."
-                raise BadNameError(f"{name[:80]!r} cannot be an agent's name.", fix=fix)
+                message = f"{name[:80]!r} cannot be an agent's name."
+                raise FieldError("name", BadNameError(message, fix=fix))
             path = self._project / _FOLDER / f"{slug(name)}.md"
             named = self._board.catalog.matches(name)
             if any(each.tier != "built-in" for each in named) or files.read(path) is not None:
-                raise ConflictError(f"The agent '{name}' exists.", fix="Use another name.")
+                message = f"The agent '{name}' exists."
+                raise FieldError("name", ConflictError(message, fix="Use another name."))
             blank = Agent(name=name, source=_SOURCE, path=str(path))
             changes = unmet(blank, normalised(blank, given))
-            HeaderFile(path).write(files, {"name": name, **changes})
+            _require_editable(blank, changes, HeaderFile.keys)
+            HeaderFile(blank).write(files, {"name": name, **changes})
             return self._settle(caller, files, blank, changes)
 
     def update(
@@ -74,11 +81,11 @@ class Editor:
         """Change an agent's own file where that is ours to edit, and otherwise the overlay."""
         with self._editing(caller) as files:
             agent = self._current(caller, name, revisions)
-            changes = unmet(agent, normalised(agent, given))
-            if refused := sorted(changes.keys() - self.editable(agent)):
-                fix = "Edit it where it is defined. Its labels, such as tags, can be changed here."
-                message = f"The {refused[0]} of {agent.id} cannot be changed through the server."
-                raise ConflictError(message, fix=fix, path=agent.path)
+            wanted = normalised(agent, given)
+            changes = unmet(agent, wanted)
+            _require_editable(agent, changes, self.editable(agent))
+            if changes.keys() & _PAIRED:
+                changes |= {key: wanted[key] for key in sorted(_PAIRED)}
             if (file := self._own_file(agent)) and (keys := changes.keys() & file.keys):
                 file.write(files, {key: changes[key] for key in changes if key in keys})
             return self._settle(caller, files, agent, changes)
@@ -111,20 +118,22 @@ class Editor:
             raise StaleError(f"{agent.id} has changed since it was read.", fix=fix)
         return agent
 
-    def _own_file(self, agent: Agent) -> HeaderFile | BlueprintFolder | None:
+    def _own_file(self, agent: Agent) -> MarkdownFile | BlueprintFolder | None:
         """Return the agent's file, unless it is another tool's, or cannot be rewritten safely."""
         path = Path(agent.path or self._project)
         if agent.tier != "project" or not path.resolve().is_relative_to(self._project):
             return None
+        file: MarkdownFile | BlueprintFolder
+        # Markdown in a hidden folder is that tool's file, and the tool may reject our keys.
+        is_hidden = any(p.startswith(".") for p in path.resolve().relative_to(self._project).parts)
+        if agent.format == "blueprints":
+            file = BlueprintFolder(agent)
+        elif agent.format in _MARKDOWN and not is_hidden:
+            file = _MARKDOWN[agent.format](agent)
+        else:
+            return None
         try:
-            if agent.format == "blueprints":
-                return (
-                    BlueprintFolder(path) if BlueprintFolder.is_strict(path.read_bytes()) else None
-                )
-            # In a hidden folder, it is that tool's file, and the tool may reject our keys.
-            parts = path.resolve().relative_to(self._project).parts
-            ours = agent.format == _PLAIN_HEADER and not any(p.startswith(".") for p in parts)
-            return HeaderFile(path) if ours and HeaderFile.has_header(path.read_bytes()) else None
+            return file if file.can_edit(path.read_bytes()) else None
         except OSError:
             return None
 
@@ -139,7 +148,7 @@ class Editor:
             actual = json.dumps(fields_of(agent)[key], ensure_ascii=False)[:200]
             message = f"The {key} of {agent.id} would still be read as {actual}."
             fix = "Its file or an overlay has the last word; change that by hand."
-            raise ConflictError(message, fix=fix, path=agent.path)
+            raise FieldError(key, ConflictError(message, fix=fix, path=agent.path))
         if not caller.bound.covers(agent):
             fix = "Keep the context and the tags that the token is bound to."
             raise PermissionDeniedError(f"The token would not cover {agent.id}.", fix=fix)
@@ -151,3 +160,10 @@ class Editor:
                 return agent
         fix = "Check that the server reads that folder; with --isolated it does not."
         raise ConflictError(f"{old.id} would not be in the catalog.", fix=fix, path=old.path)
+
+
+def _require_editable(agent: Agent, changes: Changes, editable: frozenset[str]) -> None:
+    for key in sorted(changes.keys() - editable):
+        fix = "Edit it where it is defined. Its labels, such as tags, can be changed here."
+        message = f"The {key} of {agent.id} cannot be changed through the server."
+        raise FieldError(key, ConflictError(message, fix=fix, path=agent.path))

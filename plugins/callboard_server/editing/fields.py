@@ -9,22 +9,28 @@ from typing import Any
 
 from callboard import Agent, PermissionDeniedError
 from callboard.names import fold
+from callboard_server.errors import FieldError
 
 Changes = Mapping[str, Any]
 """New values for some of the keys that `fields_of` gives. None removes a key."""
 
 LABELS = frozenset({"capabilities", "languages", "tags", "priority", "status", "examples"})
 """The keys that an overlay can hold."""
+REMOVABLE = frozenset({"description", "system_prompt", "mcp_servers", "skills", "model", "tools"})
+"""The other keys that a file can hold."""
 AUDIENCES = {"public": ("external",), "internal": ("internal",), "all": ("external", "internal")}
 
 
 def fields_of(agent: Agent) -> dict[str, Any]:
-    """Return what can be edited."""
+    """Return what an editor shows."""
     skills = next((value for key, value in agent.extra.items() if fold(key) == "skills"), None)
     if isinstance(skills, str):
         skills = [each.strip() for each in skills.split(",")]
     return {
         "description": agent.description,
+        "type": "procedural" if agent.runner != "model" else "autonomous",
+        "parameters_schema": agent.input_schema,
+        "output_schema": agent.output_schema,
         "system_prompt": (agent.instructions or "").strip() or None,
         "mcp_servers": {name: dict(server) for name, server in agent.mcp_servers.items()} or None,
         "skills": [*map(str, skills)] if skills and isinstance(skills, list) else None,
@@ -69,11 +75,10 @@ def normalised(agent: Agent, given: Changes) -> dict[str, Any]:
     for key in changes.keys() & {"mcp_servers", "skills"}:
         changes[key] = changes[key] or None
     for name, server in (changes.get("mcp_servers") or {}).items():
-        if server and server != agent.mcp_servers.get(name):
-            raise PermissionDeniedError(
-                f"A request cannot give the MCP server '{name}' a command or an address.",
-                fix=f'Define it in a file of the project, and send only its name: "{name}": {{}}.',
-            )
+        if server not in ({}, {"ref": name}, agent.mcp_servers.get(name)):
+            message = f"A request cannot give the MCP server '{name}' a command or an address."
+            fix = f'Define it in a file of the project, and send only its name: "{name}": {{}}.'
+            raise FieldError("mcp_servers", PermissionDeniedError(message, fix=fix))
     return changes
 
 

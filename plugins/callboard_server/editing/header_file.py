@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -14,66 +12,38 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from callboard import Agent, Callboard, ValidationError
 from callboard.names import fold
-from callboard_server.editing.fields import LABELS, Changes
+from callboard_server.editing.fields import LABELS, REMOVABLE, Changes
 from callboard_server.editing.keys import lay_over
-from callboard_server.editing.transaction import Transaction
+from callboard_server.editing.markdown_file import MarkdownFile
 from callboard_server.errors import ConflictError
 
-BLANK = b"---\n---\n"
+_BLANK = "---\n---\n"
 _PARTS = re.compile(
     r"(\ufeff?\s*---[ \t]*\n)(.*?)(^---[ \t]*(?:\n|\Z))(.*)", re.DOTALL | re.MULTILINE
 )
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off)\Z)[^\W\d][\w .,/()'-]*")
 
 
-class HeaderFile:
-    """Keeps the header's comments, order, quotes and unknown keys, and the line ends."""
+class HeaderFile(MarkdownFile):
+    """Keeps the header's comments, order, quotes and unknown keys."""
 
-    keys = LABELS | {"description", "system_prompt", "mcp_servers", "skills", "model", "tools"}
+    keys = LABELS | REMOVABLE
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    @staticmethod
-    def has_header(content: bytes) -> bool:
-        """Say whether a file starts with a header that is strict YAML."""
-        try:
-            _load(_split(content)[1])
-        except ConflictError:
-            return False
-        return True
-
-    def write(self, files: Transaction, changes: Changes) -> None:
-        """Change the file, or make it."""
-        before = files.read(self._path)
-        after = _edited(before or BLANK, changes)
-        _rehearse(self._path.name, before, after)
-        files.write(self._path, after)
-
-    def delete(self, files: Transaction) -> None:
-        """Delete the file. Of a link, only the link goes."""
-        if self._path.is_symlink():
-            self._path.unlink()
-        else:
-            files.write(self._path, None)
+    def _edited(self, text: str, changes: Changes) -> str:
+        if not (parts := _PARTS.match(text or _BLANK)):
+            raise ConflictError("The file does not start with a header.", fix="Edit it by hand.")
+        opening, header, closing, body = parts.groups()
+        data, values = _load(header), dict(changes)
+        if "system_prompt" in values:
+            prompt = values.pop("system_prompt")
+            closing, body = f"{closing.rstrip()}\n", f"\n{prompt}\n" if prompt else ""
+        if values:
+            header = _edited_header(header, data, values)
+        return "".join([opening, header, closing, body])
 
 
-def _edited(content: bytes, changes: Changes) -> bytes:
-    opening, header, closing, body = _split(content)
-    values = dict(changes)
-    if "system_prompt" in values:
-        prompt = values.pop("system_prompt")
-        closing, body = f"{closing.rstrip()}\n", f"\n{prompt}\n" if prompt else ""
-    if values:
-        header = _edited_header(header, values)
-    text = "".join([opening, header, closing, body])
-    return text.replace("\n", "\r\n" if b"\r\n" in content else "\n").encode()
-
-
-def _edited_header(header: str, values: dict[str, Any]) -> str:
-    data = _load(header)
+def _edited_header(header: str, data: CommentedMap, values: dict[str, Any]) -> str:
     if "mcp_servers" in values:
         listed = next((data[key] for key in data if fold(str(key)) == "mcpservers"), None)
         values["mcpServers"] = _servers(listed, values.pop("mcp_servers"))
@@ -112,15 +82,6 @@ def _node(value: Any) -> Any:
     return value
 
 
-def _split(content: bytes) -> tuple[str, ...]:
-    try:
-        if parts := _PARTS.match(content.decode().replace("\r\n", "\n")):
-            return parts.groups()
-    except UnicodeDecodeError:
-        pass
-    raise ConflictError("The file is not UTF-8 with a header.", fix="Edit it by hand.")
-
-
 def _load(header: str) -> CommentedMap:
     try:
         data = _yaml().load(header) if header.strip() else CommentedMap()
@@ -135,34 +96,3 @@ def _yaml() -> YAML:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 1 << 30
     return yaml
-
-
-def _rehearse(name: str, before: bytes | None, after: bytes) -> None:
-    """Read both versions far from the catalog, and raise if the new one can do more.
-
-    Readers are lenient, so only they can say that no text of a request is taken for a key.
-    """
-    with tempfile.TemporaryDirectory() as scratch:
-        versions = {"old": before, "new": after}
-        for source, content in versions.items():
-            Path(scratch, source).mkdir()
-            if content:
-                Path(scratch, source, name).write_bytes(content)
-        sources = [Path(scratch, source) for source in versions]
-        board = Callboard(
-            scratch, sources=sources, isolated=True, user=False, home=scratch, trust=False
-        )
-        read = {agent.source: _powers(agent) for agent in board.catalog.agents}
-    if "new" not in read:
-        why = next((f" {d.message}" for d in board.catalog.diagnostics if d.level == "error"), "")
-        raise ValidationError(f"{name} would not be read as an agent.{why}")
-    if gained := [each for each in read["new"] if each not in read.get("old", ())]:
-        message = f"The new text would be read as a change to '{gained[0][0]}'."
-        raise ValidationError(message, fix="Reword it, or edit the file by hand.")
-
-
-def _powers(agent: Agent) -> list[tuple[str, Any]]:
-    """Return all of an agent that could have something started or contacted."""
-    extra = [(key, value) for key, value in agent.extra.items() if fold(key) != "skills"]
-    servers = [(name, server) for name, server in agent.mcp_servers.items() if server]
-    return [*extra, *servers, *([("runner", agent.runner)] if agent.runner != "model" else [])]

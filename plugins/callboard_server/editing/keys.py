@@ -1,4 +1,4 @@
-"""Sets keys in a parsed YAML, JSON or TOML mapping, in the spelling that it already has."""
+"""Sets keys in a parsed YAML or JSON mapping, in the spelling that it already has."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def lay_over(
         values |= {"tags": topics(values["tags"]), "visibility": visibility_of(values["tags"])}
     for name, value in values.items():
         key = spelt.get(fold(name), name)
-        if value is None or (value == [] and key not in data and name in ("tags", "examples")):
+        if value is None or (value == [] and key not in data and name != "tools"):
             data.pop(key, None)
         elif type(value) is list and isinstance(data.get(key), list):
             _update(data[key], [node(item) for item in value])

@@ -11,8 +11,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from callboard import Agent
+from callboard.names import fold
 from callboard_server.editing.fields import Changes, topics, visibility_of
-from callboard_server.editing.keys import lay_over
 from callboard_server.editing.transaction import Transaction
 from callboard_server.errors import ConflictError
 
@@ -29,7 +29,8 @@ def write(files: Transaction, project: Path, agent: Agent, changes: Changes) -> 
         if "agents" not in document:
             document["agents"] = tomlkit.table(is_super_table=True)
         table = document["agents"].setdefault(glob.escape(agent.id), {})
-        lay_over(table, {key: value for key, value in changes.items() if key != "tags"})
+        spelt = {fold(key): key for key in table}
+        table.update({spelt.get(key, key): v for key, v in changes.items() if key != "tags"})
         if "tags" in changes:
             _set_tags(table, agent, changes["tags"])
     except (TOMLKitError, ValueError, AttributeError) as error:

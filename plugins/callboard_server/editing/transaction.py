@@ -42,6 +42,13 @@ class Transaction:
             self._replace(file := self._inside(path), content)
             self._originals.setdefault(file, before)
 
+    def delete(self, path: Path) -> None:
+        """Delete a file. Of a link, only the link goes."""
+        if path.is_symlink():
+            path.unlink()
+        else:
+            self.write(path, None)
+
     def _replace(self, file: Path, content: bytes | None) -> None:
         if _content(file) != self._seen[file]:
             fix = "Read the agent again, and repeat the edit."

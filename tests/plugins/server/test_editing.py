@@ -213,3 +213,120 @@ def test_an_agent_that_the_server_would_not_list_is_not_left_behind(trusting, pr
 
     assert (response.status_code, "--isolated" in response.text) == (409, True)
     assert not any(project.glob("agents/*"))
+
+
+def test_a_refusal_names_the_field_that_it_concerns(write, trusting):
+    write(".claude/agents/tuner.md", HEADER)
+    write("agents/scout/agent.json", '{"name": "scout", "description": "Looks."}')
+    http = trusting()
+
+    for method, path, body in [
+        ("POST", "/agents", {"name": "a b", "description": "D."}),
+        ("POST", "/agents", {"name": "tuner", "description": "D."}),
+        ("POST", "/agents", {"parameters_schema": {}, "name": "n", "description": "D."}),
+        ("PATCH", "/agents/tuner", {"name": "other"}),
+        ("PATCH", "/agents/tuner", {"description": "Other."}),
+        ("PATCH", "/agents/tuner", {"tags": []}),
+        ("PATCH", "/agents/scout", {"mcp_servers": {"db": {"command": "db"}}}),
+        ("PATCH", "/agents/scout", {"system_prompt": "${env.KEY}"}),
+    ]:
+        problem = http.request(method, path, json=body).json()
+        assert problem["errors"] == [{"field": next(iter(body)), "message": problem["detail"]}]
+
+
+def test_a_client_may_send_back_what_it_read_and_nulls_for_the_rest(write, trusting):
+    blueprint = {"name": "scout", "description": "Looks.", "parameters_schema": {"type": "object"}}
+    write("agents/scout/agent.json", json.dumps(blueprint))
+    http = trusting()
+    read = http.get("/agents/scout").json()
+    new = {"name": "n", "description": "D.", "type": "autonomous"}
+    new |= {"mcp_servers": {"db": {"ref": "db"}}} | dict.fromkeys(["tags", "hooks", "demands"])
+
+    changed = http.patch("/agents/scout", json=read | {"description": "Finds."}).json()
+
+    assert changed.items() >= (blueprint | {"description": "Finds."}).items()
+    assert http.post("/agents", json=new).status_code == 201
+
+
+def test_changing_capabilities_keeps_the_language_that_one_of_them_implied(write, trusting):
+    write("agents/sharp.md", "---\nname: sharp\ncapabilities: [csharp-coding]\n---\nCompile.")
+
+    changed = trusting().patch("/agents/sharp", json={"capabilities": ["coding", "review"]}).json()
+
+    assert changed["languages"] == ["csharp"]
+
+
+SECTIONED = """\
+# Tuner
+
+Tunes queries,
+and fast.
+
+## Metadata
+
+- **Priority**: 40
+- **Provider**: ollama
+- **Model**: small
+- **Owner**: data team
+
+## Tools Available
+
+<!-- Keep it read-only. -->
+- **read_file(path)**: to see the schema
+- **run_command(command)**
+
+## System Prompt
+
+Tune the query.
+
+## Examples
+
+- An index.
+
+## Tags
+
+- sql
+- old
+"""
+
+
+def test_a_sectioned_agent_is_edited_in_place_and_deleted(write, trusting, project):
+    file, http = write("agents/tuner.md", SECTIONED), trusting()
+    changes = {
+        "description": "Indexes.",
+        "system_prompt": "Index it.\n\n## Style\n\nBrief.",
+        "priority": 7,
+        "model": "ollama:big:7b",
+        "tools": ["read_file"],
+        "tags": ["sql", "new"],
+        "capabilities": ["review"],
+        "status": "inactive",
+    }
+
+    changed = http.patch("/agents/tuner", json=changes).json()
+
+    assert changed.items() >= changes.items()
+    expected = SECTIONED
+    for old, new in [
+        ("Tunes queries,\nand fast.", "Indexes."),
+        ("Tune the query.\n\n## Examples\n\n- An index.", changes["system_prompt"]),
+        ("40", "7"),
+        ("small", "big:7b"),
+        ("- **run_command(command)**\n", "\n## Capabilities\n\n- review\n"),
+        ("- old", "- new"),
+        ("team\n", "team\n- **Status**: inactive\n"),
+    ]:
+        expected = expected.replace(old, new)
+    assert file.read_text() == expected
+    for change in ({"tools": []}, {"tools": None}, {"model": "openai:x"}, {"model": None}):
+        assert http.patch("/agents/tuner", json=change).json().items() >= change.items()
+    assert not (project / "callboard.toml").exists()
+    assert (http.delete("/agents/tuner").status_code, file.exists()) == (204, False)
+
+
+def test_a_prompt_that_would_be_read_as_settings_is_refused(write, trusting):
+    file = write("agents/plain.md", text := "## System Prompt\n\nHelp.\n")
+    prompt = "Help.\n\n## Metadata\n\n- **Reflection**: true"
+
+    assert trusting().patch("/agents/plain", json={"system_prompt": prompt}).status_code == 422
+    assert file.read_text() == text
