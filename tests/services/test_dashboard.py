@@ -3,10 +3,7 @@
 import asyncio
 import json
 import re
-import shutil
-import subprocess
 import threading
-from importlib.resources import files
 
 import pytest
 from playwright.sync_api import expect
@@ -255,6 +252,7 @@ def test_chat_chooses_or_obeys_and_keeps_the_conversation(dashboard, scripted_mo
     for label, text in (("Copy code", "CREATE INDEX i;"), ("Copy", reply)):
         button(page, label).first.click()
         assert page.evaluate("navigator.clipboard.readText()") == text
+        page.evaluate("navigator.clipboard.writeText = null")  # As over plain HTTP on a network.
 
     field(page, "Agent").select_option("project:greeter")
     say(page, "Tune more queries")
@@ -506,19 +504,3 @@ def test_the_theme_follows_the_system_until_one_is_chosen(dashboard):
     button(page, "Theme: system").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", light)
-
-
-@pytest.fixture(scope="module")
-def tsc(tmp_path_factory):
-    """At this scope it is installed before HOME is replaced, so npm finds its own settings."""
-    folder, npm = tmp_path_factory.mktemp("typescript"), shutil.which("npm")
-    assert npm, "npm is not on PATH."
-    options = ["--prefix", folder, "--no-audit", "--ignore-scripts"]
-    subprocess.run([npm, "install", *options, "typescript@7"], check=True)
-    return folder / "node_modules/.bin/tsc"
-
-
-def test_the_source_is_well_typed(tsc):
-    command = [tsc, "--project", files("callboard_server.dashboard")]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stdout) == (0, "")

@@ -43,8 +43,8 @@ class Board extends EventTarget {
    * @param {string} text
    */
   relative(text) {
-    const project = this.health?.project;
-    return text.replaceAll(`${project}/`, "").replaceAll(`${project}\\`, "");
+    const project = this.health?.project.replace(/\W/g, "\\$&");
+    return text.replace(new RegExp(`(?<=^|[\\s'"(])${project}[/\\\\]`, "g"), "");
   }
 
   /**
