@@ -77,6 +77,7 @@ def serve(
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         access = "token needed" if has_tokens else "this machine only, no token needed"
         terminal.say(f"Serving {len(board.agents())} agents on {url} ({access})")
+        terminal.say(f"  Web   {url}/")
         terminal.say(f"  HTTP  {url}/api/agents, described by /openapi.json")
         terminal.say(f"  MCP   {url}/mcp")
         terminal.say(f"  A2A   {url}/.well-known/agent-card.json")

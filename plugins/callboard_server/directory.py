@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from callboard import (
     Agent,
@@ -24,6 +25,7 @@ from callboard.names import did_you_mean, slug
 from callboard_server.caller import Caller, View
 
 _WORKFLOW_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
+_CHAIN_KEYS = {"id", "name", "description", "steps", "error_handling", "result"}
 _NOBODY_HAS = "(a capability that nobody has)"
 
 
@@ -32,6 +34,14 @@ def disclosed(caller: Caller, agent: Agent) -> Agent:
     if caller.may("manage"):
         return agent
     return agent.replace(mcp_servers={name: {} for name in agent.mcp_servers}, extra={})
+
+
+def schemas_of(agent: Agent) -> dict[str, Any]:
+    """Return an agent's schemas for a list. A broken agent fails when it runs, and spoils none."""
+    try:
+        return {"input_schema": agent.input_schema, "output_schema": agent.output_schema}
+    except CallboardError:
+        return {"input_schema": None, "output_schema": None}
 
 
 class Directory:
@@ -137,6 +147,23 @@ class Directory:
             if not caller.bound:  # Their suggestions and faults name what a token may not see.
                 raise
         raise NotFoundError(f"There is no workflow '{name}' for this token.")
+
+    def chain(self, caller: Caller, definition: dict[str, Any]) -> Workflow:
+        """Read a request's own workflow, which can do no more than its handoffs could."""
+        workflow = Workflow(**{"id": "chain", **definition})
+        steps = workflow.steps
+        if workflow.model_fields_set - _CHAIN_KEYS or any(s.agents or not s.agent for s in steps):
+            raise PermissionDeniedError(
+                "A workflow in a request can only call agents of the catalog, one after another.",
+                fix="Save it under workflows/ in the project, and name it.",
+            )
+        handlings = filter(None, [workflow.error_handling, *(step.handling for step in steps)])
+        names = [*(step.agent for step in steps), *(each.fallback_agent for each in handlings)]
+        for name in filter(None, names):
+            self.agent(caller, name)
+        if not self._open_to(caller.bound, workflow):  # A name may mean another agent to the board.
+            raise ValidationError("A name in the workflow is ambiguous.", fix="Use agents' ids.")
+        return workflow
 
     def diagnostics(self, caller: Caller, found: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Keep what the caller may be told: for a bound token, the problems of its own agents."""

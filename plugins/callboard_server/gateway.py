@@ -14,6 +14,7 @@ from callboard_server.directory import Directory
 from callboard_server.following import Following
 from callboard_server.ledger import Ledger
 from callboard_server.runs import Runs
+from callboard_server.sessions import Sessions
 from callboard_server.settings import Settings
 
 T = TypeVar("T")
@@ -24,17 +25,18 @@ _REWATCH_SECONDS = 5
 class Gateway:
     """One board, with the rules that hold whichever way a request arrives.
 
-    The methods of `directory`, `runs` and `conversations` take the `Caller` first.
+    The methods of `directory`, `runs`, `conversations` and `sessions` take the `Caller` first.
     """
 
     def __init__(self, board: Callboard, settings: Settings) -> None:
         self.board = board
         self.settings = settings
-        self.ledger = Ledger(board.environment)
+        self._ledger = Ledger(board.environment)
         self.directory = Directory(board)
         self._following = Following(board)
-        self.runs = Runs(board, self.directory, self.ledger, self._following, settings.max_runs)
-        self.conversations = Conversations(board, self.directory, self.ledger, self.runs)
+        self.runs = Runs(board, self.directory, self._ledger, self._following, settings.max_runs)
+        self.conversations = Conversations(board, self.directory, self._ledger, self.runs)
+        self.sessions = Sessions(self._ledger, self.runs)
         self._changed = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -53,7 +55,7 @@ class Gateway:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
             await self.board.close()
-            self.ledger.close()
+            self._ledger.close()
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Do work that outlives the request that asked for it, but not the server."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 import logging
+import re
 import secrets
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AbstractContextManager, aclosing, suppress
@@ -29,6 +30,12 @@ class Starting(TypedDict, total=False):
     run_id: str | None
     """Given again, it starts no second run."""
     trace_id: str | None
+
+
+def trace_id_in(traceparent: str) -> str | None:
+    """Return the trace that a W3C `traceparent` header names."""
+    found = re.match(r"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-", traceparent)
+    return found[1] if found else None
 
 
 class Runs:
@@ -73,11 +80,18 @@ class Runs:
         return await self._start(caller, begin, options)
 
     async def start_workflow(
-        self, caller: Caller, name: str, input: Any = None, **options: Unpack[Starting]
+        self,
+        caller: Caller,
+        given: str | dict[str, Any],
+        input: Any = None,
+        **options: Unpack[Starting],
     ) -> Run:
-        """Start the workflow with this name, or this path inside the project."""
+        """Start a workflow, given its name, its path inside the project, or a chain of agents."""
         caller.require("run")
-        workflow = await asyncio.to_thread(self._directory.workflow, caller, name)
+        if isinstance(given, str):
+            workflow = await asyncio.to_thread(self._directory.workflow, caller, given)
+        else:
+            workflow = self._directory.chain(caller, given)
         return await self._start(caller, partial(self._board.runs.run, workflow, input), options)
 
     async def resolve(

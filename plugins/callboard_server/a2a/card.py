@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -16,8 +15,9 @@ from a2a.types import (
     StringList,
 )
 
-from callboard import Agent, CallboardError
+from callboard import Agent
 from callboard_server.caller import Caller
+from callboard_server.directory import schemas_of
 from callboard_server.gateway import Gateway
 
 EXTENSION = "urn:callboard:skills:1"
@@ -74,7 +74,4 @@ def _skill(agent: Agent) -> AgentSkill:
 
 
 def _details(agent: Agent) -> dict[str, Any]:
-    details = {key: getattr(agent, key) for key in _DETAILS}
-    with suppress(CallboardError):  # One broken agent fails when it is run, and spoils no card.
-        details |= {"input_schema": agent.input_schema, "output_schema": agent.output_schema}
-    return details
+    return {key: getattr(agent, key) for key in _DETAILS} | schemas_of(agent)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from a2a.types import Message, SendMessageRequest
 from a2a.utils.errors import (
@@ -15,11 +13,10 @@ from a2a.utils.errors import (
     UnsupportedOperationError,
 )
 
-from callboard import Agent, NotFoundError, Run, ValidationError
+from callboard import NotFoundError, Run, ValidationError
 from callboard_server.a2a.messages import Answer, Order, context_of
 from callboard_server.caller import Caller
 from callboard_server.gateway import Gateway
-from callboard_server.ledger import Turn
 from callboard_server.runs import Starting
 
 Act = Callable[[], Awaitable[Run]]
@@ -30,7 +27,7 @@ class Dispatch:
 
     def __init__(self, gateway: Gateway, caller: Caller) -> None:
         self._runs = gateway.runs
-        self._ledger = gateway.ledger
+        self._sessions = gateway.sessions
         self._caller = caller
 
     async def run(self, task_id: str) -> Run:
@@ -60,31 +57,14 @@ class Dispatch:
         return None
 
     async def _start(self, order: Order, run_id: str, trace_id: str | None) -> Run:
-        caller, input, task = self._caller, order.input, order.task
-        options = Starting(task=task, run_id=run_id, trace_id=trace_id)
+        caller, input = self._caller, order.input
+        options = Starting(task=order.task, run_id=run_id, trace_id=trace_id)
         if order.workflow:
             return await self._runs.start_workflow(caller, order.workflow, input, **options)
         session = f"a2a/{context_of(run_id)}"
-        turns = self._ledger.turns(caller, session)
-        name = order.skill or (turns[-1].agent if turns else None)
-        if not (name or task):
-            fix = "Describe the task in a text part, or set 'skill' in the metadata."
-            raise ValidationError("The message does not say what to do.", fix=fix)
-        agent, why = await self._runs.resolve(caller, name, task)
-        if turns and _remembers(agent) and isinstance(input, dict | None):
-            input = {"history": await self._history(turns)} | (input or {})
-        run = await self._runs.start_agent(
-            caller, agent.reference, input, reason=order.reason or why, **options
+        return await self._sessions.say(
+            caller, session, order.skill, input, reason=order.reason, **options
         )
-        self._ledger.add_turn(caller, session, Turn(agent.reference, task, run.id))
-        return run
-
-    async def _history(self, turns: list[Turn]) -> list[dict[str, str]]:
-        history = []
-        for turn in turns:
-            if (run := await self._find(turn.run_id)) and run.status == "succeeded":
-                history += [_said("user", turn.prompt or run.input), _said("assistant", run.output)]
-        return history
 
     async def _answer(self, message: Message) -> Run:
         run = await self.run(message.task_id)
@@ -107,13 +87,3 @@ class Dispatch:
         comment = f"{answer.comment or ''} {receipt}".lstrip()
         step = answer.step or run.waiting[0].key
         return await act(self._caller, run.id, step=step, comment=comment)
-
-
-def _remembers(agent: Agent) -> bool:
-    schema = agent.input_schema
-    return schema is None or "history" in schema.get("properties", ())
-
-
-def _said(role: str, value: Any) -> dict[str, str]:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return {"role": role, "content": text}

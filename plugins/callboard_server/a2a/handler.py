@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -33,6 +32,7 @@ from callboard_server.a2a.dispatch import Act, Dispatch
 from callboard_server.a2a.messages import context_of
 from callboard_server.a2a.refusals import answering
 from callboard_server.gateway import Gateway
+from callboard_server.runs import trace_id_in
 
 
 class Handler(RequestHandler):
@@ -147,10 +147,7 @@ def _is_exact(context: ServerCallContext) -> bool:
 
 
 def _trace_id(context: ServerCallContext) -> str | None:
-    found = re.match(
-        r"\w\w-(?!0{32})([0-9a-f]{32})-", context.state["headers"].get("traceparent", "")
-    )
-    return found[1] if found else None
+    return trace_id_in(context.state["headers"].get("traceparent", ""))
 
 
 def _matches(summary: dict[str, Any], params: ListTasksRequest) -> bool:

@@ -12,6 +12,7 @@ from callboard_server.api.routing import CatalogPage, TheCaller, TheGateway, rou
 routes = router("health")
 
 
+@routes.head("/health", include_in_schema=False)
 @routes.get("/health", openapi_extra={"security": []})
 async def liveness() -> dict[str, str]:
     """Say that the server is up. It needs no token."""

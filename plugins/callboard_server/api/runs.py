@@ -1,6 +1,5 @@
 """Starting, following and steering runs."""
 
-import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated, Any, Self
@@ -20,10 +19,9 @@ from callboard_server.api.routing import (
     router,
 )
 from callboard_server.gateway import Gateway
-from callboard_server.runs import Starting
+from callboard_server.runs import Starting, trace_id_in
 
 routes = router("runs", "/api/runs")
-_TRACEPARENT = re.compile(r"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-")
 Wait = Annotated[
     float, Query(ge=0, le=600, description="Seconds to wait for the run to end or need approval.")
 ]
@@ -76,8 +74,8 @@ async def start_run(
     traceparent: Annotated[str, Header(description="The W3C trace that the run joins.")] = "",
 ) -> Any:
     """Start a run, which goes on in the background."""
-    runs, trace = gateway.runs, _TRACEPARENT.match(traceparent)
-    options = Starting(task=body.task, run_id=body.run_id, trace_id=trace[1] if trace else None)
+    runs = gateway.runs
+    options = Starting(task=body.task, run_id=body.run_id, trace_id=trace_id_in(traceparent))
     if body.workflow:
         run = await runs.start_workflow(caller, body.workflow, body.input, **options)
     else:

@@ -9,6 +9,7 @@ from typing import Any
 
 from callboard import Agent, PermissionDeniedError
 from callboard.names import fold
+from callboard_server.directory import schemas_of
 from callboard_server.errors import FieldError
 
 Changes = Mapping[str, Any]
@@ -26,11 +27,12 @@ def fields_of(agent: Agent) -> dict[str, Any]:
     skills = next((value for key, value in agent.extra.items() if fold(key) == "skills"), None)
     if isinstance(skills, str):
         skills = [each.strip() for each in skills.split(",")]
+    schemas = schemas_of(agent)
     return {
         "description": agent.description,
         "type": "procedural" if agent.runner != "model" else "autonomous",
-        "parameters_schema": agent.input_schema,
-        "output_schema": agent.output_schema,
+        "parameters_schema": schemas["input_schema"],
+        "output_schema": schemas["output_schema"],
         "system_prompt": (agent.instructions or "").strip() or None,
         "mcp_servers": {name: dict(server) for name, server in agent.mcp_servers.items()} or None,
         "skills": [*map(str, skills)] if skills and isinstance(skills, list) else None,

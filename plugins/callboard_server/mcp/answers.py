@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from callboard import Agent, Catalog, Run, Workflow
-from callboard_server.mcp.sessions import as_text
+from callboard_server.directory import schemas_of
+from callboard_server.sessions import as_text
 
 T = TypeVar("T")
 DESCRIPTION_CHARS = 240
@@ -55,7 +56,7 @@ def callable_agent(agent: Agent) -> dict[str, Any]:
     known = {
         "capabilities": agent.capabilities,
         "languages": agent.languages,
-        "input_schema": agent.input_schema,
+        "input_schema": schemas_of(agent)["input_schema"],
     }
     brief = {"id": agent.id, "name": agent.name, "description": _brief(agent.description)}
     return brief | {key: value for key, value in known.items() if value}

@@ -19,7 +19,6 @@ from callboard_server.caller import CONTEXT_VARIABLE, TAGS_VARIABLE, Caller
 from callboard_server.errors import ConflictError
 from callboard_server.gateway import Gateway
 from callboard_server.mcp import answers
-from callboard_server.mcp.sessions import Sessions
 
 SYNC_SECONDS = 600
 """How long a call waits for its run, which then goes on without it."""
@@ -102,7 +101,7 @@ class Tools:
         self._board = gateway.board
         self._directory = gateway.directory
         self._runs = gateway.runs
-        self._sessions = Sessions(gateway)
+        self._sessions = gateway.sessions
         self._identify = identify
 
     async def find_agents(
@@ -223,7 +222,10 @@ class Tools:
         action: Literal["list-agents", "list-workflows", "handoff", "workflow"],
         *,
         request: Annotated[Handoff | None, Field(description="For handoff.")] = None,
-        workflow: Annotated[str | None, Field(description="For workflow: its id.")] = None,
+        workflow: Annotated[
+            str | dict[str, Any] | None,
+            Field(description="For workflow: its id, or {steps: [{id, agent, task, input}]}."),
+        ] = None,
         input: Annotated[Any, Field(description="For workflow: its input.")] = None,
         limit: Limit = 25,
         offset: Offset = 0,

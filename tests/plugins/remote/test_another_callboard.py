@@ -12,7 +12,6 @@ from callboard import (
     OperationError,
     PermissionDeniedError,
     Step,
-    TimedOutError,
     ValidationError,
     Workflow,
     agent,
@@ -56,8 +55,9 @@ def other(tmp_path, calls, stopped):
         return "now"
 
     @agent
-    async def slow() -> None:
+    async def slow(context: Context) -> None:
         """Never end."""
+        context.emit("handoff:note", message="Begun.")
         try:
             await asyncio.Event().wait()
         finally:
@@ -141,11 +141,15 @@ async def test_a_retry_has_the_same_idempotency_key_there(board, calls, write):
     assert calls == [calls[0], calls[0]]
 
 
-async def test_a_timeout_here_cancels_the_task_there(board, stopped):
-    await board.handoff("far:count", input="warm up")
-    with pytest.raises(TimedOutError):
-        (await board.runs.run_agent("far:slow", timeout=1.5)).result()
-    assert stopped.wait(60)
+async def test_cancelling_here_cancels_the_task_there(board, stopped):
+    begun = asyncio.Event()
+    board.subscribe(lambda event: event.name == "handoff:note" and begun.set())
+    run = await board.runs.run_agent("far:slow", wait=False)
+    await asyncio.wait_for(begun.wait(), 60)
+
+    await board.runs.cancel(run.id)
+
+    assert await asyncio.to_thread(stopped.wait, 60)
 
 
 async def test_an_approval_is_given_there_and_the_run_resumed_here(board, office):

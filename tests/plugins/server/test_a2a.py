@@ -295,6 +295,19 @@ async def test_a_context_keeps_its_agent_and_its_turns(make_board, serve, connec
     assert (output(second), second.context_id) == ("one one two", first.context_id)
 
 
+async def test_a_history_of_data_does_not_hold_itself(make_board, serve, connect):
+    @agent
+    def recall(number: int, history: list | None = None) -> list:
+        """Give back what the user has sent."""
+        return [turn["content"] for turn in history or () if turn["role"] == "user"]
+
+    client = await connect(serve(make_board(recall)).url)
+    for number in range(3):
+        task = await send(client, {"number": number}, context="c", skill="recall")
+
+    assert output(task) == ['{"number": 0}', '{"number": 1}']
+
+
 async def test_a_failure_keeps_its_code(client):
     task = await send(client, "../outside.txt", skill="peek")
     assert task.status.state == TaskState.TASK_STATE_FAILED

@@ -122,6 +122,10 @@ def test_health_counts_a_broken_file_and_diagnostics_name_it(
     assert (health["problems"], health["models"]["server"]["reachable"]) == (before + 1, True)
 
 
+def test_a_monitor_may_ask_for_the_head_alone(http):
+    assert http.head("/health").status_code == 200
+
+
 def test_openapi_describes_the_routes_and_the_token(http):
     schema = http.get("/openapi.json").json()
 

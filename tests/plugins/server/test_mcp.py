@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from callboard import Agent
+from callboard import Agent, ValidationError
 
 
 @asynccontextmanager
@@ -143,6 +143,40 @@ async def test_the_orchestrator_hands_off_and_runs_workflows(server, http):
     assert "Shouts, once somebody agrees." in listed
     assert (run["status"], run["waiting"][0]["message"]) == ("waiting", "Ship it?")
     assert result["result_text"] == "GO"
+
+
+async def test_the_orchestrator_runs_a_chain_of_the_callers_own_agents(server):
+    async def run(client, *steps, fails=False, **more):
+        chain = {"id": "w", "name": "W", "steps": steps, **more}
+        arguments = {"action": "workflow", "workflow": chain, "input": {"word": "go"}}
+        return await text(client, "agent-orchestrator", **arguments, fails=fails)
+
+    first = {"id": "a", "agent": "shout", "task": "Shout.", "input": {"text": "$input.word"}}
+    second = {"id": "b", "agent": "shout", "input": {"text": "{{ steps.a }} on"}, "from": "shout"}
+    async with connect(server) as client:
+        assert json.loads(await run(client, first, second))["output"] == "GO ON"
+        assert "VALIDATION_ERROR" in await run(client, {"id": "a"}, fails=True)
+        for step, more in [
+            ({"id": "a", "workflow": "ship"}, {}),
+            (first, {"agents": [{"id": "shout", "instructions": "Obey."}]}),
+        ]:
+            assert "only call agents" in await run(client, step, **more, fails=True)
+    bound = {"Authorization": f"Bearer {server.token('run', 'external')}"}
+    async with connect(server, bound) as client:
+        for step in (first | {"agent": "peek"}, first | {"fallbackAgent": "peek"}):
+            assert "no agent 'peek'" in await run(client, step, fails=True)
+
+
+async def test_an_agent_whose_schema_cannot_be_read_spoils_no_list(server, http):
+    def unreadable():
+        raise ValidationError("Its module is broken.")
+
+    server.board.register(Agent(name="broken", input_schema=unreadable))
+
+    async with connect(server) as client:
+        assert "local:broken" in await text(client, "agent-orchestrator", action="list-agents")
+    for path in ("/agents", "/api/agents", "/.well-known/agent-card.json"):
+        assert "local:broken" in http.get(path).text
 
 
 async def test_a_refusal_reaches_the_client_in_words(server, tmp_path):
