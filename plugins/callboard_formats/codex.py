@@ -88,7 +88,19 @@ def _description(file: SourceFile, name: str, fields: Fields) -> str | None:
     return fields.text("description") or next(filter(None, lower), None)
 
 
+def _refuse_sunken_sandbox(fields: Fields) -> None:
+    """In TOML, a line that is added at the end of a file belongs to the last table."""
+    for key, value in fields.data.items():
+        if isinstance(value, dict) and key != "profiles":
+            table = fields.only(key).table(key)
+            if "sandbox_mode" in table:
+                message = f"'sandbox_mode' is inside the table '{key}', where it limits nothing."
+                raise table.error("sandbox_mode", message, "Move it above the first table.")
+            _refuse_sunken_sandbox(table)
+
+
 def _agent(file: SourceFile, fields: Fields, name: str, description: str | None) -> Agent:
+    _refuse_sunken_sandbox(fields)
     # In Codex, these are tables of settings, not lists of tools and agents.
     settings = {k: v for k in ("tools", "agents") if isinstance(v := fields.data.get(k), dict)}
     fields = fields.without(*settings)

@@ -13,8 +13,8 @@ from callboard_formats.entries import has_keys, on_its_own, parses, split_model
 
 
 def claim(file: SourceFile) -> int:
-    """Claim a file whose entries have a role, and a goal or a backstory."""
-    if not has_keys(file, "role", "goal|backstory"):
+    """Claim a file whose entries have two of a role, a goal and a backstory."""
+    if not (has_keys(file, "role", "goal|backstory") or has_keys(file, "goal", "backstory")):
         return 0
     in_place = file.name.startswith("agents.") or file.path.parent.name.lower() == "agents"
     if not parses(file):

@@ -8,8 +8,7 @@ from typing import Literal
 
 from callboard import SourceFile
 from callboard_formats import switches
-
-_AGENT_ONLY_KEYS = frozenset({"tools", "disallowedtools", "permission", "permissions", "readonly"})
+from callboard_formats.pages import AGENT_KEYS, NAMING_KEYS, kind_of_document
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,20 +31,21 @@ class Dialect:
 
     def claim(self, file: SourceFile) -> int:
         """Say how sure it is that a Markdown file is in this dialect."""
-        if file.is_readme:
-            return 0
-        keys = file.header_keys
-        if self.has_ending(file) or (file.tool == self.name and self.owns_its_folder):
+        keys = file.header_keys or frozenset()
+        # The weakest claim is only there to say why a file is left out.
+        if kind_of_document(file):
+            return int(self.takes_plain_headers and bool(keys & NAMING_KEYS))
+        if self.owns(file):
             # Without a header, the file may well be sectioned Markdown.
-            return 20 if keys is None else 90 if self.has_ending(file) else 80
-        if not keys or keys.isdisjoint(("name", "description")):
-            return 0
-        is_plain = keys.isdisjoint(_AGENT_ONLY_KEYS) and not keys >= {"name", "description"}
-        if file.name.endswith((".prompt.md", ".instructions.md")) or (
-            is_plain and file.looks_like_page
-        ):
-            return 0
+            return 20 if file.header_keys is None else 90 if self.has_ending(file) else 80
+        if not keys & NAMING_KEYS:
+            may_be_meant = keys & AGENT_KEYS or file.path.parent.name.lower() in ("agent", "agents")
+            return int(self.takes_plain_headers and not file.tool and bool(may_be_meant))
         return 30 + len(keys & self.signs) if keys & self.signs else 10 * self.takes_plain_headers
+
+    def owns(self, file: SourceFile) -> bool:
+        """Say whether the file's name or its place makes it an agent of this dialect."""
+        return self.has_ending(file) or (file.tool == self.name and self.owns_its_folder)
 
     def has_ending(self, file: SourceFile) -> bool:
         """Say whether the file's name alone shows the dialect."""

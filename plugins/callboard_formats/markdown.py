@@ -10,6 +10,7 @@ from callboard import Agent, Diagnostic, SourceFile
 from callboard.reading import Fields
 from callboard_formats import rights
 from callboard_formats.dialects import DIALECTS
+from callboard_formats.pages import AGENT_KEYS, NAMING_KEYS, kind_of_document
 from callboard_formats.servers import read_servers
 
 _EXAMPLE = re.compile(r"<example>(.*?)(?=</example>|<example>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -28,17 +29,24 @@ def read(file: SourceFile) -> Iterator[Agent]:
 
 
 def is_agent(file: SourceFile) -> bool:
-    """Say whether a claimed file is an agent, and leave a note where it is not."""
+    """Say whether a claimed file is an agent, and say why where it is not."""
+    dialect, keys = DIALECTS[file.format], file.header_keys or frozenset()
+    fix = "If it should be one, give it a header with a name and a description."
     if not file.text.strip():
-        return False
-    dialect = DIALECTS[file.format]
-    if dialect.required and file.data is None and not dialect.has_ending(file):
-        message = "The file has no header, so it is not an agent."
-        fix = "If it should be one, give it a header with a name and a description."
-        note = Diagnostic("note", "not-an-agent", message, fix, str(file.path))
-        file.document.diagnostics.append(note)
-        return False
-    return True
+        why = "is empty"
+    elif kind := kind_of_document(file):
+        why, fix = f"looks like {kind}", "If it should be one, end its name in '.agent.md'."
+    elif dialect.required and file.header_keys is None and not dialect.has_ending(file):
+        why = "has no header"
+    elif not dialect.owns(file) and not keys & NAMING_KEYS:
+        why = "has neither a name nor a description"
+    else:
+        return True
+    was_meant = keys & AGENT_KEYS and not kind_of_document(file)
+    message, path = f"The file {why}, so it is not an agent.", str(file.path)
+    found = Diagnostic("warning" if was_meant else "note", "not-an-agent", message, fix, path)
+    file.document.diagnostics.append(found)
+    return False
 
 
 def describe(file: SourceFile, fields: Fields, /, name: str | None = None, **values: Any) -> Agent:

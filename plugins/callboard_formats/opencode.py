@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 
-from callboard import Agent, SourceFile
+from callboard import Agent, Diagnostic, SourceFile
 from callboard.names import slug
 from callboard.reading import Fields
 from callboard_formats import markdown, rights
@@ -47,6 +47,7 @@ def read(file: SourceFile) -> Iterator[Agent]:
             name = file.fields.text("name") or _path_name(file)
             yield from _resolve(_Layer(file, file.fields, _folder(file)), name)
         return
+    file.fields.respell("agent", "agents")
     for section in _SECTIONS:
         entries = file.fields.table(section)
         for name in entries:
@@ -105,7 +106,11 @@ def _describe(layers: list[_Layer], name: str) -> Iterator[Agent]:
     fields.respell(*rights.KEYS)
     prompt = next(filter(None, map(_prompt, reversed(layers))), None)
     if name in _BUILT_IN and not prompt and not fields.text("description"):
-        return  # It only adjusts an agent that lives inside OpenCode.
+        message = f"'{name}' only adjusts an agent that lives inside OpenCode, and is left out."
+        fix = "If it should be listed, give it a prompt."
+        note = Diagnostic("note", "not-an-agent", message, fix, str(own.file.path), fields.line())
+        own.file.document.diagnostics.append(note)
+        return
     model, _, variant = (fields.text("model") or "").partition("#")
     yield markdown.describe(
         own.file,

@@ -64,10 +64,11 @@ def read_limits(fields: Fields) -> Limits:
 
 
 def read_audience(fields: Fields) -> dict[str, Any]:
-    """Read Copilot's keys for who may call an agent."""
+    """Read Copilot's keys for who may call an agent, and OpenCode's mode."""
     people = fields.flag("user-invocable", "user-invokable") is not False
     models = not fields.flag("disable-model-invocation") and fields.flag("infer") is not False
-    return audience(people=people, models=models)
+    mode = str(fields.get("mode")).lower()  # A chat mode's `mode` means something else.
+    return audience(people=people and mode != "subagent", models=models and mode != "primary")
 
 
 def audience(*, people: bool, models: bool) -> dict[str, Any]:
@@ -122,6 +123,8 @@ def _rules(fields: Fields, key: str, *, spaces: bool) -> list[str] | None:
             rules.append(name)
     if broken := next((rule for rule in rules if rule.count("(") != rule.count(")")), None):
         raise fields.error(key, f"The brackets of '{broken}' do not match.", "Close each one.")
+    if joined := next((rule for rule in rules if rule.endswith(":")), None):
+        raise fields.error(key, f"'{joined}' is a key, not a tool.", "Give it its own line.")
     return rules
 
 

@@ -25,7 +25,11 @@ _LISTS = {
 }
 # Below the prompt's heading, `## Examples` is a part of the prompt.
 _AFTER_THE_PROMPT = {_METADATA, *_LISTS} - {"examples"}
-_PROMPT_WORDS = re.compile(r"system\W?_?prompt", re.IGNORECASE)
+_SIGNS = re.compile(r"system\W?_?prompt|## metadata", re.IGNORECASE)
+_LABEL = r"(?:metadata|tags|(?:denied )?tools(?: available)?)"
+_JOINED = re.compile(
+    rf"^#+ *{_LABEL}- \S.*|^[-*] .*[^#]## (?:{_LABEL}|system prompt)$", re.IGNORECASE
+)
 _SETTING = re.compile(r"[|*_`\s]*([^\W_][\w -]*?)[*_`\s]*[:=|\uff1a](?:\*\*|__)?(.*)")
 _EMPHASIS = re.compile(r"(\*\*|`)(.+?)\1")
 _REMARK = re.compile(r":\s|:$|\s[-\u2013\u2014]\s|\(")
@@ -33,19 +37,25 @@ _REMARK = re.compile(r":\s|:$|\s[-\u2013\u2014]\s|\(")
 
 def claim(file: SourceFile) -> int:
     """Claim a file that has no header and a `## System Prompt`."""
-    if file.is_readme or file.header_keys is not None or not _PROMPT_WORDS.search(file.text):
+    if file.is_readme or file.header_keys is not None or not _SIGNS.search(file.text):
         return 0
     levels = {section.key: section.level for section in reversed(outline(file.text))}
     if _PROMPT not in levels:
-        return 0
+        # Metadata beside another list of labels is an agent that has lost its prompt's heading.
+        return 5 * (_METADATA in levels and not {"capabilities", "tools"}.isdisjoint(levels))
     labelled = _METADATA in levels or "capabilities" in levels
-    return 40 if labelled or (levels[_PROMPT] == 2 and not file.looks_like_page) else 0
+    return 40 if labelled or levels[_PROMPT] == 2 else 0
 
 
 def read(file: SourceFile) -> Iterator[Agent]:
     """Yield the file's agent. Its title and first paragraph stand in for a name and description."""
     sections = outline(file.text)
-    start = next(index for index, section in enumerate(sections) if section.key == _PROMPT)
+    start = next((index for index, each in enumerate(sections) if each.key == _PROMPT), None)
+    if start is None:
+        message = "The file has metadata but no '## System Prompt', so it is not an agent."
+        file.document.warn("not-an-agent", message, "If it should be one, add that heading.")
+        return
+    _refuse_joined_lines(file, sections[start].line)
     trailing, prompt = _split_prompt(sections[:start], sections[start:])
     if not prompt:
         message = "The system prompt is empty."
@@ -67,6 +77,14 @@ def read(file: SourceFile) -> Iterator[Agent]:
         model=fields.text("model"),
         temperature=fields.number("temperature"),
     )
+
+
+def _refuse_joined_lines(file: SourceFile, end: int) -> None:
+    """A heading that shares its line with an item would lose its list, and perhaps a limit."""
+    for number, line in enumerate(file.text.split("\n")[:end], 1):
+        if _JOINED.match(line):
+            message = "A heading and an item of a list share this line."
+            raise file.document.error(message, "Give each its own line.", number)
 
 
 def _split_prompt(before: list[Section], rest: list[Section]) -> tuple[list[Section], str]:

@@ -29,6 +29,7 @@ _STATUSES: dict[str, Status] = {
     "true": "active",
     "false": "inactive",
 }
+_NOT_SLIPS = frozenset({*AUDIENCES, "internals", "externals", "interval", "eternal"})
 _POLYGLOT = frozenset({"polyglot", "any", "all", "none", "*"})
 
 
@@ -55,6 +56,7 @@ def read_labels(fields: Fields) -> Labels:
         labels["examples"] = examples
     if (tags := fields.names("tags")) is not None:
         labels["tags"] = tags
+        _warn_of_misspelt_audience(fields, tags)
     if audience := fields.choice("visibility", among=_VISIBILITIES):
         labels["audience"] = audience
     if (priority := fields.integer("priority")) is not None:
@@ -62,6 +64,16 @@ def read_labels(fields: Fields) -> Labels:
     if status := _status(fields):
         labels["status"] = status
     return labels
+
+
+def _warn_of_misspelt_audience(fields: Fields, tags: tuple[str, ...]) -> None:
+    from difflib import get_close_matches
+
+    for tag in tags:
+        is_candidate = tag.lower() not in _NOT_SLIPS and abs(len(tag) - len("internal")) <= 1
+        if is_candidate and (near := get_close_matches(tag.lower(), AUDIENCES, 1, 0.85)):
+            message = f"The tag '{tag}' names no audience, so it hides the agent from nobody."
+            fields.warn("tags", "near-miss-tag", message, f"Write '{near[0]}'.")
 
 
 def _if_ours(

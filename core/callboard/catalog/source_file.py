@@ -13,23 +13,16 @@ from callboard.base.diagnostics import Diagnostic
 from callboard.base.errors import CallboardError
 from callboard.base.labels import AUDIENCES, read_labels
 from callboard.base.limits import Limits
+from callboard.base.names import fold
 from callboard.base.reading.data import parse_data
 from callboard.base.reading.document import Document
 from callboard.base.reading.fields import Fields
 from callboard.catalog.agent import Agent
 from callboard.catalog.stamps import Stamp, stamp
 
-_ABOUT_THE_FOLDER = re.compile(
-    r"(readme|changelog|contributing|licen[cs]e|code.of.conduct)([._][\w-]+)?(?<!\.agent)\.\w+"
-)
-# Other tools' prompts, rules and commands have a header with a description too.
-_PAGE_ENDINGS = (".prompt.md", ".instructions.md")
-_PAGE_FOLDERS = frozenset(
-    {"doc", "docs", "_posts", "blog", "command", "commands", "rules", "issue_template"}
-)
-_PAGE_KEYS = frozenset(
-    {"title", "layout", "permalink", "sidebar_position", "nav_order", "about", "applyto", "globs"}
-)
+_README = re.compile(r"readme([._-][a-z]{2}([_-][a-z]{2,4})?)?\.\w+")
+_SECRET_KEY = re.compile(r"\w*(apikey|token|secret|password|authorization)")
+_NO_SECRET = re.compile(r"(allow|ask|deny)$|\$\w+$|.*(\$\{|\{env:|\{file:)")
 
 
 class SourceFile:
@@ -95,18 +88,8 @@ class SourceFile:
 
     @property
     def is_readme(self) -> bool:
-        """Whether its name is that of a README, a changelog or the like."""
-        return bool(_ABOUT_THE_FOLDER.fullmatch(self.name))
-
-    @property
-    def looks_like_page(self) -> bool:
-        """Whether its place, its ending or its header is that of a page of documentation."""
-        folders = os.path.relpath(self.path.parent, self.root).lower().split(os.sep)
-        return (
-            self.name.endswith(_PAGE_ENDINGS)
-            or not _PAGE_FOLDERS.isdisjoint(folders)
-            or not _PAGE_KEYS.isdisjoint(self.header_keys or ())
-        )
+        """Whether it is a README, in any language."""
+        return bool(_README.fullmatch(self.name))
 
     def companion(self, path: str | Path, *, named: bool = False) -> SourceFile | None:
         """Return another file that this one's agents depend on, or None when it is absent.
@@ -168,7 +151,7 @@ class SourceFile:
             fields.warn("visibility", "bad-value", message, "Remove 'visibility'.")
         if values.get("status") == "inactive":
             labels.pop("status", None)  # The tool's own off switch always holds.
-        extra = fields.rest() | dict(values.pop("extra", {}))
+        extra = _without_secrets(fields, fields.rest() | dict(values.pop("extra", {})))
         return Agent(**{"line": fields.line(), "extra": extra, **values}).labelled(labels)
 
     def report(self, error: CallboardError) -> None:
@@ -202,6 +185,24 @@ class SourceFile:
         if isinstance(self._body, CallboardError):
             raise self._body
         return self._body
+
+
+def _without_secrets(fields: Fields, value: Any, keys: tuple[str, ...] = ()) -> Any:
+    """Blank each secret that is written out, since `extra` is shown, served and cached."""
+    if isinstance(value, dict):
+        return {key: _without_secrets(fields, each, (*keys, key)) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(fields, each, keys) for each in value]
+    name, in_auth = fold(keys[-1]), fold(keys[0]) == "auth"
+    is_secret = _SECRET_KEY.fullmatch(name) or (in_auth and name in ("auth", "key", "value"))
+    # Elsewhere, a number under such a name is a count.
+    is_text = value and (in_auth or isinstance(value, str))
+    if not (is_secret and is_text) or _NO_SECRET.match(str(value)):
+        return value
+    message = f"'{'.'.join(keys)}' seems to hold a secret, which was not read."
+    fix = "Keep it in an environment variable, and name that here."
+    fields.warn(keys[0], "literal-secret", message, fix)
+    return None
 
 
 def _admit_all(path: Path, named: bool) -> None:

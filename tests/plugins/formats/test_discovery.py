@@ -72,14 +72,12 @@ def test_outside_a_tools_folder_the_keys_tell_the_dialect(lines, format, agent):
     assert agent(lines).format == format
 
 
-def test_an_ordinary_repository_has_no_agents_and_raises_no_noise(write, catalog):
+def test_an_ordinary_repository_has_no_agents_and_only_notes(write, catalog):
     for path, text in {
         "README.md": HEADER,
         "CHANGELOG.md": "# Changes\n\n---\n\nname: something\n",
         "AGENTS.md": "# How to work here\n",
         "docs/intro.md": "---\ntitle: Intro: a start\ndescription: [broken\n---\nText.\n",
-        "docs/plain.md": "---\ndescription: A page.\n---\nText.\n",
-        "docs/prompts.md": "# Prompts\n\n## System prompt\n\nHow to write one.\n",
         "site/post.md": "---\nlayout: post\ndescription: A post.\n---\n",
         ".github/ISSUE_TEMPLATE/bug.md": "---\nname: Bug\nabout: Report one\n---\n",
         ".github/ISSUE_TEMPLATE/idea.yml": "name: Idea\ndescription: Suggest\nbody: []\n",
@@ -104,7 +102,41 @@ def test_an_ordinary_repository_has_no_agents_and_raises_no_noise(write, catalog
     write("old/notes.md", "Caf\xe9".encode("cp1252"))
     write("data/dump.json", bytes(range(256)))
     found = catalog(".")
-    assert (found.entries, found.diagnostics) == ((), ())
+    assert not found.entries
+    assert [(d.level, d.code) for d in found.diagnostics] == [("note", "not-an-agent")] * 7
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("docs/a.md", "---\ndescription: A.\n---\nWork.\n"),
+        ("rules/a.md", "---\nname: a\n---\nWork.\n"),
+        ("a.md", "---\ntitle: A\ndescription: A.\n---\nWork.\n"),
+        ("docs/a.md", "---\ntitle: A\ndescription: A.\nmodel: sonnet\n---\nWork.\n"),
+        ("docs/a.md", "# A\n\n## System Prompt\n\nWork.\n"),
+        ("changelog.md", HEADER),
+        ("readme_writer.md", HEADER),
+        (".claude/agents/license_checker.md", HEADER),
+    ],
+)
+def test_a_folder_or_a_name_that_sounds_like_a_document_loses_no_agent(path, text, write, ids):
+    write(f"team/{path}", text)
+    assert ids("team") == ["team:a"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "level"),
+    [
+        ("agents/a.md", "Work.\n", "note"),
+        ("agents/a.md", "---\nnmae: a\ntools: Read\n---\nWork.\n", "warning"),
+        (".claude/agents/a.md", "", "note"),
+        ("opencode.json", '{"agent": {"plan": {"model": "a/b"}}}', "note"),
+    ],
+)
+def test_what_may_have_been_meant_as_an_agent_is_named(path, text, level, write, ids, problems):
+    write(path, text)
+    assert not ids()
+    assert [each[:2] for each in problems()] == [(level, "not-an-agent")]
 
 
 def test_what_a_tool_would_skip_in_silence_is_named(write, ids, problems):

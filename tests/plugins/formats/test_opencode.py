@@ -73,7 +73,11 @@ def test_rules_are_appended_and_the_last_match_wins(config, catalog, callboard_h
 def test_a_bad_entry_loses_only_itself(config, ids, problems):
     config(agent={"bad": "text", "lost": {"prompt": "{file:no\0.txt}"}, "good": {}, "build": {}})
     assert ids() == ["opencode:good"]
-    assert problems() == [("error", "unreadable", 3), ("error", "unreadable", 5)]
+    assert problems() == [
+        ("error", "unreadable", 3),
+        ("error", "unreadable", 5),
+        ("note", "not-an-agent", 8),
+    ]
 
 
 def test_a_prompt_outside_the_project_takes_trust(config, write, catalog):

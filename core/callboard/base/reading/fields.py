@@ -215,8 +215,15 @@ def meant_key(folded: str, keys: tuple[str, ...]) -> str | None:
     known = {fold(key): key for key in keys}
     if folded in known or folded in _NOT_SLIPS:
         return None
+    if letters(folded) in known:
+        return known[letters(folded)]
     alike = [each for each in known if abs(len(each) - len(folded)) <= 1 + len(each) // 10]
     return next((known[each] for each in get_close_matches(folded, alike, 1, 0.8)), None)
+
+
+def letters(key: str) -> str:
+    """Reduce a key to its letters, which stray punctuation leaves as they were."""
+    return "".join(filter(str.isalpha, fold(key)))
 
 
 def _as_list(text: str) -> str:

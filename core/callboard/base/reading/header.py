@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from callboard.base.reading import header_repair, lenient_yaml
+from callboard.base.reading import header_repair, lenient_yaml, lost_limits
 from callboard.base.reading.document import Document
 
 _DASHES = r"-{2,}+|[\u2013\u2014][-\u2013\u2014]*+"
@@ -46,7 +46,7 @@ def split(document: Document) -> str:
     if isinstance(data, str):
         raise document.error("The header holds no keys.", "Write 'key: value' lines.", header.line)
     if isinstance(data, dict):
-        header_repair.refuse_lost_limits(document, [*written, *_spill(header.body)])
+        lost_limits.refuse(document, [*written, *_spill(header.body)])
     document.data = {} if data is None else data
     return header.body
 

@@ -1,4 +1,4 @@
-"""Mends the slips that only a header has, and makes sure that no mending loses a limit."""
+"""Mends the slips that only a header has."""
 
 from __future__ import annotations
 
@@ -9,27 +9,17 @@ from callboard.base.names import fold
 from callboard.base.reading import lenient_yaml, strict_yaml
 from callboard.base.reading.document import Document
 from callboard.base.reading.fields import meant_key
+from callboard.base.reading.lost_limits import LIMITS
 from callboard.base.reading.strict_yaml import YamlSyntaxError
 
-_LIMITS = (
-    *("tools", "allowedtools", "disallowedtools", "deniedtools", "excludetools", "agents"),
-    *("permission", "permissions", "permissionmode", "readonly", "sandboxmode", "mode"),
-    *("userinvocable", "disablemodelinvocation", "hidden", "disable", "disabled"),
-    *("visibility", "status", "tags"),
-)
 _KEYS = (
     *("name", "description", "model", "temperature", "mcpservers", "handoffs"),
-    *("capabilities", "languages", "priority", *_LIMITS),
+    *("capabilities", "languages", "priority", *LIMITS),
 )
 _DIALOGUE = frozenset({"user", "assistant", "context", "commentary", "http", "https"})
 
 _ENTRY = re.compile(r"(?P<indent>\s*)(?P<key>[A-Za-z][\w-]*(?: [a-z]+)?)\s*[:\uff1a](?P<rest>.*)")
 _TIGHT_ENTRY = re.compile(r"([A-Za-z][\w-]*)(?::(?!\s)| *= *)(\S.*)")
-# With no colon, only a short line is a key gone wrong; a longer one is a sentence.
-_LIKELY_ENTRY = re.compile(
-    r"[^\w\s#]?(?P<key>[a-z][^\s:=;]*(?:\s[a-z]+)?) *[:=;\uff1a].*"
-    r"|(?P<lone>[a-z][\w-]*)\s+[^\s,]+(?:, *[^\s,]+)*\s*"
-)
 
 
 def repaired(document: Document, written: list[str]) -> list[str]:
@@ -48,22 +38,8 @@ def repaired(document: Document, written: list[str]) -> list[str]:
     return lines
 
 
-def refuse_lost_limits(document: Document, lines: list[str]) -> None:
-    """Raise if a line looks like a limit, but ended up inside a text or below the header."""
-    parsed = {line for address, line in document.lines.items() if address}
-    keys = {address[0] for address in document.lines if address}
-    for number, line in enumerate(lines, 1):
-        entry = None if number in parsed else _LIKELY_ENTRY.fullmatch(line)
-        key = entry["key"] or entry["lone"] if entry else ""
-        is_misspelt = entry and entry["key"] and meant_key(fold(key), _LIMITS)
-        if fold(key) not in keys and (fold(key) in _LIMITS or is_misspelt):
-            message = f"'{key}' looks like a key of the header, but would be read as text."
-            fix = "Check its colon, and the quotes and dashes above it. If it is text, indent it."
-            raise document.error(message, fix, number)
-
-
 def _is_known(key: str) -> bool:
-    return fold(key) in _KEYS or meant_key(fold(key), _LIMITS) is not None
+    return fold(key) in _KEYS or meant_key(fold(key), LIMITS) is not None
 
 
 def _repair_description(document: Document, lines: list[str], start: int, value: str) -> None:

@@ -24,6 +24,7 @@ _ENTRY = re.compile(r"(?P<head> *(?:- +)?(?P<key>[\w-]+) *: +)(?P<value>\S(?:.*[
 _TIGHT_ENTRY = re.compile(r"( *(?:- +)?[A-Za-z][\w-]*)(?::(?![ /])|\uff1a *| *= *)(\S.*)")
 _BLOCK_START = re.compile(r"( *(?:- +)*)(?:.*: +)?[|>][-+0-9]*(?: +#.*)? *")
 _QUOTED_ITEMS = re.compile(r"""(?:"[^"]*"|'[^']*')(?: *, *(?:"[^"]*"|'[^']*'))+,?""")
+_JOINED_TOOLS = re.compile(r"tools: \[[^\[\]]*\]$")
 _CLOSERS = {"[": "]", "{": "}"}
 
 Repair = Callable[[str], "tuple[str, str] | None"]
@@ -169,7 +170,7 @@ def _open_bracket(line: str) -> tuple[str, str] | None:
 
 def _bare_text(line: str) -> tuple[str, str] | None:
     entry = _ENTRY.fullmatch(line)
-    if not entry or _is_valid(line):
+    if not entry or _is_valid(line) or _JOINED_TOOLS.search(entry["value"]):
         return None
     value, prose = entry["value"], fold(entry["key"]) in PROSE_KEYS
     # Elsewhere, a colon or a bracket may be structure gone wrong, which must not become text.

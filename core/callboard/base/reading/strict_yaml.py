@@ -107,6 +107,9 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise YamlSyntaxError("a key must be plain text", _line(event))
+            if event.anchor and not event.value:
+                message = f"The '&' before '{event.anchor}' hides that key."
+                raise self._document.error(message, "Remove it.", _line(event))
             key, inner = event.value, (*address, fold(event.value))
             self._document.lines[inner] = _line(event)
             value = self._value(next(self._events), inner)
