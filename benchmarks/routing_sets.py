@@ -81,7 +81,9 @@ def _with_uneven_examples(whole: RoutingSet) -> RoutingSet:
 def _collection(folder: Path) -> list[Agent]:
     with tempfile.TemporaryDirectory() as home:
         board = Callboard(project=home, home=home, sources=[folder.resolve()], isolated=True)
-        return list(board.agents())
+        if agents := list(board.agents()):
+            return agents
+    raise SystemExit(f"{folder} gave no agents; 'callboard list --source' says why.")
 
 
 def _resolve(cases: list[dict[str, Any]], agents: list[Agent]) -> list[tuple[str, set[str]]]:
