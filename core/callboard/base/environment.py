@@ -13,7 +13,7 @@ import platformdirs
 
 from callboard.base.errors import ValidationError
 from callboard.base.limits import Limits
-from callboard.base.names import fold
+from callboard.base.names import fold, names_a_secret
 from callboard.base.settings import Options, Settings, find_settings
 from callboard.base.trust import Need, Trust, key_of
 
@@ -22,10 +22,6 @@ Progress = Callable[[str, int, int], None]
 """Told of slow work: what it is, how much is done, and how much there is."""
 Ask = Callable[[str], bool | Awaitable[bool]]
 """Puts a yes-or-no question to the user. One that is not async is called in a thread."""
-
-_SECRET = re.compile(
-    r"(^|_)(API)?KEYS?($|_)|TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|_HEADERS$", re.IGNORECASE
-)
 
 
 def _no_progress(label: str, done: int, total: int) -> None:
@@ -115,7 +111,7 @@ class Environment:
         listed = self.options("tools", trusted_only=True).get("pass_env") or ()
         passed = re.split(r"[\s,]+", listed) if isinstance(listed, str) else listed
         return {
-            name: v for name, v in os.environ.items() if name in passed or not _SECRET.search(name)
+            name: v for name, v in os.environ.items() if name in passed or not names_a_secret(name)
         }
 
     def needs(self) -> Iterator[Need]:

@@ -47,6 +47,11 @@ LANGUAGES = MappingProxyType(
 CAPABILITIES = ("chat", "digestion", "analysis", "coding", "fixing", "documentation", "review")
 """The documented capabilities. Any other name works too."""
 
+_SECRET = re.compile(
+    r"(^|_)(API)?KEYS?($|_)|TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|_HEADERS$"
+    r"|^AUTHORIZATION$|^COOKIE$"
+)
+
 
 @lru_cache(maxsize=4096)
 def slug(name: str) -> str:
@@ -72,6 +77,11 @@ def split_capability(name: str) -> tuple[str, str | None]:
     if capability in CAPABILITIES and prefix in LANGUAGES:
         return capability, LANGUAGES[prefix]
     return name, None
+
+
+def names_a_secret(name: str) -> bool:
+    """Say whether a variable or a header is called as secrets usually are."""
+    return bool(_SECRET.search(name.upper().replace("-", "_")))
 
 
 def did_you_mean(word: str, known: Iterable[str], otherwise: str | None = None) -> str | None:

@@ -66,6 +66,7 @@ class ReadingCache:
         files = {path: _freeze(each, texts) for path, each in readings.items() if each.reusable}
         with suppress(OSError, TypeError, ValueError):
             content = json.dumps([self._key, files], separators=(",", ":")).encode() + b"\n" + texts
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Files hold secrets.
             write_atomically(self._file, zlib.crc32(content).to_bytes(_CHECKSUM_BYTES) + content)
 
 

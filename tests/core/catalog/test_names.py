@@ -111,3 +111,11 @@ def test_machinery_is_found_by_name_but_never_listed_or_selected(make_board):
 
     assert board.agent("cog").id == "parts:cog"
     assert (board.agents(all=True), board.select(capabilities=["x"]).best) == ([], None)
+
+
+def test_json_hides_a_secret_that_is_written_out():
+    headers = {"Authorization": "Bearer abc", "X-Api-Key": "${KEY}", "X-Team": "docs"}
+
+    shown = Agent(name="a", mcp_servers={"s": {"headers": headers}}).to_json(detail=True)
+
+    assert shown["mcp_servers"]["s"]["headers"] == {**headers, "Authorization": "***"}
