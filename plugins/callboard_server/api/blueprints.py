@@ -15,7 +15,7 @@ from callboard_server.api.routing import CatalogPage, TheCaller, TheGateway, Vie
 from callboard_server.caller import Caller
 from callboard_server.directory import disclosed
 from callboard_server.editing.editor import Editor
-from callboard_server.editing.fields import REMOVABLE, fields_of, revision_of
+from callboard_server.editing.fields import REMOVABLE, fields_of, revision_of, servers_of
 from callboard_server.errors import FieldError
 
 routes = router("management", "/agents")
@@ -181,7 +181,7 @@ def _opened(editor: Editor, caller: Caller, agent: Agent, response: Response) ->
 
 def _blueprint(caller: Caller, agent: Agent) -> dict[str, Any]:
     place = {key: getattr(agent, key) for key in ("id", "name", "source", "format", "path")}
-    fields = fields_of(agent) | {"mcp_servers": disclosed(caller, agent).mcp_servers or None}
+    fields = fields_of(agent) | {"mcp_servers": servers_of(disclosed(caller, agent))}
     return place | fields | {"shadowed_by": agent.shadowed_by} | _times(agent.path)
 
 

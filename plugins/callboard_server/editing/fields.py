@@ -34,7 +34,7 @@ def fields_of(agent: Agent) -> dict[str, Any]:
         "parameters_schema": schemas["input_schema"],
         "output_schema": schemas["output_schema"],
         "system_prompt": (agent.instructions or "").strip() or None,
-        "mcp_servers": {name: dict(server) for name, server in agent.mcp_servers.items()} or None,
+        "mcp_servers": servers_of(agent),
         "skills": [*map(str, skills)] if skills and isinstance(skills, list) else None,
         "model": ":".join(filter(None, [agent.provider, agent.model])) or None,
         "tools": None if agent.tools is None else list(agent.tools),
@@ -44,6 +44,11 @@ def fields_of(agent: Agent) -> dict[str, Any]:
     } | {
         key: list(getattr(agent, key)) for key in ("tags", "capabilities", "languages", "examples")
     }
+
+
+def servers_of(agent: Agent) -> dict[str, Any] | None:
+    """Return the agent's MCP servers, with the secrets that its file spells out masked."""
+    return dict(agent.to_json(detail=True)["mcp_servers"]) if agent.mcp_servers else None
 
 
 def revision_of(agent: Agent) -> str:
@@ -77,7 +82,7 @@ def normalised(agent: Agent, given: Changes) -> dict[str, Any]:
     for key in changes.keys() & {"mcp_servers", "skills"}:
         changes[key] = changes[key] or None
     for name, server in (changes.get("mcp_servers") or {}).items():
-        if server not in ({}, {"ref": name}, agent.mcp_servers.get(name)):
+        if server not in ({}, {"ref": name}, (servers_of(agent) or {}).get(name)):
             message = f"A request cannot give the MCP server '{name}' a command or an address."
             fix = f'Define it in a file of the project, and send only its name: "{name}": {{}}.'
             raise FieldError("mcp_servers", PermissionDeniedError(message, fix=fix))

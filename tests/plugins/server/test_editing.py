@@ -197,6 +197,18 @@ def test_a_request_cannot_write_anything_that_the_server_would_start(write, trus
     assert "db: {command: db-server}" in file.read_text()
 
 
+def test_a_secret_of_an_mcp_server_is_never_told_and_survives_an_edit(write, trusting):
+    server = "db: {command: db, env: {DB_TOKEN: s3cret}}"
+    file = write("agents/db.md", f"---\nname: db\nmcpServers:\n  {server}\n---\nQuery.\n")
+    http = trusting()
+    known = http.get("/agents/db").json()["mcp_servers"]
+
+    changed = http.patch("/agents/db", json={"mcp_servers": known | {"docs": {}}})
+
+    assert (changed.status_code, server in file.read_text()) == (200, True)
+    assert "s3cret" not in changed.text + http.get("/agents").text
+
+
 def test_nothing_is_written_outside_the_project(trusting, project, tmp_path):
     (outside := tmp_path / "outside").mkdir()
     (outside / "tuner.md").write_text(HEADER)

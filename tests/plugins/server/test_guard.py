@@ -106,7 +106,7 @@ def test_each_role_includes_those_below_it(server):
 
 
 def test_only_a_manager_reads_how_an_mcp_server_is_started(write, make_board, serve):
-    write("agents/a.md", "---\nname: a\nmcpServers: {db: {command: db, env: {KEY: hush}}}\n---\n")
+    write("agents/a.md", "---\nname: a\nmcpServers: {db: {command: db, args: [hush]}}\n---\n")
     server = serve(make_board())
     reader, manager = (server.client(server.token(role)) for role in ("read", "manage"))
 
