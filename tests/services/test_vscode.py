@@ -234,16 +234,21 @@ def test_an_external_agent_overrides_the_choice_and_hears_what_came_before(edito
     )
     editor.say("Write a C# parser", "A first answer.")
     picker.select_option("crew:chat")
-    editor.say("Write a C# lexer", "A second answer.")
-    expect(editor.reply).to_contain_text("A second answer.")
+    editor.say("Write a C# lexer", "Another answer.")
+    editor.say("Write a C# printer", "A last answer.")
+    expect(editor.reply).to_contain_text("A last answer.")
     expect(editor.reply.locator("header strong")).to_have_text("Chat")
     assert "A first answer." in editor.model.requests[-1].text
+    notes = editor.chat.locator(".note").all_inner_texts()
+    assert 0 < len(notes) == len({*notes})
 
     editor.command("Callboard: New Conversation")
     expect(editor.chat.locator("article")).to_have_count(0)
     editor.command("Resume a Conversation")
     editor.question.get_by_text("Write a C# parser").click()
-    expect(editor.chat.locator("article")).to_contain_text(["A first answer.", "A second answer."])
+    expect(editor.chat.locator("article")).to_contain_text(
+        ["A first answer.", "Another answer.", "A last answer."]
+    )
 
 
 def test_a_failure_is_shown_and_stop_cancels_the_run(editor, expect):

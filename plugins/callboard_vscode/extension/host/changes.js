@@ -52,15 +52,16 @@ class Changes {
     const query = randomUUID();
     this.#pending.set(query, { folder, name, before: document?.getText(), after });
 
-    const side = (/** @type {string} */ authority) =>
-      vscode.Uri.from({ scheme: SCHEME, authority, path: `/${path.basename(name)}`, query });
+    const sides = ["before", "after"].map((authority) =>
+      vscode.Uri.from({ scheme: SCHEME, authority, path: `/${path.basename(name)}`, query }),
+    );
     const effect = !document
       ? "new file"
       : selection
         ? "selection replaced"
         : "whole file replaced";
     const title = `${name} (${effect})`;
-    await vscode.commands.executeCommand("vscode.diff", side("before"), side("after"), title);
+    await vscode.commands.executeCommand("vscode.diff", ...sides, title, { preview: false });
   }
 
   /** @param {vscode.Uri | undefined} uri A side of the diff. */

@@ -120,7 +120,8 @@ class Chat {
     const server = await this.#connection.server();
     const conversation = this.#conversation;
     if (conversation.exchange) return;
-    const exchange = (conversation.exchange = new Exchange(server, text));
+    const exchange = new Exchange(server, text, conversation.turns);
+    conversation.exchange = exchange;
     conversation.turns.push(exchange.turn);
     this.#showTurns();
     conversation.id = await exchange.send(conversation.id, this.#chosen, () => {

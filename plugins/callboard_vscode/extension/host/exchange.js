@@ -12,13 +12,16 @@ class Exchange {
   #run = "";
   #key = "";
   #server;
+  #noted;
 
   /**
    * @param {Server} server
    * @param {string} message
+   * @param {Turn[]} earlier Their notes are not repeated.
    */
-  constructor(server, message) {
+  constructor(server, message, earlier) {
     this.#server = server;
+    this.#noted = new Set(earlier.flatMap((turn) => turn.notes));
     /** @type {Turn} */
     this.turn = { message, reply: "", notes: [], state: "waiting" };
   }
@@ -75,7 +78,8 @@ class Exchange {
         turn.activity = `Using ${event.tool}`;
         break;
       case "handoff:note":
-        if (!turn.notes.includes(event.message)) turn.notes.push(event.message);
+        if (!this.#noted.has(event.message)) turn.notes.push(event.message);
+        this.#noted.add(event.message);
         break;
       case "reply":
         Object.assign(turn, { state: "answered", agent: event.agent, reply: event.reply });

@@ -29,7 +29,7 @@ export function drawTurn(turn, name, tell) {
         reason && element("span", { className: "remark" }, reason),
       ),
     ...blocksOf(turn.reply).map((block) => drawBlock(block, whole ? tell : undefined)),
-    ...turn.notes.map((note) => element("p", { className: "remark" }, note)),
+    ...turn.notes.map((note) => element("p", { className: "remark note" }, note)),
     (state === "waiting" || state === "running") &&
       element("p", { className: "remark" }, `${activity[state]}…`),
     state === "stopped" && element("p", { className: "remark" }, "Stopped."),
