@@ -82,7 +82,11 @@ class TaskIndex:
             cosine + _LEXICAL_WEIGHT * bm25 for cosine, bm25 in zip(meaning, wording, strict=True)
         ]
         relevance = {agent: fused[rows[agent]] for agent in agents}
-        return Measure(relevance, BY_MEANING.of(task, self._profiles_of(agents)), run_off, reasons)
+        chance = BY_MEANING.of(task, self._profiles_of(agents))
+        leader = rows[max(agents, key=relevance.__getitem__)]
+        if self._lexical.is_coincidence(task, leader):
+            chance += _LEXICAL_WEIGHT * wording[leader] / _COINCIDENCE
+        return Measure(relevance, chance, run_off, reasons)
 
     def _profiles_of(self, agents: Sequence[Agent]) -> list[Profile]:
         return [self._profiles[self._rows[agent]] for agent in agents]

@@ -54,8 +54,10 @@ class LexicalIndex:
 
         An agent with examples repeats what it is for. One without may have only the one mention.
         """
+        if not self._profiles[row].examples:
+            return False
         shared = {stem(word) for found in self._matches(task, row).values() for word in found}
-        if len(shared) != 1 or not self._profiles[row].examples:
+        if len(shared) != 1:
             return False
         others = set(map(stem, content_words(task))) - shared
         return self._words.count(row, *shared) < 2 and not all(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from callboard import Agent
 from callboard_task.words import spaced
@@ -43,7 +44,7 @@ class Profile:
         """The part of the instructions that is searched."""
         return self.instructions[:_OPENING_CHARACTERS]
 
-    @property
+    @cached_property
     def opening_fullness(self) -> float:
         """How much instruction there is to search, from 0 to 1."""
         return min(len(self.instructions) / _OPENING_CHARACTERS, 1)

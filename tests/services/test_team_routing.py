@@ -8,6 +8,7 @@ ROUTES = {
     "Write a C# authentication service": "roslyn-agent",
     "Write a Rust authentication service": "coding-agent",
     "Write an authentication service in Rust": "coding-agent",
+    "order a pizza": "chat-agent",
     "hello, how are you?": "chat-agent",
     "Good morning! Lovely weather today": "chat-agent",
 }
