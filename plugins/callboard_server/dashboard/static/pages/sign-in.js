@@ -30,7 +30,7 @@ export function signInPage(enter) {
     "div",
     { class: "card" },
     h("h1", { class: "brand" }, h("img", { src: "static/icon.svg", alt: "" }), "Callboard"),
-    h("p", { class: "muted" }, "This server asks for a token. It is kept until you close the tab."),
+    h("p", { class: "muted" }, "This server asks for a token. Only this tab keeps it."),
     form([field], submit, field.element, h("button", { class: "primary" }, "Sign in")),
   );
 }
