@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -146,8 +147,12 @@ def _rejections(rejected: list[Mapping[str, str]]) -> Iterator[Block]:
         groups[each["strategy"], each["reason"]].append(each["agent"])
     if groups:
         yield Heading("Dropped")
-        yield Table.of(
-            [{"by": by, "because it": why, "agents": ids} for (by, why), ids in groups.items()]
+    for (strategy, reason), ids in groups.items():
+        names = textwrap.wrap(
+            ", ".join(ids), _DESCRIPTION, break_on_hyphens=False, break_long_words=False
+        )
+        yield Lines(
+            [(f"{strategy}: {reason}", "heading"), *((f"   {line}", None) for line in names)]
         )
 
 

@@ -40,14 +40,17 @@ class Database:
         """Lend the connection, and turn what goes wrong into a clear error."""
         with self._lock:
             try:
-                if self._connection is None:
-                    self._connection = self._open()
-                yield self._connection
+                yield self._connection or self._open()
             except (sqlite3.Error, OSError) as error:
-                name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-                message = f"The store cannot be used: {getattr(error, 'strerror', error)}."
-                fix = _FIXES.get(name, _USUAL_FIX)
-                raise OperationError(message, fix=fix, path=self.path) from error
+                raise self._explained(error) from error
+
+    def execute(self, statement: str, arguments: Sequence[object]) -> None:
+        """Commit one statement. It is a transaction by itself, and quicker than `writing`."""
+        with self._lock:
+            try:
+                (self._connection or self._open()).execute(statement, arguments)
+            except (sqlite3.Error, OSError) as error:
+                raise self._explained(error) from error
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -75,7 +78,13 @@ class Database:
         except BaseException:
             connection.close()
             raise
+        self._connection = connection
         return connection
+
+    def _explained(self, error: Exception) -> OperationError:
+        name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        message = f"The store cannot be used: {getattr(error, 'strerror', error)}."
+        return OperationError(message, fix=_FIXES.get(name, _USUAL_FIX), path=self.path)
 
     def _version(self, connection: sqlite3.Connection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -89,7 +98,8 @@ class Database:
         return version
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        connection.execute("PRAGMA page_size = 8192")
+        # A commit writes whole pages, and a record that half fills one wastes the rest.
+        connection.execute("PRAGMA page_size = 1024")
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:  # Entering WAL mode does not wait for a lock, as other statements do.
             try:

@@ -30,6 +30,8 @@ def bind(schema: Schema | None, input: Any, task: str | None, *, inherited: bool
     target = _sole_parameter(schema)
     if target is None:
         return {} if input is None or inherited else input
+    if task is None and schema.get("required"):
+        return {} if input is None else {target: input}
     optional, takes_text = not schema.get("required"), _takes(schema, target, "string")
     if task is not None and takes_text and (input is None or inherited):
         return {target: task}

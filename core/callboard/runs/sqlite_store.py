@@ -34,9 +34,9 @@ MIGRATIONS = (
 )
 _RUN = "(SELECT number FROM runs WHERE id = ?1)"
 _IN_RUN = f"number BETWEEN {_RUN} << 32 AND ({_RUN} << 32) + 0xFFFFFFFF"
-_APPEND = f"""INSERT OR IGNORE INTO journal
-    SELECT coalesce((SELECT max(number) FROM journal WHERE {_IN_RUN}), number << 32) + 1, ?2, ?3, ?4
-    FROM runs WHERE id = ?1"""
+_LAST = "SELECT max(number) FROM journal WHERE number BETWEEN run.first AND run.first + 0xFFFFFFFF"
+_APPEND = f"""INSERT OR IGNORE INTO journal SELECT coalesce(({_LAST}), run.first) + 1, ?2, ?3, ?4
+    FROM (SELECT number << 32 AS first FROM runs WHERE id = ?1) AS run"""
 _READ = f"""SELECT key, kind, data FROM journal
     WHERE number BETWEEN ({_RUN} << 32) + ?2 + 1 AND ({_RUN} << 32) + 0xFFFFFFFF ORDER BY number"""
 _SIGNALS = f"""SELECT key, kind, data FROM journal INDEXED BY first_signal
@@ -71,15 +71,12 @@ class SqliteStore:
 
     def append(self, run_id: str, records: Sequence[Record]) -> None:
         """Add the records in one commit."""
-        rows = [(run_id, key, kind, to_json(data).decode()) for key, kind, data in records]
-        status = last_status(records)
-        if len(rows) == 1 and not status:  # One statement is a transaction by itself, and quicker.
-            with self._database.reading() as connection:
-                connection.execute(_APPEND, rows[0])
+        if len(records) == 1 and records[0].kind != "status":
+            self._database.execute(_APPEND, _row(run_id, *records[0]))
             return
         with self._database.writing() as connection:
-            connection.executemany(_APPEND, rows)
-            if status:
+            connection.executemany(_APPEND, [_row(run_id, *record) for record in records])
+            if status := last_status(records):
                 query = "UPDATE runs SET status = ?, updated = ? WHERE id = ?"
                 connection.execute(query, (status, time.time(), run_id))
 
@@ -151,3 +148,7 @@ class SqliteStore:
             fix = "Other runs may be whole; 'callboard runs prune' removes ended ones."
             message = f"A stored record is damaged: {error}."
             raise OperationError(message, fix=fix, path=self._database.path) from error
+
+
+def _row(run_id: str, key: str, kind: str, data: dict[str, Any]) -> tuple[str, ...]:
+    return run_id, key, kind, to_json(data).decode()

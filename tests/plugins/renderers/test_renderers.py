@@ -121,7 +121,7 @@ def test_show_and_select_are_readable(cli, write):
 
     assert re.search(r"tools +none\n.*Instructions\n-+\n\nBe brief.", shown, re.DOTALL)
     assert "1. team:a  0.50\n   has the capability x" in explained
-    assert "capability-priority  lacks the capability x  team:b" in explained
+    assert "capability-priority: lacks the capability x\n   team:b" in explained
 
 
 def test_a_failing_renderer_is_a_clear_error(make_board):
