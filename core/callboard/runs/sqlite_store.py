@@ -32,16 +32,17 @@ MIGRATIONS = (
         "CREATE UNIQUE INDEX first_signal ON journal (number >> 32, key) WHERE kind = 'signal'",
     ),
 )
-_RUN = "(SELECT number FROM runs WHERE id = ?1)"
-_IN_RUN = f"number BETWEEN {_RUN} << 32 AND ({_RUN} << 32) + 0xFFFFFFFF"
-_LAST = "SELECT max(number) FROM journal WHERE number BETWEEN run.first AND run.first + 0xFFFFFFFF"
-_APPEND = f"""INSERT OR IGNORE INTO journal SELECT coalesce(({_LAST}), run.first) + 1, ?2, ?3, ?4
-    FROM (SELECT number << 32 AS first FROM runs WHERE id = ?1) AS run"""
-_READ = f"""SELECT key, kind, data FROM journal
-    WHERE number BETWEEN ({_RUN} << 32) + ?2 + 1 AND ({_RUN} << 32) + 0xFFFFFFFF ORDER BY number"""
-_SIGNALS = f"""SELECT key, kind, data FROM journal INDEXED BY first_signal
-    WHERE number >> 32 = {_RUN} AND kind = 'signal'"""
-_FORGET = f"DELETE FROM journal WHERE {_IN_RUN}"
+_RUN = """WITH run AS (SELECT number, number << 32 AS low, (number << 32) + 0xFFFFFFFF AS high
+    FROM runs WHERE id = ?)"""
+_APPEND = f"""{_RUN} INSERT OR IGNORE INTO journal SELECT
+    coalesce((SELECT max(number) FROM journal WHERE number BETWEEN low AND high), low) + 1, ?, ?, ?
+    FROM run"""
+_READ = f"""{_RUN} SELECT key, kind, data FROM run, journal
+    WHERE journal.number BETWEEN low + ? + 1 AND high ORDER BY journal.number"""
+_SIGNALS = f"""{_RUN} SELECT key, kind, data FROM run, journal INDEXED BY first_signal
+    WHERE journal.number >> 32 = +run.number AND kind = 'signal'"""
+_FORGET = f"""{_RUN} DELETE FROM journal
+    WHERE number BETWEEN (SELECT low FROM run) AND (SELECT high FROM run)"""
 
 
 class SqliteStore:
@@ -53,10 +54,11 @@ class SqliteStore:
 
     def create(self, header: RunHeader) -> bool:
         """Add a run, and return False if its id is taken."""
+        created = header.created
         with self._database.writing() as connection:
             added = connection.execute(
-                "INSERT OR IGNORE INTO runs VALUES (NULL, ?1, ?2, ?3, 'running', ?4, ?4)",
-                (header.id, header.board["project"], header.workflow, header.created),
+                "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?)",
+                (header.id, header.board["project"], header.workflow, created, created),
             ).rowcount
             if added:
                 data = to_json(vars(header)).decode()
