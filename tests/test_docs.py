@@ -44,6 +44,6 @@ def test_the_example_workflows_pass_the_checker(write, text):
 
 
 def test_every_hook_has_an_entry():
-    entries = re.findall(r"^### `(\w+)`", (ROOT / "docs/plugins.md").read_text(), re.MULTILINE)
+    entries = re.findall(r"^### `(\w+)`", (ROOT / "docs/hooks.md").read_text(), re.MULTILINE)
 
     assert set(entries) == {name for name in vars(hookspecs) if name.startswith("callboard_")}
