@@ -121,7 +121,8 @@ def _bad_settings(shop: Workshop) -> Iterator[Diagnostic]:
 
 def needs(shop: Workshop, workflows: Iterable[StrPath]) -> list[Need]:
     """Return all that the project's files, and these workflows, name and that takes trust."""
-    found = [*shop.environment.needs(), *_needs_of_files(shop, workflows)]
+    found = [plugin.need for plugin in shop.host.plugins if plugin.need]
+    found += [*shop.environment.needs(), *_needs_of_files(shop, workflows)]
     return list({need.digest(): need for need in found}.values())
 
 

@@ -20,6 +20,7 @@ from callboard.base.trust import Need
 
 FILE_NAME = "callboard.toml"
 _REMOTE_SECONDS = 5.0
+_LONGEST_PLUGIN_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class Settings:
     overlays: list[Overlay] = field(default_factory=list)
     disabled_plugins: set[str] = field(default_factory=set)
     required_plugins: set[str] = field(default_factory=set)
+    plugin_timeout: float = 10.0
     pipeline: tuple[str, ...] | None = None
     fallback: str | None = None
     limits: Limits = field(default_factory=Limits)
@@ -135,6 +137,11 @@ class Settings:
         plugins, selection = fields.table("plugins"), fields.table("selection")
         self.disabled_plugins.update(plugins.names("disable") or ())
         self.required_plugins.update(plugins.names("require") or ())
+        if (timeout := plugins.number("timeout")) is not None:
+            if not 0 <= timeout <= _LONGEST_PLUGIN_SECONDS:
+                message = f"The timeout must be from 0 to {_LONGEST_PLUGIN_SECONDS} seconds."
+                raise plugins.error("timeout", message, "Use 0 for no limit.")
+            self.plugin_timeout = timeout
         if (pipeline := selection.names("pipeline")) is not None:
             self.pipeline = pipeline
         self.fallback = selection.text("fallback") or self.fallback

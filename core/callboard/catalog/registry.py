@@ -154,7 +154,8 @@ class Registry:
             if isinstance(item, Agent):
                 yield item.replace(source=plugin.name, tier=_tier(plugin))
             elif Path(item).exists():
-                yield from self._scanner.scan(Source(plugin.name, item, _tier(plugin)), walk)
+                source = Source(plugin.name, item, _tier(plugin), confined=plugin.in_project)
+                yield from self._scanner.scan(source, walk)
             else:
                 plugin.report("plugin-hook", f"callboard_agents names {item}, which is missing.")
         for added in self._host.collect(PROVIDERS).values():
@@ -176,4 +177,4 @@ class Registry:
 
 
 def _tier(plugin: Plugin) -> Tier:
-    return "built-in" if plugin.built_in else "plugin"
+    return "built-in" if plugin.built_in else "project" if plugin.in_project else "plugin"

@@ -6,20 +6,16 @@ import io
 import os
 import re
 import sys
-from contextlib import redirect_stdout, suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 import click
 
 from callboard.base.errors import CallboardError, NotFoundError, ValidationError
 from callboard.base.imports import resolve
 from callboard.base.names import did_you_mean
+from callboard.cli.added import added_commands, explain_missing
 from callboard.cli.terminal import say
-
-if TYPE_CHECKING:
-    from callboard.host.commands import Command
-    from callboard.host.host import Added
 
 _BUILT_IN = ("check", "list", "plugins", "run", "runs", "select", "show", "trust", "workflow")
 
@@ -29,14 +25,14 @@ class Root(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         """Name every subcommand."""
-        return sorted({*_BUILT_IN, *self._added})
+        return sorted({*_BUILT_IN, *added_commands(ctx)})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Import a subcommand."""
         if cmd_name in _BUILT_IN:
             target = f"callboard.cli.{cmd_name}:command"
             return resolve(target)
-        if not (added := self._added.get(cmd_name)):
+        if not (added := added_commands(ctx).get(cmd_name)):
             return None
         with added.plugin.guard("plugin-import", f"Loading the command {cmd_name}"):
             return resolve(added.record.command)
@@ -50,15 +46,16 @@ class Root(click.Group):
             if re.search("[\ud800-\udfff]", argument):
                 ctx.fail(f"The argument {argument!a} is not valid UTF-8.")
         name = args[0]
-        known = name in _BUILT_IN or name.startswith("-") or name in self._added
+        known = name in _BUILT_IN or name.startswith("-") or name in added_commands(ctx, args)
         if not known and not ctx.resilient_parsing:
+            explain_missing(ctx)
             hint = did_you_mean(name, self.list_commands(ctx), "")
             ctx.fail(f"No such command {name!r}. {hint}".strip())
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the subcommands, those of plugins without importing them."""
-        rows = {name: added.record.help for name, added in self._added.items()}
+        rows = {name: added.record.help for name, added in added_commands(ctx).items()}
         for name in _BUILT_IN:
             if command := self.get_command(ctx, name):
                 rows[name] = command.get_short_help_str(limit=80)
@@ -80,19 +77,6 @@ class Root(click.Group):
             with suppress(OSError, ValueError):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(141)
-
-    @cached_property
-    def _added(self) -> dict[str, Added[Command]]:
-        from callboard.base.environment import Environment
-        from callboard.host.commands import COMMANDS
-        from callboard.host.host import Host
-
-        with redirect_stdout(sys.stderr):
-            try:
-                return dict(Host(Environment.find(), (), discover=True).collect(COMMANDS))
-            except CallboardError as error:
-                say(f"warning: the commands of plugins are missing: {error}", "yellow")
-                return {}
 
 
 @click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"]})

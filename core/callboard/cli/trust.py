@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from callboard.base.diagnostics import place
 from callboard.cli.options import with_terminal
 from callboard.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from callboard.base.trust import Need
 
 
 @click.command("trust")
@@ -17,21 +21,23 @@ from callboard.cli.terminal import Terminal
 @click.option("--yes", "-y", is_flag=True, help="Do not ask at a terminal.")
 @click.option("--revoke", is_flag=True, help="Take back all trust in this project.")
 def command(terminal: Terminal, workflows: tuple[str, ...], *, yes: bool, revoke: bool) -> None:
-    """Let the project use the commands, addresses and places that it names.
+    """Let the project use the code, commands, addresses and places that it names.
 
-    That covers its settings, its agents, its workflows/ folder and any WORKFLOWS given. A later
-    change to one of those entries asks again.
+    That covers its callboardfile.py, its settings, its agents, its workflows/ folder and any
+    WORKFLOWS given. A later change to one of those entries asks again.
     """
+    from callboard.base.environment import Environment
+    from callboard.base.trust import UntrustedError
     from callboard.rendering import Report
 
     terminal.options["trust"] = False
-    board, granted = terminal.board, dict[str, str]()
-    environment = board.environment
+    environment = Environment.find(terminal.options.get("project"), user=False, trust=False)
+    granted = dict[str, str]()
     if revoke:
         environment.trust.revoke()
-    # A place that has just been trusted may name more.
+    # A place or a plugin that has just been trusted may name more.
     while not revoke and (
-        needs := [n for n in board.untrusted(workflows) if n.digest() not in granted]
+        needs := [n for n in _untrusted(terminal, workflows) if n.digest() not in granted]
     ):
         if terminal.interactive and not yes:
             for need in needs:
@@ -40,10 +46,22 @@ def command(terminal: Terminal, workflows: tuple[str, ...], *, yes: bool, revoke
                 sys.exit(1)
         environment.trust.grant(needs)
         granted |= {need.digest(): need.what for need in needs}
-        board.reload()
+        terminal.close()
     data = {
         "project": str(environment.project),
         "trusted": not revoke,
         "granted": [*granted.values()],
     }
-    terminal.show(Report("trust", data))
+    try:
+        terminal.show(Report("trust", data))
+    except UntrustedError as error:  # It requires its plugin, so there is no board to render with.
+        terminal.say(str(error))
+
+
+def _untrusted(terminal: Terminal, workflows: tuple[str, ...]) -> list[Need]:
+    from callboard.base.trust import UntrustedError
+
+    try:
+        return terminal.board.untrusted(workflows)
+    except UntrustedError as error:  # The settings require the project's plugin.
+        return [error.need]

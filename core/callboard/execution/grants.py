@@ -12,6 +12,7 @@ from callboard.base.environment import StrPath
 from callboard.base.errors import PermissionDeniedError, ValidationError
 from callboard.base.names import did_you_mean
 from callboard.catalog.agent import Agent
+from callboard.host.plugin_file import PROJECT_FILE
 
 RIGHTS = ("read", "write", "exec", "net")
 VERBS = {"read": "read files", "write": "write files", "exec": "run commands", "net": "go online"}
@@ -84,7 +85,15 @@ class Grant:
                 f"{real} is outside the project, {self.roots[0]}.",
                 fix="Name it on the command line, or use a --project that holds it.",
             )
+        if write and self._is_plugin(self.base / path, real):
+            message = f"Callboard runs the code in {PROJECT_FILE}, so no agent may write it."
+            raise PermissionDeniedError(message, fix="Make the change yourself.")
         return real
+
+    def _is_plugin(self, named: Path, real: Path) -> bool:
+        # Some file systems ignore letter case, and a name's last dots and spaces.
+        names = {each.name.casefold().rstrip(". ") for each in (named, real)}
+        return PROJECT_FILE in names or real == _real(self.roots[0], PROJECT_FILE)
 
 
 def _real(base: Path, path: StrPath) -> Path:

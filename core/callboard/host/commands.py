@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from callboard.host.host import Hook
+
+if TYPE_CHECKING:
+    import click
 
 
 @dataclass(frozen=True)
@@ -13,8 +17,8 @@ class Command:
 
     name: str
     help: str
-    command: str
-    """The import string of a click command."""
+    command: click.Command | str
+    """A click command, or better its import string."""
 
 
 COMMANDS = Hook.of("callboard_commands", Command)

@@ -6,6 +6,7 @@ import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import pluggy
@@ -71,8 +72,7 @@ class Host:
         self._manager.add_hookspecs(hookspecs)
         self._collected: dict[str, dict[str, Added[Any]]] = {}
         self._lock = threading.RLock()
-        disabled = environment.settings.disabled_plugins
-        self.plugins = load_plugins(self._manager, given, disabled, discover=discover)
+        self.plugins = load_plugins(self._manager, environment, given, discover=discover)
         self._check_required()
 
     @property
@@ -96,7 +96,7 @@ class Host:
             records: list[R] = []
             if plugin.status == "loaded":
                 with plugin.guard("plugin-hook", hook.name):
-                    records = list(self._call(hook, plugin))
+                    records = plugin.in_time(partial(list, self._call(hook, plugin)))
             for record in records:
                 name = f"{plugin.name}:{record.name}" if hook.namespaced else record.name
                 key = f"{type(record).__name__} {name}" if hook.mixed else name
@@ -130,6 +130,8 @@ class Host:
     def _check_required(self) -> None:
         for name in sorted(self._environment.settings.required_plugins):
             plugin = next((each for each in self.plugins if each.name == name), None)
+            if plugin and plugin.need and plugin.status == "untrusted":
+                raise plugin.need.refusal()
             errors = [d for d in plugin.diagnostics if d.level == "error"] if plugin else []
             if plugin is None or plugin.status != "loaded" or errors:
                 state = "broken" if errors else plugin.status if plugin else "not installed"

@@ -5,14 +5,19 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import pluggy
 from importlib_metadata import EntryPoint, distributions
 
 from callboard import hookspecs
+from callboard.base.environment import Environment
 from callboard.base.names import did_you_mean, slug
+from callboard.base.trust import Trust
 from callboard.host.plugin import Plugin
+from callboard.host.plugin_file import PROJECT_FILE, PROJECT_PLUGIN, PluginFile
 
 GROUP = "callboard"
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("callboard_"))
@@ -22,19 +27,25 @@ Discover = bool | Literal["built-in"]
 
 
 def load_plugins(
-    manager: pluggy.PluginManager, given: GivenPlugins, disabled: set[str], *, discover: Discover
+    manager: pluggy.PluginManager,
+    environment: Environment,
+    given: GivenPlugins,
+    *,
+    discover: Discover,
 ) -> list[Plugin]:
-    """Register the given objects and the entry points: built-in ones first, then by name."""
+    """Register the built-in plugins, then the others by name, and the project's own last."""
     installed = _installed() if discover else ()
     found = [*_given(given), *(each for each in installed if discover is True or each[0].built_in)]
     owners = {plugin.name: plugin for plugin, _ in reversed(found) if plugin.distribution is None}
     found.sort(key=lambda pair: (not pair[0].built_in, pair[0].name, pair[0].distribution or ""))
+    if discover is True and (file := environment.project / PROJECT_FILE).is_file():
+        found.append((Plugin(PROJECT_PLUGIN, PROJECT_FILE, origin=file), file))
     for plugin, target in found:
         owner = owners.setdefault(plugin.name, plugin)
-        if plugin.name in disabled:
+        if plugin.name in environment.settings.disabled_plugins:
             plugin.status = "disabled"
         elif owner is plugin:
-            _load(manager, plugin, target)
+            _load(manager, environment, plugin, target)
         elif owner.distribution is None and plugin.distribution is not None:
             plugin.status = "disabled"  # An object given to the board stands in for it.
         else:
@@ -44,13 +55,16 @@ def load_plugins(
     return [plugin for plugin, _ in found]
 
 
+def name_of(given: object) -> str:
+    """Return the name of a plugin that is given without one."""
+    name = given.stem if isinstance(given, Path) else getattr(given, "__name__", None)
+    return slug((name or type(given).__name__).rpartition(".")[2].removeprefix("callboard_"))
+
+
 def _given(plugins: GivenPlugins) -> Iterator[tuple[Plugin, object]]:
-    if isinstance(plugins, Mapping):
-        yield from ((Plugin(name), each) for name, each in plugins.items())
-        return
-    for each in plugins:
-        name = getattr(each, "__name__", type(each).__name__).rpartition(".")[2]
-        yield Plugin(slug(name.removeprefix("callboard_"))), each
+    named = plugins.items() if isinstance(plugins, Mapping) else [(name_of(p), p) for p in plugins]
+    for name, each in named:
+        yield Plugin(name, origin=each if isinstance(each, Path) else None), each
 
 
 def _installed() -> Iterator[tuple[Plugin, object]]:
@@ -72,17 +86,40 @@ def _identify(distribution: Any) -> tuple[str, str]:
     return fields.get("Name", "an unnamed distribution"), fields.get("Version", "")
 
 
-def _load(manager: pluggy.PluginManager, plugin: Plugin, target: object) -> None:
+def _load(
+    manager: pluggy.PluginManager, environment: Environment, plugin: Plugin, target: object
+) -> None:
+    def make() -> object:
+        found = target
+        if isinstance(target, EntryPoint):
+            found = _import(plugin, target)
+        elif isinstance(target, Path):
+            found = _run(plugin, PluginFile.read(target, environment.limits), environment.trust)
+        return found() if inspect.isclass(found) else found
+
+    # Callboard's own do no waiting, and a busy machine must not be able to cut them off.
+    plugin.timeout = 0 if plugin.built_in else environment.settings.plugin_timeout
     started = time.perf_counter()
     with plugin.guard("plugin-import", "Loading it"):
-        if isinstance(target, EntryPoint):
-            target = _import(plugin, target)
-        if plugin.status != "unavailable":
-            _register(manager, plugin, target() if inspect.isclass(target) else target)
+        hooks = plugin.in_time(make)
+        if plugin.status not in ("unavailable", "untrusted"):
+            _register(manager, plugin, hooks)
     plugin.load_seconds = time.perf_counter() - started
 
 
+def _run(plugin: Plugin, file: PluginFile, trust: Trust) -> object:
+    plugin.version = file.version[:12]
+    if plugin.distribution == PROJECT_FILE:
+        plugin.need = file.need
+        if not trust.covers(plugin.need):
+            plugin.status = "untrusted"
+            plugin.diagnostics.append(replace(plugin.need.warning(), plugin=plugin.name))
+            return None
+    return file.load()
+
+
 def _import(plugin: Plugin, entry_point: EntryPoint) -> object:
+    plugin.origin = entry_point.module
     try:
         return entry_point.load()
     except ModuleNotFoundError as error:
@@ -102,6 +139,7 @@ def _register(manager: pluggy.PluginManager, plugin: Plugin, target: object) -> 
         fix = "A hook may take 'environment', and nothing else."
         plugin.report("plugin-signature", f"A hook has a wrong signature: {message}.", fix)
         return
+    plugin.hooks = target
     callers = manager.get_hookcallers(target) or []
     for caller in callers:
         own = [impl for impl in caller.get_hookimpls() if impl.plugin is target]
@@ -114,7 +152,7 @@ def _register(manager: pluggy.PluginManager, plugin: Plugin, target: object) -> 
             fix = "Put @callboard.hookimpl above it."
             plugin.report("plugin-unmarked-hook", f"{hook} is not marked as a hook.", fix)
     if not callers and not plugin.diagnostics:
-        fix = "Point the entry point at the module that has the @callboard.hookimpl functions."
+        fix = "Add a @callboard.hookimpl function, or point the entry point at the module with one."
         plugin.report("plugin-no-hooks", "It implements no hook.", fix)
     if implemented.intersection(HOOKS) or not plugin.diagnostics:
         plugin.status = "loaded"

@@ -2,35 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from callboard.base.diagnostics import Diagnostic, Level
 from callboard.base.errors import describe
+from callboard.base.trust import Need
+from callboard.host.deadline import Overdue, within
+
+T = TypeVar("T")
 
 OWN_DISTRIBUTION = "callboard"
 
 
 @dataclass(eq=False)
 class Plugin:
-    """An entry point, or an object given to the board, and what became of it."""
+    """An entry point, a project's file or an object given to the board, and what became of it."""
 
     name: str
     distribution: str | None = None
     version: str | None = None
-    status: Literal["loaded", "disabled", "unavailable", "failed"] = "failed"
+    status: Literal["loaded", "disabled", "unavailable", "untrusted", "failed"] = "failed"
     load_seconds: float = 0.0
     records: dict[str, list[Any]] = field(default_factory=dict)
     """What its hooks have returned so far, by hook."""
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    origin: str | Path | None = None
+    """The module that its entry point names, or its one file."""
+    hooks: object = None
+    """The module or the object that has its hooks, once it is loaded."""
+    need: Need | None = None
+    """The trust that it takes, if it is the project's."""
+    timeout: float = 0.0
+    """How many seconds its import, and each of its hooks, may take. 0 is no limit."""
 
     @property
     def built_in(self) -> bool:
         """Whether it ships with Callboard."""
         return self.distribution == OWN_DISTRIBUTION
+
+    @property
+    def in_project(self) -> bool:
+        """Whether it is the project's own, so that what it adds has only the project's standing."""
+        return self.need is not None
 
     @property
     def adds(self) -> dict[str, list[str]]:
@@ -51,9 +68,14 @@ class Plugin:
     ) -> None:
         """Record a problem, once."""
         fix = fix or f'Tell its author, or add "{self.name}" to disable under [plugins].'
-        diagnostic = Diagnostic(level, code, message, fix, plugin=self.name)
+        path = str(self.origin) if isinstance(self.origin, Path) else None
+        diagnostic = Diagnostic(level, code, message, fix, path, plugin=self.name)
         if diagnostic not in self.diagnostics:
             self.diagnostics.append(diagnostic)
+
+    def in_time(self, work: Callable[[], T]) -> T:
+        """Call the plugin's code, inside a `guard`, and give up on it at its timeout."""
+        return within(self.timeout, work) if self.timeout else work()
 
     @contextmanager
     def guard(self, code: str, doing: str) -> Iterator[None]:
@@ -62,6 +84,10 @@ class Plugin:
             yield
         except KeyboardInterrupt:
             raise
+        except Overdue:
+            self.status = "failed"  # Each further hook could cost the same wait.
+            fix = f'Under [plugins], raise timeout, or add "{self.name}" to disable.'
+            self.report("plugin-timeout", f"{doing} took more than {self.timeout:g} s.", fix)
         except BaseException as error:  # noqa: BLE001 - isolation is the point
             self.report(code, f"{doing} failed: {describe(error).rstrip('.')}.")
 

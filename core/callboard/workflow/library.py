@@ -127,7 +127,8 @@ class Library:
     def _entries(self) -> Iterator[Entry]:
         yield from ((None, file) for file in _files(self._environment.project / "workflows"))
         for added in self._host.collect(WORKFLOWS).values():
-            plugin, item = added.plugin.name, added.record.item
+            # Trust in the project's plugin does not extend to the files that it names.
+            plugin, item = None if added.plugin.in_project else added.plugin.name, added.record.item
             items = _files(item) if isinstance(item, Path) and item.is_dir() else [item]
             yield from ((plugin, each) for each in items)
 

@@ -1,0 +1,63 @@
+"""The subcommands that plugins add, which must be known before any option is parsed."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
+
+import click
+
+from callboard.base.errors import CallboardError
+from callboard.cli.terminal import say
+
+if TYPE_CHECKING:
+    from callboard.base.diagnostics import Diagnostic
+    from callboard.host.commands import Command
+    from callboard.host.host import Added
+
+
+def added_commands(ctx: click.Context, args: Sequence[str] = ()) -> Mapping[str, Added[Command]]:
+    """Return them by name, for the project that `args` names, or else the usual one."""
+    if __name__ not in ctx.meta:
+        ctx.meta[__name__] = _load(_project_in(args))
+    commands: Mapping[str, Added[Command]] = ctx.meta[__name__][0]
+    return commands
+
+
+def explain_missing(ctx: click.Context) -> None:
+    """Print what may have kept a plugin from adding a command."""
+    for each in ctx.meta[__name__][1]:
+        if each.code != "plugin-timeout":
+            say(f"{each.level}: {each}", "yellow")
+
+
+def _load(project: str | None) -> tuple[Mapping[str, Added[Command]], list[Diagnostic]]:
+    from callboard.base.environment import Environment
+    from callboard.host.commands import COMMANDS
+    from callboard.host.host import Host
+
+    with redirect_stdout(sys.stderr):
+        try:
+            host = Host(Environment.find(project), (), discover=True)
+            commands = host.collect(COMMANDS)
+        except CallboardError as error:
+            say(f"warning: the commands of plugins are missing: {error}", "yellow")
+            return {}, []
+    problems = [d for plugin in host.plugins for d in plugin.diagnostics if d.level != "note"]
+    for each in problems:
+        if each.code == "plugin-timeout":  # Even `--help` owes a reason for such a wait.
+            say(f"{each.level}: {each}", "yellow")
+    return commands, problems
+
+
+def _project_in(args: Sequence[str]) -> str | None:
+    project = None
+    for argument, following in zip(args, [*args[1:], None], strict=False):
+        if argument == "--":
+            break
+        name, equals, value = argument.partition("=")
+        if name == "--project":
+            project = value if equals else following
+    return project

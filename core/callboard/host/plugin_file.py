@@ -1,0 +1,54 @@
+"""A plugin that is one Python file, with no packaging."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+
+from callboard.base.errors import ValidationError
+from callboard.base.limits import Limits
+from callboard.base.trust import Need, key_of
+
+PROJECT_FILE = "callboardfile.py"
+PROJECT_PLUGIN = "project"
+
+
+@dataclass(frozen=True)
+class PluginFile:
+    """A file's source, read once: the bytes that are trusted are the bytes that run."""
+
+    path: Path
+    source: bytes
+
+    @classmethod
+    def read(cls, path: Path, limits: Limits) -> PluginFile:
+        """Read a file, and run none of it."""
+        if not path.is_file():
+            raise ValidationError("It is not a file.", path=path)
+        if path.stat().st_size > limits.file_bytes:
+            raise limits.exceeded("file_bytes", "The file", str(path))
+        return cls(path.absolute(), path.read_bytes())
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of the source."""
+        import hashlib
+
+        return hashlib.sha256(self.source).hexdigest()
+
+    @property
+    def need(self) -> Need:
+        """What running it takes, when it is a project's."""
+        return Need(f"the Python code in {self.path.name}", self.version, path=str(self.path))
+
+    def load(self) -> ModuleType:
+        """Run the source as a new module. No cached bytecode can stand in for it."""
+        module = ModuleType(f"callboardfile_{key_of(self.path)}_{self.version[:12]}")
+        module.__file__ = str(self.path)
+        # Dataclasses and import strings look a module up by name. No other code has this name.
+        sys.modules[module.__name__] = module
+        exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))  # noqa: S102
+        return module
