@@ -1,43 +1,34 @@
-"""A Jinja sandbox with a bound on what a template may build, and on how long it may work."""
+"""A Jinja sandbox in which every operation is paid for out of a budget."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from functools import wraps
+from types import GeneratorType
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
+from jinja2.visitor import NodeTransformer
 
-from callboard.base.limits import Limits
+from callboard.base.budget import Budget
+from callboard.base.limits import DEFAULT_LIMITS, Limits
 
-_PADDING_METHODS = frozenset({"center", "ljust", "rjust", "zfill", "expandtabs"})
-_SIZING_FILTERS = ("center", "indent", "batch", "slice", "round", "tojson")
-_LARGEST_POWER_BITS = 1 << 14
+_UNBOUNDED_METHODS = frozenset({"encode", "expandtabs", "fromkeys", "to_bytes", "translate"})
+_FREE_METHODS = frozenset({"get", "items", "keys", "values"})
+_FREE_FILTERS = frozenset({"attr", "count", "d", "default", "first", "last", "length", "truncate"})
+"""These take no longer on a large value, and make nothing larger."""
+_WORK_OF_A_TOKEN = 16
+_NODES_IN_A_UNIT_OF_WORK = 16
 
-
-@dataclass
-class _Budget:
-    limits: Limits
-    work: int = 0
-
-    def spend(self, work: int = 1) -> None:
-        self.work += work
-        if self.work > self.limits.template_work:
-            raise self.limits.exceeded("template_work", "A template")
-
-    def allow(self, size: int) -> None:
-        if size > self.limits.template_chars:
-            raise self.limits.exceeded("template_chars", "A template")
-
-
-_budget: ContextVar[_Budget] = ContextVar("budget")
+_budget: ContextVar[Budget] = ContextVar("budget")
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
@@ -52,116 +43,155 @@ class Sandbox(ImmutableSandboxedEnvironment):
         **options: Any,
     ) -> None:
         # Unoptimised, because folding constants would run `'x' * 10**9` before any budget exists.
-        finalize = jinja2.pass_context(lambda context, value: as_text(value))
-        super().__init__(finalize=finalize, optimized=False, **options)
-        del self.globals["lipsum"]
-        self.filters = {name: _bounded(name, f) for name, f in {**self.filters, **filters}.items()}
-        self.filters |= {"counted": _counted, "sized": _sized}
+        finalize = jinja2.pass_context(lambda context, value: as_text(_built(value)))
+        super().__init__(finalize=finalize, optimized=False, extensions=[_Tokens], **options)
+        del self.globals["lipsum"], self.filters["urlize"]
+        self.globals["namespace"] = _Namespace
+        self.filters = {name: _paid(name, f) for name, f in {**self.filters, **filters}.items()}
+        self.filters |= {f.__name__: f for f in (_built, _joined, _scanned, _searched, _spent)}
+        self.tests = {name: _paid_test(test) for name, test in self.tests.items()}
 
     @staticmethod
     @contextmanager
     def budget(limits: Limits) -> Iterator[None]:
         """Let templates work within the limits."""
-        token = _budget.set(_Budget(limits))
+        token = _budget.set(Budget(limits))
         try:
             yield
         finally:
             _budget.reset(token)
 
     def template(self, tree: nodes.Template) -> jinja2.Template:
-        """Compile a tree, with its loops counted and what it joins measured."""
-
-        def through(name: str, node: nodes.Node) -> nodes.Expr:
-            return nodes.Filter(node, name, [], [], None, None, lineno=1, environment=self)
-
-        for loop in list(tree.find_all(nodes.For)):
-            loop.iter = through("counted", loop.iter)
-        for joined in list(tree.find_all(nodes.Concat)):
-            joined.nodes = [through("sized", each) for each in joined.nodes]
-        return self.from_string(tree)
+        """Compile a tree, so that it pays for what Jinja does without asking its sandbox."""
+        metered = _Meters().visit(tree)
+        metered.set_lineno(1).set_environment(self)
+        return self.from_string(metered)
 
     @staticmethod
     def concat(pieces: Iterable[str]) -> str:
         """Join what a template, a macro or a block gives, unless that grows too long."""
-        kept, size = [], 0
+        kept, size, budget = [], 0, _budget.get()
         for piece in pieces:
             kept.append(piece)
-            _budget.get().allow(size := size + len(piece))
-        return "".join(kept)
+            budget.allow(size := size + len(piece))
+        budget.built(text := "".join(kept))
+        return text
 
-    def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
-        """Refuse a format that pads too widely."""
-        if wrapper := super().wrap_str_format(value):
-            _allow_widths(value.__self__)
-        return wrapper
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Withhold the methods that can fill the memory, and that no text has a use for."""
+        return attr not in _UNBOUNDED_METHODS and super().is_safe_attribute(obj, attr, value)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """Count a call, and refuse one that would build too much."""
-        _budget.get().spend()
-        name, text = getattr(function, "__name__", ""), getattr(function, "__self__", None)
-        if name in _PADDING_METHODS:
-            _allow_numbers(args)
-        elif name in ("replace", "join") and isinstance(text, str) and args:
-            _budget.get().allow(_growth(name, text, *args))
-        return _sized(super().call(context, function, *args, **kwargs))
+        """Pay for a call."""
+        budget, method = _budget.get(), getattr(function, "__wrapped__", function)
+        name, owner = getattr(method, "__name__", ""), getattr(method, "__self__", None)
+        if name in _FREE_METHODS and isinstance(owner, Mapping):
+            budget.spend()
+            return super().call(context, function, *args, **kwargs)
+        args = tuple(map(_drained, args))
+        # Jinja passes a loop's variables along under names of its own.
+        named = [value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars")]
+        budget.method(name, owner, [*args, *named])
+        return budget.built(super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        """Refuse an operation that would build too much."""
-        numbers = [each for each in (left, right) if isinstance(each, int)]
-        if operator == "%" and isinstance(left, str):
-            _allow_widths(left)
-        elif operator == "*" and len(numbers) == 1:
-            other = right if isinstance(left, int) else left
-            _budget.get().allow(
-                numbers[0] * len(other) if isinstance(other, str | list | tuple) else 0
-            )
-        elif operator in ("*", "**") and numbers == [left, right]:
-            bits = left.bit_length() * right if operator == "**" else left.bit_length()
-            if bits > _LARGEST_POWER_BITS:
-                raise _budget.get().limits.exceeded("template_work", "A number in a template")
-        return _sized(super().call_binop(context, operator, left, right))
+        """Pay for an operator."""
+        _budget.get().operator(operator, left, right)
+        return _built(super().call_binop(context, operator, left, right))
 
 
-def _sized(value: Any) -> Any:
-    if isinstance(value, str | list):
-        _budget.get().allow(len(value))
-        _budget.get().spend(len(value) // 1024)
-    return value
+class _Tokens(Extension):
+    """Refuses a template that would take too long to compile."""
+
+    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+        # A budget of its own, so that a template costs the same whether or not it is cached.
+        budget = Budget(_budget.get(Budget(DEFAULT_LIMITS)).limits)
+        for token in stream:
+            budget.spend(_WORK_OF_A_TOKEN)
+            yield token
 
 
-def _allow_numbers(arguments: Iterable[Any]) -> None:
-    _budget.get().allow(max((abs(a) for a in arguments if isinstance(a, int)), default=0))
+class _Meters(NodeTransformer):
+    """Sends literals, slices, joins, comparisons and repeated bodies through the budget."""
+
+    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        match node := super().generic_visit(node):
+            case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load"):
+                return _through(_built, node)
+            case nodes.Getitem(arg=nodes.Slice()):
+                return _through(_built, node)
+            case nodes.Concat():
+                return _through(_joined, nodes.List(node.nodes))
+            case nodes.Operand() if not isinstance(node.expr, nodes.Const):
+                node.expr = _through(_searched if "in" in node.op else _scanned, node.expr)
+            case nodes.For() | nodes.Macro() | nodes.CallBlock() | nodes.Block():
+                length = sum(1 for _ in node.find_all(nodes.Node))
+                work = nodes.Const(1 + length // _NODES_IN_A_UNIT_OF_WORK)
+                node.body.insert(0, nodes.ExprStmt(_through(_spent, work)))
+                if isinstance(node, nodes.For) and node.test:
+                    node.test = nodes.And(_through(_spent, work), node.test)
+        return node
 
 
-def _allow_widths(text: str) -> None:
-    _allow_numbers(int(width[:20]) for width in re.findall(r"[%:][^%:}\d]{0,3}(\d+)", text))
+class _Namespace(Namespace):
+    """It can change, and so cannot be measured; as text, it leaves out what it holds."""
+
+    def __repr__(self) -> str:
+        return "<Namespace>"
 
 
-def _growth(name: str, text: str, first: Any, second: Any = "", *rest: Any) -> int:
-    if name == "join":
-        return len(text) * len(first) if isinstance(first, str | list | range) else 0
-    return text.count(str(first)) * len(str(second))
+def _through(function: Callable[[Any], Any], node: nodes.Node) -> nodes.Expr:
+    return nodes.Filter(node, function.__name__, [], [], None, None)
 
 
-def _counted(items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        _budget.get().spend()
-        yield item
+def _built(value: Any) -> Any:
+    return _budget.get().built(value)
 
 
-def _bounded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+def _joined(parts: list[Any]) -> str:
+    return "".join(map(str, _built(parts)))
+
+
+def _scanned(value: Any) -> Any:
+    return _budget.get().scanned(value)
+
+
+def _searched(value: Any) -> Any:
+    return value if isinstance(value, Mapping) else _scanned(value)
+
+
+def _spent(work: int) -> bool:
+    _budget.get().spend(max(work, 1))
+    return True
+
+
+def _drained(value: Any) -> Any:
+    return list(value) if isinstance(value, GeneratorType) else value
+
+
+def _paid(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    at = int(hasattr(function, "jinja_pass_arg"))
+
     @wraps(function)
-    def bounded(*args: Any, **kwargs: Any) -> Any:
-        subject, *others = args[hasattr(function, "jinja_pass_arg") :]
-        if name in _SIZING_FILTERS:
-            _allow_numbers([*others, *kwargs.values()])
-        elif name == "format":
-            _allow_widths(str(subject))
-        elif name == "replace" and others:
-            _budget.get().allow(_growth(name, str(subject), *others))
-        elif name == "join" and others:
-            _budget.get().allow(_growth(name, str(others[0]), subject))
-        _budget.get().spend(1 + (len(subject) // 16 if isinstance(subject, list | range) else 0))
-        return _sized(function(*args, **kwargs))
+    def paid(*args: Any, **kwargs: Any) -> Any:
+        budget = _budget.get()
+        if name in _FREE_FILTERS:
+            budget.spend()
+            return function(*args, **kwargs)
+        subject = _drained(args[at]) if name in ("join", "sum") else args[at]
+        named = [kwargs[key] for key in sorted(kwargs, reverse=True)]  # `old`, then `new`.
+        budget.filter(name, subject, [*args[at + 1 :], *named])
+        return budget.built(function(*args[:at], subject, *args[at + 1 :], **kwargs))
 
-    return bounded
+    return paid
+
+
+def _paid_test(test: Any) -> Callable[..., Any]:
+    @wraps(test)
+    def paid(*args: Any, **kwargs: Any) -> Any:
+        _budget.get().spend()
+        for other in args[1:]:
+            _searched(other)
+        return test(*args, **kwargs)
+
+    return paid

@@ -17,6 +17,9 @@ from callboard.base.limits import Limits
 from callboard.base.sandbox import Sandbox
 from callboard.workflow.references import Reference
 
+_KEPT = 1 << 15
+"""A workflow with more templates than this compiles each at every pass over it."""
+
 
 class _Undefined(jinja2.ChainableUndefined, jinja2.StrictUndefined):
     """An error when it is used, but `a.b.c | default(0)` works."""
@@ -97,7 +100,7 @@ def _parse(source: str, *, expression: bool) -> nodes.Template:
     return tree
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_KEPT)
 def _compile(source: str, *, expression: bool) -> jinja2.Template:
     tree = _parse(source, expression=expression)
     for each in tree.find_all(nodes.Filter):
@@ -117,6 +120,9 @@ def _working(source: str, limits: Limits) -> Iterator[None]:
         fix = "To keep braces as they are, put them between {% raw %} and {% endraw %}."
         message = f"{source.strip()[:80]!r} does not parse: {error.message}."
         raise ValidationError(message, fix=fix if "{" in source else None) from error
+    except RecursionError as error:
+        message = f"{source.strip()[:80]!r} is nested too deeply, or calls itself without end."
+        raise ValidationError(message, fix="Split it into simpler parts.") from error
     except Exception as error:
         reason = str(error) if isinstance(error, jinja2.UndefinedError) else describe(error)
         raise ValidationError(f"{source.strip()[:80]!r} cannot be worked out: {reason}.") from error
@@ -137,7 +143,8 @@ def calculate(source: str, variables: Mapping[str, Any], limits: Limits) -> Any:
         return result if isinstance(result, bool) else json.loads(_to_json(result))
 
 
-def uses_in(source: str, limits: Limits, *, expression: bool) -> list[Use]:
+@lru_cache(maxsize=_KEPT)
+def uses_in(source: str, limits: Limits, *, expression: bool) -> tuple[Use, ...]:
     """Return the variables that a template or an expression reads. Raise if it does not parse."""
     with _working(source, limits):
         _compile(source, expression=expression)
@@ -147,7 +154,7 @@ def uses_in(source: str, limits: Limits, *, expression: bool) -> list[Use]:
         uses = [use for use in _uses(tree, guarded=False) if use.reference[0] not in own]
         # `{% if steps.a is defined %}` guards each use of `steps.a` beside it.
         asked = {use.reference[:2] for use in uses if use.guarded}
-        return [Use(reference, reference[:2] in asked) for reference, _ in uses]
+        return tuple(Use(reference, reference[:2] in asked) for reference, _ in uses)
 
 
 def _uses(node: nodes.Node, *, guarded: bool) -> Iterator[Use]:
