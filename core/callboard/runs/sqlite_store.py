@@ -6,6 +6,7 @@ from __future__ import annotations
 import hashlib
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +120,15 @@ class SqliteStore:
         """Lock the run's file. The system drops the lock of a killed process, so none is stale."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self._lock_file(run_id), thread_local=False)
+        file = self._lock_file(run_id)
+        lock = FileLock(file, thread_local=False)
+
+        def release() -> None:
+            # Safe only while it is held: filelock starts again if what it locks has been removed.
+            with suppress(OSError):
+                file.unlink()
+            lock.release()
+
         try:
             self._locks.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=seconds, poll_interval=0.002)
@@ -129,7 +138,7 @@ class SqliteStore:
             fix = "Check that the folder is writable, and that the disk has free space."
             message = f"The run cannot be locked: {error.strerror}."
             raise OperationError(message, fix=fix, path=self._locks) from error
-        return lock.release
+        return release
 
     def close(self) -> None:
         """Close the database."""
