@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,11 +23,12 @@ from callboard.execution.inputs import input_problems, with_defaults
 from callboard.execution.policies import POLICIES
 from callboard.execution.problems import Problem, against_schema
 from callboard.host.host import Host
-from callboard.rendering import RENDERERS
+from callboard.selection.query import Query
+from callboard.workflow.advice import Adviser
 from callboard.workflow.extensions import RULES, AgentStep
 from callboard.workflow.foresight import ANYTHING, Unknown, foresee_fit
 from callboard.workflow.library import Library
-from callboard.workflow.model import ErrorHandling, LocalAgent, Step, Workflow
+from callboard.workflow.model import ErrorHandling, LocalAgent, Select, Step, Workflow
 from callboard.workflow.plan import Plan, Scope, enter
 from callboard.workflow.references import ABSENT
 from callboard.workflow.sight import Site, Values, walk
@@ -88,6 +90,7 @@ class _Check:
         tier: Tier = "plugin" if self._origin.plugin else "project"
         self._plan = Plan(workflow, tier, self._origin.path)
         self._values = Values(workflow, self._report, checker.limits)
+        self._adviser = Adviser(workflow, self._report, checker.registry, checker.host)
         self._agents: dict[str, Agent] = {}
         self._fitted: set[object] = set()
 
@@ -100,21 +103,13 @@ class _Check:
             input = Unknown.of(workflow.input_schema, input_key="")
         site = Site({"input": input, "task": ANYTHING}, ChainMap(), scope, ErrorHandling())
         site = self._enter(site, workflow.agents, workflow.error_handling, ())
+        if own := workflow.error_handling:
+            self._adviser.on_handling(own, site.handling, workflow.steps, ("error_handling",))
         self._sequence(workflow.steps, site, ("steps",), input)
         self._values.foresee(workflow.result, replace(site, certain=False), ("result",))
         self._implied.update(self._values.inputs | self._implied)
-        if output := workflow.output:
-            known = self._checker.host.collect(RENDERERS)
-            for name in filter(None, [output.approach, *output.cross_cutting]):
-                if slug(name) not in known:
-                    message = f"No plugin adds the renderer '{name}', so it will be left out."
-                    self._report(
-                        ("output",),
-                        "unknown-renderer",
-                        message,
-                        did_you_mean(name, known),
-                        "warning",
-                    )
+        if workflow.output:
+            self._adviser.on_output(workflow.output)
         return self._plan
 
     def _report(
@@ -143,8 +138,10 @@ class _Check:
         if step.when is not True:
             values.condition(step.when, site, (*at, "when"))
             site = replace(site, certain=False)
-        if step.agents or step.handling:
-            site = self._enter(site, step.agents, step.handling, at)
+        if own := step.handling:
+            self._adviser.on_handling(own, site.handling, [step], (*at, "error_handling"))
+        if step.agents or own:
+            site = self._enter(site, step.agents, own, at)
         if step.input is not None:
             value = values.foresee(step.input, site, (*at, "input"))
             value = None if value is ABSENT else value
@@ -155,10 +152,7 @@ class _Check:
         if step.agent is not None:
             output = self._call(step, step.agent, site, at, value)
         elif step.select is not None:
-            select = step.select
-            values.foresee(
-                [*select.capability, *select.tags, select.language], site, (*at, "select")
-            )
+            self._select(step.select, site, (*at, "select"))
         elif step.workflow is not None:
             self._sub_workflow(step, step.workflow, site, at, value)
         elif step.approval is not None:
@@ -167,6 +161,8 @@ class _Check:
             output = self._compound(step, site, at, value)
         # A step that is skipped, continued past or stood in for may give anything.
         handling = site.handling
+        if handling.fallback_agent and step.kind in ("agent", "select"):
+            self._stand_in(step, handling.fallback_agent, site, at, value)
         sure = handling.policy in ("stop", "retry") and not (
             handling.ignore_codes or handling.fallback_agent
         )
@@ -175,7 +171,7 @@ class _Check:
     def _compound(self, step: Step, site: Site, at: Address, value: Any) -> Any:
         if step.for_each is not None:
             items = self._values.expression(step.for_each, site, (*at, "for_each"))
-            self._expect_list(items, (*at, "for_each"))
+            self._expect_list(step.for_each, items, (*at, "for_each"))
             item = items.part(0) if isinstance(items, Unknown) else ANYTHING
             inner = site.inner(step, **{step.as_: item, "index": ANYTHING})
             self._sequence(step.steps or (), inner, (*at, "steps"), item)
@@ -197,21 +193,38 @@ class _Check:
         self._values.condition(step.loop.until, inner, (*at, "loop", "until"))
         return {"rounds": ANYTHING, "met": ANYTHING, "result": output}
 
-    def _expect_list(self, items: Any, at: Address) -> None:
+    def _expect_list(self, source: Any, items: Any, at: Address) -> None:
+        given, fix = f"{items!r:.60}", None
         if isinstance(items, Unknown):
             if items.input_key:
                 self._implied.setdefault(items.input_key, {"type": "array"})
             if not items.types or "array" in items.types:
                 return
+            given = " or ".join(sorted(items.types))
+        elif items is ABSENT:
+            given, fix = "missing", f"Give {source.strip().removeprefix('$input.')}=..."
         if not isinstance(items, list):
-            given = (
-                "nothing"
-                if items is ABSENT
-                else " or ".join(items.types)
-                if isinstance(items, Unknown)
-                else f"{items!r:.60}"
-            )
-            self._report(at, "bad-input", f"for_each needs a list, but would get {given}.")
+            self._report(at, "bad-input", f"for_each needs a list, but {source} is {given}.", fix)
+
+    def _select(self, select: Select, site: Site, at: Address) -> None:
+        words = self._values.foresee([select.language, *select.capability], site, at)
+        self._values.foresee(select.tags, site, at)
+        language, *capabilities = (word if isinstance(word, str) else "" for word in words)
+        try:
+            wanted = Query.of(None, capabilities, language).capabilities
+        except ValidationError as error:
+            self._report(at, "bad-value", error.message, error.fix)
+            return
+        if wanted:
+            self._adviser.on_select(wanted, self._in_scope(site, at).values(), at)
+
+    def _stand_in(self, step: Step, name: str, site: Site, at: Address, value: Any) -> None:
+        """Warn of a fallback agent that could not take the step over."""
+        known = name in self._agents or slug(name) in site.scope
+        if known and (agent := self._agent(name, site, at)):
+            with suppress(CallboardError):  # A broken spare should not keep the run from starting.
+                target, problems_of = f"The fallback {agent.id}", partial(input_problems, agent)
+                self._fit(step, target, agent.input_schema, problems_of, value, at, spare=True)
 
     def _enter(
         self, site: Site, agents: Sequence[LocalAgent], own: ErrorHandling | None, at: Address
@@ -265,6 +278,9 @@ class _Check:
             self._report(at, "unusable-agent", error.message, error.fix)
         return None
 
+    def _in_scope(self, site: Site, at: Address) -> dict[str, Agent]:
+        return {name: found for name in site.scope if (found := self._agent(name, site, at))}
+
     def _unknown_agent(self, name: str, site: Site, at: Address, error: NotFoundError) -> None:
         for step, _, _ in walk(self._workflow.steps):
             if any(slug(each.id) == slug(name) for each in step.agents):
@@ -297,8 +313,7 @@ class _Check:
         uses = (scoped.target if scoped else None) or agent.id
         for added in self._checker.host.collect(RULES).values():
             if uses in added.record.agents:
-                scope = {n: found for n in site.scope if (found := self._agent(n, site, at))}
-                catalog = self._checker.registry.catalog
+                scope, catalog = self._in_scope(site, at), self._checker.registry.catalog
                 subject = AgentStep(self._workflow, step, agent, uses, scope, catalog)
                 with added.plugin.guard("plugin-hook", f"The workflow rule {added.record.name}"):
                     for each in resolve(added.record.check)(subject):
@@ -328,19 +343,23 @@ class _Check:
         problems_of: Callable[[Any, Collection[str]], list[Problem]],
         value: Any,
         at: Address,
+        *,
+        spare: bool = False,
     ) -> None:
-        """Report an input that the target's schema is sure to refuse."""
+        """Report an input that the target's schema is sure to refuse. A spare may never get it."""
         if schema is None:
             return
         inherited = step.input is None
         fit = foresee_fit(
             schema, problems_of, value, has_task=step.task is not None, inherited=inherited
         )
-        self._implied.update(fit.implied | self._implied)
+        if not spare:
+            self._implied.update(fit.implied | self._implied)
+        level: Level = "warning" if spare else "error"
         for key, problem in fit.problems:
             message = f"{target} cannot take the input of '{step.id}': {problem}."
             fix = "It gets the output before it; give it an 'input'." if inherited else None
-            self._report((*at, "input", key or ""), "bad-input", message, fix)
+            self._report((*at, "input", key or ""), "bad-input", message, fix, level)
 
 
 def _workflow_problems(schema: Schema, input: Any, unknown: Collection[str]) -> list[Problem]:

@@ -35,6 +35,8 @@ def invalid(error: pydantic.ValidationError, model: Model, origin: Origin) -> Va
             rule = each["msg"].removeprefix("Value error, ").replace("Input should", "it should")
             if each["type"] == "model_type":
                 rule = "it should hold keys and values"
+            elif each["type"] == "too_short":
+                rule = "it should not be empty"
             fault = origin.diagnostic(at, "bad-value", f"In '{key}': {rule}.")
         found.setdefault(at, fault)
     return ValidationError("The workflow is not valid.", diagnostics=found.values())

@@ -38,6 +38,9 @@ class Library:
 
     def find(self, name: StrPath, near: Workflow | None = None) -> Workflow:
         """Return the workflow with this path or name, as the user or the workflow `near` has it."""
+        if not isinstance(name, str | os.PathLike):
+            fix = "Give a name, a path or a Workflow; Workflow(**data) makes one of a dict."
+            raise ValidationError(f"{name!r:.60} is not a workflow.", fix=fix)
         text = os.fspath(name)
         if text.lower().endswith(_ENDINGS) or os.sep in text or "/" in text:
             return self._by_path(Path(text).expanduser(), near)

@@ -189,6 +189,8 @@ class LocalAgent(Part):
     """An agent that is seen only where it is defined, and runs only when it is called."""
 
     id: Id
+    name: str | None = None
+    """For display. Steps call it by its id."""
     uses: str | None = None
     """An existing agent, to which this gives a local name and labels."""
     instructions: str | None = None
@@ -290,7 +292,9 @@ class Step(Part):
     def _one_kind(self) -> Self:
         kinds, given = [k for k in _KINDS if getattr(self, k) is not None], self.model_fields_set
         if len(kinds) > 1:
-            raise ValueError(f"a step cannot have both '{kinds[0]}' and '{kinds[1]}'")
+            repeats = kinds[1] in ("for_each", "loop")
+            way = f"; put '{kinds[0]}' in a step of its own, under 'steps'" if repeats else ""
+            raise ValueError(f"a step cannot have both '{kinds[0]}' and '{kinds[1]}'{way}")
         if not kinds and self.steps is None:
             raise ValueError(f"a step needs one of {', '.join(_KINDS)} or steps")
         kind = kinds[0] if kinds else "steps"

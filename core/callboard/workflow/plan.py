@@ -44,20 +44,27 @@ class Scoped:
     """An agent that a workflow defines. `target` is the catalog agent that it `uses`."""
 
     definition: LocalAgent
-    plan: Plan
+    place: dict[str, Any]
+    """The `source`, `tier` and `path` of that workflow."""
     target: str | None
+
+    def to_json(self) -> dict[str, Any]:
+        """Freeze the definition."""
+        definition = self.definition.model_dump(mode="json", exclude_unset=True)
+        return vars(self) | {"definition": definition}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Scoped:
+        """Thaw a definition."""
+        return cls(LocalAgent.model_validate(data["definition"]), data["place"], data["target"])
 
     def to_agent(self, used: Agent | None) -> Agent:
         """Return its descriptor, given that of its target."""
         given = self.definition.model_dump(exclude_unset=True, exclude={"id", "uses"})
-        place = {
-            "source": slug(self.plan.workflow.id),
-            "tier": self.plan.tier,
-            "path": self.plan.path,
-        }
+        place = self.place
         own = {
             "name": self.definition.id,
-            "slug": "",
+            "slug": self.definition.id,
             "line": None,
             "shadowed_by": None,
             "machinery": False,
@@ -85,11 +92,12 @@ def enter(scope: Scope, definitions: Sequence[LocalAgent], plan: Plan) -> Scope:
     if not definitions:
         return scope
     inner = dict(scope)
+    place = {"source": slug(plan.workflow.id), "tier": plan.tier, "path": plan.path}
     for definition in definitions:
         if definition.uses and (outer := inner.get(slug(definition.uses))):
             changes = definition.model_dump(exclude_unset=True, exclude={"uses"})
-            scoped = Scoped(outer.definition.model_copy(update=changes), plan, outer.target)
+            scoped = Scoped(outer.definition.model_copy(update=changes), place, outer.target)
         else:
-            scoped = Scoped(definition, plan, plan.agents.get(definition.uses or ""))
+            scoped = Scoped(definition, place, plan.agents.get(definition.uses or ""))
         inner[slug(definition.id)] = scoped
     return inner

@@ -87,6 +87,18 @@ FAULTS = {
         - {id: b, agent: double, input: 1}
         - {id: e, for_each: $steps.b, steps: [{id: c, agent: echo}]} # !
     """),
+    "for_each over an input that was not given": ("bad-input", "missing. Give files=", """
+        - {id: e, for_each: $input.files, steps: [{id: c, agent: echo}]} # !
+    """),
+    "for_each beside an agent": ("bad-value", "put 'agent' in a step of its own", """
+        - {id: e, for_each: [1], agent: echo} # !
+    """),
+    "a group with no steps": ("bad-value", "should not be empty", """
+        - {id: g, steps: []} # !
+    """),
+    "a selection in two languages": ("bad-value", "csharp, rust", """
+        - {id: b, select: {capability: csharp-coding, language: rust}} # !
+    """),
     "a duplicate id": ("duplicate-step", "'first'", """
         - id: g
           steps:
@@ -232,3 +244,17 @@ def test_a_key_that_an_output_lacks_is_a_warning(board, write):
     [found] = board.check_workflow(file).diagnostics
 
     assert (found.level, found.line, found.fix) == ("warning", 2, "Did you mean score?")
+
+
+async def test_a_dict_is_no_workflow_and_the_error_says_how_to_make_one(board):
+    with pytest.raises(ValidationError, match=r"Workflow\(\*\*data\)"):
+        await board.run_workflow({"id": "w", "steps": []})
+
+
+async def test_a_workflows_agent_is_called_by_its_id_whatever_its_display_name(play):
+    agents = "agents: [{id: critic, name: The Harsh One, instructions: Judge.}]"
+    text = f"{agents}\nsteps: [{{id: a, agent: critic, error_handling: continue}}]"
+
+    run = await play(text, "a draft")
+
+    assert run.steps[0].agent == "main:critic"
