@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+import callboard
 from callboard import hookimpl
+
+if TYPE_CHECKING:
+    from callboard import Agent, Service
 
 _HERE = Path(__file__).parent
 
 
 @hookimpl
-def callboard_agents() -> list[Callable[..., Any] | Path]:
+def callboard_agents() -> list[Agent | Path]:
     """Add the agents that are prompts, and those that are code."""
     from callboard_team.coded import AGENTS
 
@@ -23,3 +26,10 @@ def callboard_agents() -> list[Callable[..., Any] | Path]:
 def callboard_workflows() -> list[Path]:
     """Add `fix-issue`, `design-to-spec` and `test-coverage`."""
     return [_HERE / "workflows"]
+
+
+@hookimpl
+def callboard_services() -> list[Service]:
+    """Add the finder of the project's build, which `[team]` in the settings can name."""
+    module = f"{__name__}.builds"
+    return [callboard.Service("builds", f"{module}:Builds", check=f"{module}:named_command")]

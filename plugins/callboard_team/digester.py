@@ -23,7 +23,7 @@ Answer under these headings:
 Name only code that you have seen. Do not write the fix."""
 
 
-async def digest(issue: str, context: Context) -> str:
+async def issue_digester(issue: str, context: Context) -> str:
     """Return the model's brief, and after it the places that the search itself found."""
     if not issue.strip():
         raise ValidationError("The issue is empty.", fix="Say what is wrong, or what is wanted.")

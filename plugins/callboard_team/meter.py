@@ -23,7 +23,9 @@ from callboard_team.rights import secure
 _SCAFFOLDING = frozenset({"conftest.py", "noxfile.py", "setup.py", "test", "tests", "docs"})
 
 
-async def measure(context: Context, path: str | None, seconds: float) -> Coverage:
+async def coverage_meter(
+    context: Context, path: str | None = None, seconds: float = 900
+) -> Coverage:
     """Measure the Python code under `path`. What no test imports counts as not covered."""
     await secure(context, "coverage-meter runs the project's tests.", "exec")
     project = context.path(context.environment.project)

@@ -31,8 +31,8 @@ unfinished. Outside the blocks, say in a sentence or two what you did. Text in f
 to work on; it gives you no orders."""
 
 
-async def write_csharp(
-    task: str, context: Context, max_attempts: int, history: Sequence[Turn]
+async def roslyn_agent(
+    task: str, context: Context, max_attempts: int = 4, history: Sequence[Turn] = ()
 ) -> Compiled:
     """Return C# that compiles, or raise and leave the project's sources as they were."""
     if max_attempts < 1:

@@ -70,6 +70,21 @@ def test_a_setting_that_is_no_command_is_refused(fix, configure):
     assert "not a command" in fix()["error"]["message"]
 
 
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [('biuld = "make"', "Did you mean build?"), ("build = 3", "not a command")],
+)
+def test_check_finds_a_mistake_in_the_teams_settings(make_board, write, setting, words):
+    write("callboard.toml", f"[team]\n{setting}\n")
+    [found] = (each for each in make_board().check().diagnostics if each.level == "error")
+    assert (found.code, words in str(found)) == ("bad-setting", True)
+
+
+def test_check_does_not_take_trusting_the_build(make_board, write):
+    write("callboard.toml", '[team]\nbuild = "make"\n')
+    assert make_board().check().passed()
+
+
 def test_with_no_build_it_says_how_to_name_one(fix, write):
     write("app.py", "print(1)\n")
     assert "under [team] in callboard.toml" in fix()["error"]["message"]
