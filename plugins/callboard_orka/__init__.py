@@ -33,4 +33,9 @@ def callboard_workflow_formats() -> list[WorkflowFormat]:
 
 
 def _claims(document: Document) -> bool:
-    return isinstance(document.data, dict) and "orchestrator" in document.data
+    data = document.data if isinstance(document.data, dict) else {}
+    # A file that lacks its orchestrator should hear of that, and not of our own keys.
+    nodes = data["agents"] if "steps" not in data and isinstance(data.get("agents"), list) else []
+    return "orchestrator" in data or any(
+        isinstance(node, dict) and node.keys() & {"type", "internal_workflow"} for node in nodes
+    )

@@ -79,7 +79,9 @@ def read_flow(data: Any, at: Address, findings: Findings, defaults: Mapping[str,
     orchestrator, entries = _mapping(data.get("orchestrator")), data.get("agents") or []
     defaults = {**defaults, **_mapping(orchestrator.get("structured_output_defaults"))}
     names, sequence_at = orchestrator.get("agents"), (*at, "orchestrator", "agents")
-    if not (names and isinstance(names, list) and all(isinstance(n, str | int) for n in names)):
+    if at and entries and names is None:  # A loop that has no list runs its agents as defined.
+        names = []
+    elif not (names and isinstance(names, list) and all(isinstance(n, str | int) for n in names)):
         fix = "List their ids under orchestrator.agents."
         findings.error(sequence_at, "missing-key", "The orchestrator names no agents to run.", fix)
         names = []
@@ -93,6 +95,8 @@ def read_flow(data: Any, at: Address, findings: Findings, defaults: Mapping[str,
             message = f"Two agents here have the id '{definition.node.id}'."
             findings.error(definition.at, "duplicate-agent", message, "Rename one.")
     sequence = [(str(name), (*sequence_at, index)) for index, name in enumerate(names)]
+    if at and not sequence:
+        sequence = [(name, each.at) for name, each in definitions.items()]
     return Flow(orchestrator.get("id"), sequence, definitions)
 
 

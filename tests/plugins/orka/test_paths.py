@@ -54,6 +54,13 @@ def test_the_validated_pattern_runs_each_agent_as_a_step(run, orka, check, model
     )
 
 
+def test_a_loop_with_no_orchestrator_runs_its_agents_as_defined(run, orka, model, searches):
+    bare = VALIDATED.replace("      orchestrator: {agents: [propose, judge]}\n", "")
+    model.reply(verdict(True)).always(echo)
+    done = run(orka("plan execute report", bare % "plan" + WORKERS), "Pluto")
+    assert done.output == 'success ["search", "analyse", "respond"]'
+
+
 def test_a_rejected_path_is_not_proposed_again(run, orka, model, searches):
     model.reply(verdict(False), verdict(True)).always(echo)
     done = run(orka("plan execute", VALIDATED % "plan" + WORKERS))

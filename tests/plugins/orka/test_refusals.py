@@ -53,3 +53,9 @@ def test_a_run_needs_its_input(cli, orka):
     done = cli("workflow", "run", orka("a", A))
     assert done.status == 2
     assert "'input'" in done.err
+
+
+def test_a_file_that_lacks_its_orchestrator_is_told_so_in_orkas_words(check, write):
+    found, text = check(write("flow.yml", f"agents:{A}"))
+    assert found == [("error", "missing-key", 1)]
+    assert "orchestrator.agents" in text
