@@ -19,8 +19,10 @@ class Conversations:
     """A project's conversations, in which each message is answered by a run of its own."""
 
     def __init__(self, environment: Environment) -> None:
-        self._options = Options.read(environment)
-        self._store = Store(environment, self._options.retention_days)
+        options = Options.read(environment)
+        self.history_turns = options.history_turns
+        """How many messages `recall` keeps."""
+        self._store = Store(environment, options.retention_days)
 
     def list(self, *, limit: int = 50, offset: int = 0) -> builtins.list[dict[str, Any]]:
         """Return `{id, title, agent, turns, created, updated}` for each, the latest first."""
@@ -68,7 +70,7 @@ class Conversations:
             chosen = Pick(board.agent(agent), "named by the user")
         else:
             chosen = pick(board, message, turns[-1] if turns else None, context, [*tags])
-        input = self._input(chosen.agent, turns)
+        input = self.recall(chosen.agent, [(turn.message, turn.reply) for turn in turns])
         run = await board.runs.run_agent(
             chosen.agent, input, task=message, reason=chosen.reason, grant=grant, run_id=run_id
         )
@@ -83,19 +85,24 @@ class Conversations:
         self._store.add(turn)
         return _answer(turn)
 
-    def close(self) -> None:
-        """Let go of the file."""
-        self._store.close()
+    def recall(self, agent: Agent, said: Sequence[tuple[str, str]]) -> dict[str, Any] | None:
+        """Return the input that tells an agent of the latest messages, each with its reply.
 
-    def _input(self, agent: Agent, turns: Sequence[Turn]) -> dict[str, Any] | None:
-        """Give the earlier turns to an agent whose input has room for them."""
+        It is None for an agent whose input has no room for them.
+        """
         schema = agent.input_schema
         if schema is not None and "history" not in schema.get("properties", ()):
             return None
-        recent = turns[-int(min(self._options.history_turns, len(turns))) :]
-        messages = (each for turn in recent for each in _messages(turn))
-        history = [{"role": each["role"], "content": each["content"]} for each in messages]
+        history = [
+            {"role": role, "content": content}
+            for pair in said[len(said) - int(min(self.history_turns, len(said))) :]
+            for role, content in zip(("user", "assistant"), pair, strict=True)
+        ]
         return {"history": history} if history or schema else None
+
+    def close(self) -> None:
+        """Let go of the file."""
+        self._store.close()
 
 
 def _messages(turn: Turn) -> list[dict[str, Any]]:

@@ -44,6 +44,13 @@ class Conversations:
         """Erase a conversation."""
         caller.require("run")
         self._service.delete(self.get(caller, id)["id"])
+        self._ledger.forget("conversation", [id])
+
+    def forget_erased(self) -> None:
+        """Take the conversations that expired, or were erased elsewhere, out of the ledger."""
+        if noted := self._ledger.ids("conversation"):
+            kept = {each["id"] for each in self._service.list(limit=_ALL)}
+            self._ledger.forget("conversation", noted - kept)
 
     async def prepare(
         self, caller: Caller, message: str, conversation: str | None, agent: str | None
@@ -77,8 +84,7 @@ class Conversations:
                 )
             finally:
                 release()
-            if caller.bound:
-                self._ledger.credit(caller, "conversation", reply["conversation"])
+            self._ledger.credit(caller, "conversation", reply["conversation"])
             return reply
 
         return run_id, answer()

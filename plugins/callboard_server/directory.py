@@ -23,6 +23,7 @@ from callboard import (
 )
 from callboard.names import did_you_mean, slug
 from callboard_server.caller import Caller, View
+from callboard_server.errors import unknown_as_invalid
 
 _WORKFLOW_ENDINGS = (".yaml", ".yml", ".json", ".jsonc")
 _CHAIN_KEYS = {"id", "name", "description", "steps", "error_handling", "result"}
@@ -159,8 +160,9 @@ class Directory:
             )
         handlings = filter(None, [workflow.error_handling, *(step.handling for step in steps)])
         names = [*(step.agent for step in steps), *(each.fallback_agent for each in handlings)]
-        for name in filter(None, names):
-            self.agent(caller, name)
+        with unknown_as_invalid():
+            for name in filter(None, names):
+                self.agent(caller, name)
         if not self._open_to(caller.bound, workflow):  # A name may mean another agent to the board.
             raise ValidationError("A name in the workflow is ambiguous.", fix="Use agents' ids.")
         return workflow

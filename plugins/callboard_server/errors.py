@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from callboard import CallboardError, LimitExceededError, PermissionDeniedError, ValidationError
+from callboard import (
+    CallboardError,
+    LimitExceededError,
+    NotFoundError,
+    PermissionDeniedError,
+    ValidationError,
+)
 from callboard.names import fold
 
 _WIDENING = frozenset(
@@ -49,6 +56,15 @@ class FieldError(Exception):
         super().__init__(field, refusal)
         self.field = field
         self.refusal = refusal
+
+
+@contextmanager
+def unknown_as_invalid() -> Iterator[None]:
+    """Make an unknown agent a mistake in the request, as it is in the library's handoffs."""
+    try:
+        yield
+    except NotFoundError as error:
+        raise ValidationError(error.message, fix=error.fix) from error
 
 
 def refuse_widening(keys: Iterable[str]) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Container, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from callboard import Callboard, Catalog
+from callboard import Callboard, CallboardError, Catalog, Diagnostic
+from callboard.names import printable
 from callboard_server.conversations import Conversations
 from callboard_server.directory import Directory
 from callboard_server.following import Following
@@ -31,12 +32,12 @@ class Gateway:
     def __init__(self, board: Callboard, settings: Settings) -> None:
         self.board = board
         self.settings = settings
-        self._ledger = Ledger(board.environment)
+        self._ledger = Ledger(board)
         self.directory = Directory(board)
         self._following = Following(board)
         self.runs = Runs(board, self.directory, self._ledger, self._following, settings.max_runs)
         self.conversations = Conversations(board, self.directory, self._ledger, self.runs)
-        self.sessions = Sessions(self._ledger, self.runs)
+        self.sessions = Sessions(board, self._ledger, self.runs)
         self._changed = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -45,6 +46,7 @@ class Gateway:
         """Keep the catalog fresh. On leaving, interrupt the runs, which stay resumable."""
         await asyncio.to_thread(self.board.reload)
         self.spawn(self._watch())
+        self.spawn(self._tidy())
         if resume:
             self.spawn(self.runs.resume_interrupted())
         try:
@@ -70,12 +72,30 @@ class Gateway:
             while self.board.catalog is told:
                 await self._changed.wait()
 
+    async def _tidy(self) -> None:
+        try:
+            await self.runs.forget_pruned()
+            self.conversations.forget_erased()
+        except CallboardError as error:
+            logger.warning("The ledger cannot be tidied: %s", error)
+
     async def _watch(self) -> None:
+        known = self.board.catalog.diagnostics
         while True:
             try:
-                async for _ in self.board.watch():
+                async for catalog in self.board.watch():
+                    _log_new(catalog.diagnostics, {*known})
+                    known = catalog.diagnostics
                     self._changed.set()
                     self._changed = asyncio.Event()
             except Exception as error:  # noqa: BLE001 - such as the system's limit on watches
                 logger.warning("Files cannot be watched, so they are read in turns: %s", error)
             await asyncio.sleep(_REWATCH_SECONDS)
+
+
+def _log_new(found: Iterable[Diagnostic], known: Container[Diagnostic]) -> None:
+    """Nobody runs `list` beside a server, so it says itself when a change costs an agent."""
+    for each in found:
+        if each.level != "note" and each not in known:
+            level = logging.ERROR if each.level == "error" else logging.WARNING
+            logger.log(level, "%s: %s", each.level, printable(str(each)))

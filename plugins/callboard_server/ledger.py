@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from callboard import Environment
+from callboard import Callboard
 from callboard.reading import Database
 from callboard_server.caller import Caller
 
 MIGRATIONS = (
     (
         """CREATE TABLE owners (
-            project TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, owner TEXT NOT NULL,
-            PRIMARY KEY (project, kind, id))""",
+            project TEXT NOT NULL, engine TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL,
+            owner TEXT NOT NULL, created REAL, PRIMARY KEY (project, kind, id))""",
         """CREATE TABLE turns (
-            number INTEGER PRIMARY KEY, project TEXT NOT NULL, owner TEXT, session TEXT NOT NULL,
-            agent TEXT NOT NULL, prompt TEXT, run TEXT NOT NULL)""",
+            number INTEGER PRIMARY KEY, project TEXT NOT NULL, engine TEXT NOT NULL, owner TEXT,
+            session TEXT NOT NULL, agent TEXT NOT NULL, run TEXT NOT NULL,
+            UNIQUE (project, engine, run))""",
         "CREATE INDEX turns_by_session ON turns (session)",
     ),
 )
@@ -23,50 +25,72 @@ Kind = Literal["run", "conversation"]
 
 
 class Turn(NamedTuple):
-    """One message of a session, and the run that answers it."""
+    """Who answers one message of a session, and in which run."""
 
     agent: str
-    prompt: str | None
     run_id: str
 
 
 class Ledger:
-    """A bound token sees only what the ledger says that it started."""
+    """A bound token sees only what the ledger says that it started.
 
-    def __init__(self, environment: Environment) -> None:
-        self._database = Database(environment.data_folder / "server.db", MIGRATIONS)
-        self._project = str(environment.project)
+    It holds names and ids alone, so what was said is gone once its run is pruned.
+    """
 
-    def credit(self, caller: Caller, kind: Kind, id: str) -> None:
-        """Note who starts something new. An id can come round again, once it has been pruned."""
-        key = self._project, kind, id
-        with self._database.writing() as connection:
-            connection.execute("DELETE FROM owners WHERE (project, kind, id) = (?, ?, ?)", key)
-            if caller.owner is not None:
-                connection.execute("INSERT INTO owners VALUES (?, ?, ?, ?)", (*key, caller.owner))
+    def __init__(self, board: Callboard) -> None:
+        self._database = Database(board.environment.data_folder / "server.db", MIGRATIONS)
+        self._project = str(board.environment.project)
+        self._here = self._project, board.engine
 
-    def shows(self, caller: Caller, kind: Kind, id: str) -> bool:
+    def credit(self, caller: Caller, kind: Kind, id: str, created: float | None = None) -> None:
+        """Note who starts something. `created` tells it from a later one with the same id."""
+        if caller.owner is not None:
+            query = "INSERT OR REPLACE INTO owners VALUES (?, ?, ?, ?, ?, ?)"
+            self._database.execute(query, (*self._here, kind, id, caller.owner, created))
+
+    def shows(self, caller: Caller, kind: Kind, id: str, created: float | None = None) -> bool:
         """Say whether a run or a conversation exists for the caller."""
         if caller.owner is None:
             return True
-        query = "SELECT 1 FROM owners WHERE (project, kind, id, owner) = (?, ?, ?, ?)"
+        query = "SELECT created FROM owners WHERE (project, kind, id, owner) = (?, ?, ?, ?)"
         with self._database.reading() as connection:
             found = connection.execute(query, (self._project, kind, id, caller.owner)).fetchall()
-        return bool(found)
+        return any(noted in (None, created) for (noted,) in found)
 
     def add_turn(self, caller: Caller, session: str, turn: Turn) -> None:
         """Add to a session. Each bound token has session names of its own."""
-        with self._database.writing() as connection:
-            query = "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?)"
-            connection.execute(query, (self._project, caller.owner, session, *turn))
+        query = "INSERT OR REPLACE INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+        self._database.execute(query, (*self._here, caller.owner, session, *turn))
 
     def turns(self, caller: Caller, session: str) -> list[Turn]:
-        """Return a session's turns, oldest first."""
-        query = """SELECT agent, prompt, run FROM turns
-                   WHERE project = ? AND owner IS ? AND session = ? ORDER BY number"""
+        """Return a session's turns, newest first."""
+        query = """SELECT agent, run FROM turns INDEXED BY turns_by_session
+                   WHERE (project, engine) = (?, ?) AND owner IS ? AND session = ?
+                   ORDER BY number DESC"""
         with self._database.reading() as connection:
-            rows = connection.execute(query, (self._project, caller.owner, session))
+            rows = connection.execute(query, (*self._here, caller.owner, session))
             return [Turn(*row) for row in rows]
+
+    def ids(self, kind: Kind) -> set[str]:
+        """Return the ids that were noted under this board's project and engine."""
+        if not self._database.path.exists():
+            return set()
+        owned = "SELECT id FROM owners WHERE (project, engine, kind) = (?, ?, ?)"
+        said = "SELECT run FROM turns WHERE (project, engine) = (?, ?)"
+        with self._database.reading() as connection:
+            rows = connection.execute(owned, (*self._here, kind)).fetchall()
+            rows += connection.execute(said, self._here).fetchall() if kind == "run" else []
+        return {id for (id,) in rows}
+
+    def forget(self, kind: Kind, ids: Iterable[str]) -> None:
+        """Erase what was noted of runs or conversations that are gone."""
+        owned = "DELETE FROM owners WHERE (project, engine, id, kind) = (?, ?, ?, ?)"
+        said = "DELETE FROM turns WHERE (project, engine, run) = (?, ?, ?)"
+        if not (keys := [(*self._here, id) for id in ids]):
+            return
+        with self._database.writing() as connection:
+            connection.executemany(owned, [(*key, kind) for key in keys])
+            connection.executemany(said, keys if kind == "run" else [])
 
     def close(self) -> None:
         """Close the database."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
+from collections.abc import AsyncIterator
 from typing import Any, Unpack
 
-from callboard import Agent, NotFoundError, Run, ValidationError
+from callboard import Agent, Callboard, NotFoundError, Run, ValidationError
 from callboard_server.caller import Caller
 from callboard_server.errors import ConflictError
 from callboard_server.ledger import Ledger, Turn
@@ -16,7 +16,8 @@ from callboard_server.runs import Runs, Starting
 class Sessions:
     """Each turn is a durable run, so a session outlives the connection and the server."""
 
-    def __init__(self, ledger: Ledger, runs: Runs) -> None:
+    def __init__(self, board: Callboard, ledger: Ledger, runs: Runs) -> None:
+        self._board = board
         self._ledger = ledger
         self._runs = runs
 
@@ -34,7 +35,8 @@ class Sessions:
             fix = "Give a prompt, or an agent_name with its parameters."
             raise ValidationError("There is nothing to do.", fix=fix)
         agent, reason = await self._runs.resolve(caller, agent_name, prompt)
-        if name and await self._turns(caller, name):
+        taken = await anext(self._turns(caller, name), None) if name else None
+        if taken:
             fix = "Call resume_agent_session, or use another name."
             raise ConflictError(f"The session '{name}' exists.", fix=fix)
         run = await self._take_turn(caller, name, agent, input, reason, task=prompt)
@@ -43,9 +45,9 @@ class Sessions:
     async def resume(self, caller: Caller, session: str, prompt: str) -> Run:
         """Give a session's agent another prompt, with the turns so far."""
         caller.require("run")
-        if not (turns := await self._turns(caller, session)):
+        if not (last := await anext(self._turns(caller, session), None)):
             raise NotFoundError(f"There is no session '{session}'.", fix="Start one first.")
-        turn, run = turns[-1]
+        turn, run = last
         if run.status in ("running", "waiting"):
             fix = "Call get_agent_session_status until it has finished."
             raise ConflictError(f"The session '{session}' is {run.status}.", fix=fix)
@@ -63,7 +65,7 @@ class Sessions:
     ) -> Run:
         """Add a turn, which may be the first. With no agent, the last one or the best answers."""
         turns, task = self._ledger.turns(caller, session), options.get("task")
-        name = agent_name or (turns[-1].agent if turns else None)
+        name = agent_name or (turns[0].agent if turns else None)
         if not (name or task):
             raise ValidationError(
                 "The message does not say what to do.", fix="Describe the task, or name an agent."
@@ -75,11 +77,11 @@ class Sessions:
         """Return a session's last run, after waiting up to `seconds` for it. A run id works too."""
         turns = self._ledger.turns(caller, session)
         try:
-            run = await self._runs.get(caller, turns[-1].run_id if turns else session)
+            run = await self._runs.get(caller, turns[0].run_id if turns else session)
         except NotFoundError:
             raise NotFoundError(f"There is no session '{session}'.") from None
         # A client ends its stdio server at will, and the next one goes on when it is asked.
-        if turns and caller.may("run") and self._runs.is_interrupted(run):
+        if turns and caller.may("run") and run.interrupted:
             await self._runs.resume(caller, run.id)
         return await self._runs.wait(caller, run.id, seconds)
 
@@ -92,28 +94,35 @@ class Sessions:
         reason: str | None,
         **options: Unpack[Starting],
     ) -> Run:
-        schema, history = agent.input_schema, []
-        for turn, run in await self._turns(caller, session) if session else ():
-            if run.status == "succeeded":
-                history += [
-                    {"role": "user", "content": turn.prompt or as_text(_own(run.input))},
-                    {"role": "assistant", "content": as_text(run.output)},
-                ]
-        remembers = schema is None or "history" in schema.get("properties", ())
-        if history and remembers and isinstance(input, dict | None):
-            input = {"history": history} | (input or {})
+        if session and isinstance(input, dict | None):
+            recalled = await self._recall(caller, session, agent)
+            input = recalled | (input or {}) if recalled else input
         run = await self._runs.start_agent(caller, agent.reference, input, reason=reason, **options)
-        turn = Turn(agent.reference, options.get("task"), run.id)
-        self._ledger.add_turn(caller, session or run.id, turn)
+        self._ledger.add_turn(caller, session or run.id, Turn(agent.reference, run.id))
         return run
 
-    async def _turns(self, caller: Caller, session: str) -> list[tuple[Turn, Run]]:
-        """Return the turns whose runs have not been pruned."""
-        kept = []
+    async def _recall(self, caller: Caller, session: str, agent: Agent) -> dict[str, Any] | None:
+        """Return the input that tells an agent of the latest turns, as a conversation would."""
+        if not self._ledger.turns(caller, session):
+            return None
+        conversations, said = self._board.service("conversations"), list[tuple[str, str]]()
+        async for _, run in self._turns(caller, session):
+            if run.status == "succeeded":
+                asked = run.steps[0].to_json()["task"] or as_text(_own(run.input))
+                said.append((asked, as_text(run.output)))
+            if len(said) >= conversations.history_turns:
+                break
+        recalled: dict[str, Any] | None = conversations.recall(agent, said[::-1])
+        return recalled
+
+    async def _turns(self, caller: Caller, session: str) -> AsyncIterator[tuple[Turn, Run]]:
+        """Yield the turns whose runs have not been pruned, newest first."""
         for turn in self._ledger.turns(caller, session):
-            with suppress(NotFoundError):
-                kept.append((turn, await self._runs.get(caller, turn.run_id)))
-        return kept
+            try:
+                run = await self._runs.get(caller, turn.run_id)
+            except NotFoundError:
+                continue
+            yield turn, run
 
 
 def _own(input: Any) -> Any:

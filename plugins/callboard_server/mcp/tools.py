@@ -16,7 +16,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from callboard import CallboardError, NotFoundError, PermissionDeniedError, Run, ValidationError
 from callboard_server.caller import CONTEXT_VARIABLE, TAGS_VARIABLE, Caller
-from callboard_server.errors import ConflictError
+from callboard_server.errors import ConflictError, unknown_as_invalid
 from callboard_server.gateway import Gateway
 from callboard_server.mcp import answers
 
@@ -242,9 +242,10 @@ class Tools:
                 listing = answers.page("workflows", found, answers.callable_workflow, limit, offset)
                 return answers.as_json(listing)
             case "handoff" if request:
-                run = await self._runs.start_agent(
-                    caller, request.to, request.input, task=request.task, reason=request.why()
-                )
+                with unknown_as_invalid():
+                    run = await self._runs.start_agent(
+                        caller, request.to, request.input, task=request.task, reason=request.why()
+                    )
             case "workflow" if workflow:
                 run = await self._runs.start_workflow(caller, workflow, input)
             case _:

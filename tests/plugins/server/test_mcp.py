@@ -1,7 +1,9 @@
 import json
 import os
+import re
+import sqlite3
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from datetime import timedelta
 
 import httpx2
@@ -228,3 +230,56 @@ async def test_a_session_is_taken_up_by_the_next_server_and_ends_with_its_runs(
 
     assert status["status"] == "finished"
     assert again["run_id"] != status["run_id"]
+
+
+async def test_work_for_an_unknown_agent_is_a_validation_error(server):
+    chain = {"steps": [{"id": "a", "agent": "shuot"}]}
+    async with connect(server) as client:
+        for arguments in [
+            {"action": "handoff", "request": {"to": "shuot", "task": "x"}},
+            {"action": "workflow", "workflow": chain},
+        ]:
+            refusal = await text(client, "agent-orchestrator", **arguments, fails=True)
+            assert "VALIDATION_ERROR There is no agent 'shuot'. Did you mean shout?" in refusal
+
+
+async def test_a_session_recalls_as_many_turns_as_a_conversation(
+    team, write, make_board, serve, scripted_model
+):
+    write("callboard.toml", "[chat]\nhistory_turns = 2\n")
+    scripted_model.reply("A1", "A2", "A3", "A4")
+    start = {"session_name": "s", "agent_name": "greeter", "prompt": "Q1"}
+
+    async with connect(serve(make_board())) as client:
+        await call(client, "start_agent_session", **start)
+        for prompt in ("Q2", "Q3 {{ x }}", "Q4"):
+            await call(client, "resume_agent_session", session_id="s", prompt=prompt)
+
+    told = re.findall(r"[QA]\d(?: {{ x }})?", scripted_model.requests[-1].text)
+    assert told == ["Q2", "A2", "Q3 {{ x }}", "A3", "Q4"]
+
+
+async def test_nothing_of_a_pruned_session_stays_with_the_server(
+    make_board, coded, serve, eventually
+):
+    server = serve(make_board(*coded, engine="sqlite"))
+    bound = {"Authorization": f"Bearer {server.token('run', 'external')}"}
+    async with connect(server, bound) as client:
+        start = {"agent_name": "shout", "prompt": "a secret"}
+        old, new = [await call(client, "start_agent_session", **start) for _ in range(2)]
+    server.stop()
+
+    def noted():
+        with closing(sqlite3.connect(server.board.environment.data_folder / "server.db")) as file:
+            return "\n".join(file.iterdump())
+
+    async with connect(serve(make_board(engine="memory")), bound):
+        pass  # Its engine has neither run, and that says nothing of them.
+    assert old["run_id"] in noted()
+    assert "a secret" not in noted()
+
+    await (board := make_board(engine="sqlite")).runs.prune(older_than=timedelta(0), keep=1)
+    async with connect(serve(board), bound) as client:
+        eventually(lambda: old["run_id"] not in noted())
+        kept = await call(client, "get_agent_session_result", session_id=new["session_id"])
+    assert kept["result_text"] == "A SECRET"

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import httpx
 
 from callboard import agent
@@ -196,3 +198,15 @@ def test_a_run_joins_the_trace_of_its_request(http):
     run = http.post("/api/runs", json={"agent": "shout", "task": "x"}, headers=headers).json()
 
     assert run["trace_id"] == "ab" * 16
+
+
+def test_a_bound_token_has_no_claim_on_a_later_run_with_the_id_of_its_own(server):
+    client = server.client(server.token("run", "external"))
+    client.post("/api/runs?wait=30", json={"agent": "shout", "task": "a", "run_id": "nightly"})
+    assert client.get("/api/runs/nightly").json()["output"] == "A"
+
+    server.board.runs.prune_sync(older_than=timedelta(0))
+    server.board.runs.run_agent_sync("shout", task="private", run_id="nightly")
+
+    assert client.get("/api/runs/nightly").status_code == 404
+    assert client.get("/api/runs").json() == {"runs": []}
