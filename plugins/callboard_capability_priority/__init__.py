@@ -7,8 +7,6 @@ from functools import partial
 
 from callboard import Agent, Query, Ranking, SelectionStrategy, hookimpl
 
-_BANDS = ((35, "specialist"), (65, "domain expert"))
-
 
 @hookimpl
 def callboard_selection_strategies() -> list[SelectionStrategy]:
@@ -38,8 +36,7 @@ def _objection(query: Query, agent: Agent) -> str | None:
 def _reasons(query: Query, agent: Agent) -> Iterator[str]:
     if query.capabilities:
         yield f"has the capability {', '.join(query.capabilities)}"
-    band = next((name for most, name in _BANDS if agent.priority <= most), "generalist")
-    yield f"has priority {agent.priority} ({band})"
+    yield f"has priority {agent.priority} ({agent.band})"
     if agent.languages:
         yield f"specialises in {', '.join(agent.languages)}"
     elif query.language:

@@ -61,7 +61,8 @@ def agent(report: Report) -> Iterator[Block]:
             "format": found["format"],
             "file": short_path(found["path"]),
             "shadowed by": short_path(found["shadowed_by"]),
-            **{key: found[key] for key in ("status", "capabilities", "priority", "tags")},
+            **{key: found[key] for key in ("status", "capabilities", "tags")},
+            "priority": f"{found['priority']} ({found['band']})",
             "languages": found["languages"] or "any",
             "model": ":".join(filter(None, [found["provider"], found["model"]])),
             "temperature": found["temperature"],
@@ -189,6 +190,15 @@ def plugins(report: Report) -> Iterator[Block]:
     )
     if problems := report.data["diagnostics"]:
         yield from (Heading("Problems"), _diagnostics(problems))
+
+
+def new_plugin(report: Report) -> Iterator[Block]:
+    """Say what was written, and what to type next."""
+    data = report.data
+    yield Prose(f"Wrote the plugin {data['name']} to {short_path(data['path'])}:")
+    yield Lines([(f"  {file}", None) for file in data["files"]])
+    yield Prose("Install it, try it and test it:")
+    yield Lines([(f"  {command}", None) for command in data["next"]])
 
 
 def check(report: Report) -> Iterator[Block]:

@@ -129,6 +129,18 @@ def test_details_show_an_agent_what_it_shadows_and_its_problems(dashboard, write
     expect(link(page, "Open tuner")).to_be_visible()
 
 
+def test_each_problem_of_a_file_with_several_agents_leads_to_its_own(dashboard, write):
+    for crew in ("a", "b"):
+        keys = f"{{role: R, goal: G, backstory: Of crew {crew}.}}"
+        write(f"agents/{crew}/config/agents.yaml", f"scout: {keys}\nscribe: {keys}\n")
+    page = dashboard("problems")
+    link(page.locator(".notice", has_text="The id project:scribe"), "Open scribe").click()
+    expect(details(page)).to_contain_text("Of crew b.")
+    problems = details(page).get_by_role("region", name="Problems")
+    expect(problems).to_contain_text("The id project:scribe")
+    expect(problems).not_to_contain_text("The id project:scout")
+
+
 def test_two_thousand_agents_are_drawn_in_batches_and_follow_their_files(dashboard, write):
     for number in range(2000):
         write(
@@ -258,6 +270,7 @@ def test_chat_chooses_or_obeys_and_keeps_the_conversation(dashboard, scripted_mo
     say(page, "Tune more queries")
     expect(page.get_by_role("article", name="Reply of project:greeter")).to_contain_text("Welcome.")
     assert "an index" in scripted_model.requests[-1].text
+    expect(page.get_by_role("log").get_by_text("Using ollama:scripted")).to_have_count(1)
     page.reload()
     expect(page.get_by_role("article")).to_have_count(4)
     button(page, "Delete this conversation").click()

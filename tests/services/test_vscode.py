@@ -185,8 +185,8 @@ def test_the_status_bar_tells_of_the_server_the_models_and_the_agents(editor, ex
 
 def test_the_tree_has_specialists_first_and_follows_the_files(editor, expect):
     expect(editor.rows).to_have_text(["Sharpie", "Auditor", "Coder", "Chat"])
-    expect(editor.page.locator(".sidebar .label-description").first).to_have_text(
-        "30 · coding · csharp"
+    expect(editor.page.locator(".sidebar .label-description")).to_have_text(
+        ["30 · coding · csharp", "50 · review", "70 · coding · polyglot", "80 · chat"]
     )
     put(
         file := editor.project / "agents/new.md",

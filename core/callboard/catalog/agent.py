@@ -15,6 +15,8 @@ Schema = Mapping[str, Any]
 Tier = Literal["project", "user", "plugin", "built-in"]
 
 DEFAULT_PRIORITY = 50
+_BANDS = ((35, "specialist"), (65, "domain expert"))
+"""Each reaches halfway to the next of the documented 10 to 30, 40 to 60 and 70 to 90."""
 DESCRIBER_ATTRIBUTE = "__callboard_agent__"
 """Where `@agent` leaves the function that makes a descriptor of what it is given."""
 
@@ -24,7 +26,7 @@ _SUMMARY = (
     *("provider", "model", "temperature", "shadowed_by"),
 )
 _DETAIL = (
-    *("instructions", "input_schema", "output_schema"),
+    *("instructions", "input_schema", "output_schema", "band"),
     *("mcp_servers", "handoffs", "delegates", "extra"),
 )
 
@@ -124,8 +126,13 @@ class Agent:
 
     @property
     def reference(self) -> str:
-        """What finds this very agent: its id, or its path when the id is another's."""
-        return self.path if self.shadowed_by and self.path else self.id
+        """What finds this very agent: its id, or `path#slug` when the id is another's."""
+        return f"{self.path}#{self.slug}" if self.shadowed_by and self.path else self.id
+
+    @property
+    def band(self) -> str:
+        """The word for its priority: specialist, domain expert or generalist."""
+        return next((name for most, name in _BANDS if self.priority <= most), "generalist")
 
     @property
     def audience(self) -> tuple[Audience, ...]:

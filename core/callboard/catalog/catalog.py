@@ -62,9 +62,15 @@ class Catalog:
             key
         ):
             return [agent for agent in found if agent.tier != "built-in"] or found
-        if not os.path.exists(name):
+        if os.path.exists(name):
+            return self._defined_in(name)
+        file, _, own = name.rpartition("#")  # One of the several agents that a file can define.
+        return [agent for agent in self._defined_in(file) if agent.slug == slug(own)]
+
+    def _defined_in(self, place: str) -> list[Agent]:
+        if not os.path.exists(place):
             return []
-        real = os.path.realpath(name)
+        real = os.path.realpath(place)
         paths = ((agent, os.path.realpath(agent.path)) for agent in self.entries if agent.path)
         return [agent for agent, path in paths if real in (path, os.path.dirname(path))]
 

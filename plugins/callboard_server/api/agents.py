@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from callboard import Catalog
+from callboard import Agent, Catalog
 from callboard_server.api import shapes
 from callboard_server.api.routing import (
     EVENT_STREAM,
@@ -82,7 +82,7 @@ routes.add_api_route(
 )
 
 
-@routes.get("/agents", response_model=list[shapes.Agent])
+@routes.get("/agents", response_model=list[shapes.ListedAgent])
 def list_agents(
     gateway: TheGateway,
     caller: Viewer,
@@ -93,13 +93,19 @@ def list_agents(
 ) -> Any:
     """List agents by name, or best first for a capability."""
     found = gateway.directory.agents(caller, capabilities=capability, language=language, all=all)
-    return [agent.to_json() for agent in page.of(found)]
+    return [agent.to_json() | _for_clients(agent) for agent in page.of(found)]
 
 
 @routes.get("/agents/{id:path}", response_model=shapes.AgentDetail)
 def show_agent(gateway: TheGateway, caller: TheCaller, id: str) -> Any:
     """Return the agent with this id or short name."""
-    return disclosed(caller, gateway.directory.agent(caller, id)).to_json(detail=True)
+    agent = disclosed(caller, gateway.directory.agent(caller, id))
+    return agent.to_json(detail=True) | _for_clients(agent)
+
+
+def _for_clients(agent: Agent) -> dict[str, Any]:
+    """Return what a client would otherwise work out with a copy of our rules."""
+    return {"reference": agent.reference, "band": agent.band, "line": agent.line}
 
 
 @routes.get("/v1/ai/agents", response_model=shapes.Assistants)

@@ -29,7 +29,7 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00
 _EXECUTABLE = frozenset({"command", "script", "scriptfile", "hooks"})
 _TOLD = frozenset(
     {"id", "source", "format", "path", "shadowed_by", "created_at", "modified_at"}
-    | {"editable", "deletable"}
+    | {"reference", "editable", "deletable"}
 )
 """What an answer tells, and no request sets."""
 
@@ -180,9 +180,10 @@ def _opened(editor: Editor, caller: Caller, agent: Agent, response: Response) ->
 
 
 def _blueprint(caller: Caller, agent: Agent) -> dict[str, Any]:
-    place = {key: getattr(agent, key) for key in ("id", "name", "source", "format", "path")}
+    keys = "id", "name", "source", "format", "path", "shadowed_by", "reference"
+    place = {key: getattr(agent, key) for key in keys}
     fields = fields_of(agent) | {"mcp_servers": servers_of(disclosed(caller, agent))}
-    return place | fields | {"shadowed_by": agent.shadowed_by} | _times(agent.path)
+    return place | fields | _times(agent.path)
 
 
 def _times(path: str | None) -> dict[str, str | None]:

@@ -30,7 +30,7 @@ async def health(gateway: TheGateway, caller: TheCaller, request: Request) -> di
     return {
         "status": "healthy",
         "version": request.app.version,
-        "project": str(board.environment.project),
+        "project": None if caller.bound else str(board.environment.project),
         "agents": len(directory.agents(caller)),
         "problems": len(problems),
         "runs": {"active": gateway.runs.active, "limit": gateway.settings.max_runs},

@@ -1,4 +1,4 @@
-"""The answers of the API, for OpenAPI. They are what `--format json` prints for the same things."""
+"""The answers of the API, for OpenAPI. They hold what `--format json` prints of the same things."""
 
 from __future__ import annotations
 
@@ -76,7 +76,15 @@ class Agent(TypedDict):
     shadowed_by: str | None
 
 
-class AgentDetail(Agent):
+class ListedAgent(Agent):
+    """An agent with what finds it even when shadowed, its priority's word, and where it starts."""
+
+    reference: str
+    band: Literal["specialist", "domain expert", "generalist"]
+    line: int | None
+
+
+class AgentDetail(ListedAgent):
     """An agent with its instructions and schemas."""
 
     instructions: str | None

@@ -29,7 +29,7 @@ interface Problem {
 }
 interface Health {
   version: string;
-  project: string;
+  project: string | null;
   agents: number;
   caller: { name: string | null; role: Role };
   models: null | {
@@ -59,6 +59,10 @@ interface Agent {
   model: string | null;
   temperature: number | null;
   shadowed_by: string | null;
+  // A selection's answer leaves out the next three.
+  reference: string;
+  band: string;
+  line: number | null;
 }
 interface AgentDetail extends Agent {
   instructions: string | null;
@@ -83,6 +87,7 @@ interface Message {
   content: string;
   agent?: string;
   fallback?: boolean;
+  notes?: string[];
   run_id?: string;
 }
 

@@ -11,6 +11,7 @@ interface Agent {
   languages: string[];
   tags: string[];
   priority: number;
+  band: "specialist" | "domain expert" | "generalist";
   tools: string[] | null;
   denied_tools: string[];
   provider: string | null;
@@ -84,7 +85,7 @@ type FromChat =
   | { type: "send" | "copy"; text: string }
   | { type: "apply"; code: string; path?: string };
 
-type ToDetails = { agent: Agent; band: string; chats: boolean; opens: boolean } | { error: string };
+type ToDetails = { agent: Agent; chats: boolean; opens: boolean } | { error: string };
 type FromDetails = { type: "ready" | "chat" | "open" };
 
 declare function acquireVsCodeApi(): { postMessage(message: FromChat | FromDetails): void };

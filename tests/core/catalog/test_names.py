@@ -19,6 +19,20 @@ def test_the_first_of_two_ids_wins_and_an_error_names_both_files(agent_file):
     assert board.agent("agents/b/x.md").instructions == "Two."
 
 
+def test_a_shadowed_agent_runs_though_its_file_defines_others(write, scripted_model):
+    for crew in ("a", "b"):
+        keys = f"{{role: R, goal: G, backstory: Of crew {crew}.}}"
+        write(f"agents/{crew}/config/agents.yaml", f"scout: {keys}\nscribe: {keys}\n")
+    scripted_model.reply("Done.")
+    board = Callboard()
+
+    with pytest.raises(ValidationError, match=r"Use one of .*agents\.yaml#scout, .*#scribe"):
+        board.agent("agents/b/config/agents.yaml")
+    board.runs.run_agent_sync("agents/b/config/agents.yaml#scribe", task="Write.")
+
+    assert "Of crew b." in scripted_model.requests[0].text
+
+
 def test_an_identical_copy_is_only_a_note(agent_file):
     agent_file("agents/a/x.md")
     agent_file("agents/b/x.md")
@@ -119,3 +133,27 @@ def test_json_hides_a_secret_that_is_written_out():
     shown = Agent(name="a", mcp_servers={"s": {"headers": headers}}).to_json(detail=True)
 
     assert shown["mcp_servers"]["s"]["headers"] == {**headers, "Authorization": "***"}
+
+
+def test_registering_a_function_that_a_plugin_adds_makes_no_second_agent(make_board):
+    @agent
+    def word_count(text: str) -> int:
+        return len(text.split())
+
+    class Textkit:
+        @hookimpl
+        def callboard_agents(self):
+            return [word_count]
+
+    board = make_board(plugins={"textkit": Textkit()})
+
+    assert board.register(word_count).id == "textkit:word-count"
+    assert board.handoff_sync("word-count", "a b") == 2
+
+
+def test_a_source_that_takes_a_plugins_id_is_told_to_take_another(agent_file, project):
+    agent_file("ours/chat-agent.md")
+
+    [error] = Callboard(sources=[f"team={project / 'ours'}"]).diagnostics
+
+    assert error.fix == "'team' is also a plugin's name. Give your source another id."

@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 import pytest
 
 
@@ -120,6 +122,36 @@ def test_health_counts_a_broken_file_and_diagnostics_name_it(
     assert eventually(bad) == bad(check=True)
     health = http.get("/api/health").json()
     assert (health["problems"], health["models"]["server"]["reachable"]) == (before + 1, True)
+
+
+def test_a_problem_that_a_change_brings_is_logged_once(http, write, caplog, eventually):
+    def logged():
+        return [each.levelname for each in caplog.records if "duplicate-id" in each.message]
+
+    write("agents/twin.md", "---\nname: coder\ndescription: Comes second.\n---\n")
+    eventually(logged)
+    write("agents/bad.md", "---\nname: bad\n")
+    eventually(lambda: "bad.md" in caplog.text)
+
+    assert logged() == ["ERROR"]
+
+
+def test_health_names_the_project_to_no_bound_token(server, project):
+    def told(*binding):
+        return server.client(server.token("read", *binding)).get("/api/health").json()["project"]
+
+    assert (told(), told("external")) == (str(project), None)
+
+
+def test_a_client_is_told_each_band_and_what_finds_a_shadowed_agent(server, http, write):
+    write("agents/twin.md", "---\nname: coder\ndescription: Second.\npriority: 38\n---\n")
+    server.board.reload()
+
+    found = [each for each in http.get("/api/agents?all=true").json() if each["name"] == "coder"]
+
+    assert [each["band"] for each in found] == ["generalist", "domain expert"]
+    opened = [http.get(f"/api/agents/{quote(each['reference'])}").json() for each in found]
+    assert [each["priority"] for each in opened] == [70, 38]
 
 
 def test_a_monitor_may_ask_for_the_head_alone(http):

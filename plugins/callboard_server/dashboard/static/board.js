@@ -18,6 +18,8 @@ class Board extends EventTarget {
   diagnostics = null;
   /** @type {Map<string | null | undefined, Diagnostic[]>} */
   #byPath = new Map();
+  /** @type {Map<string | null, Agent[]>} */
+  #agentsByPath = new Map();
 
   /** Learn who we are, or throw; then follow the server for as long as the page is open. */
   async open() {
@@ -35,7 +37,20 @@ class Board extends EventTarget {
 
   /** @param {Agent} agent */
   diagnosticsOf(agent) {
-    return this.#byPath.get(agent.path) ?? [];
+    return (this.#byPath.get(agent.path) ?? []).filter((each) =>
+      this.agentsWith(each).some(({ reference }) => reference === agent.reference),
+    );
+  }
+
+  /**
+   * Return the agent that starts last before a problem's line, or else all those of its file.
+   * @param {Diagnostic} diagnostic
+   */
+  agentsWith({ path, line }) {
+    const all = (path && this.#agentsByPath.get(path)) || [];
+    const begun = all.filter((agent) => agent.line && line && agent.line <= line);
+    const nearest = Math.max(...begun.map((agent) => agent.line ?? 0));
+    return begun.length ? begun.filter((agent) => agent.line === nearest) : all;
   }
 
   /**
@@ -43,7 +58,8 @@ class Board extends EventTarget {
    * @param {string} text
    */
   relative(text) {
-    const project = this.health?.project.replace(/\W/g, "\\$&");
+    const project = this.health?.project?.replace(/\W/g, "\\$&");
+    if (!project) return text;
     return text.replace(new RegExp(`(?<=^|[\\s'"(])${project}[/\\\\]`, "g"), "");
   }
 
@@ -65,7 +81,10 @@ class Board extends EventTarget {
   }
 
   #readHealth = this.#reader("api/health", (health) => (this.health = health));
-  #readAgents = this.#reader("api/agents?all=true", (agents) => (this.agents = agents));
+  #readAgents = this.#reader("api/agents?all=true", (agents) => {
+    this.agents = agents;
+    this.#agentsByPath = Map.groupBy(this.agents ?? [], (each) => each.path);
+  });
   #readDiagnostics = this.#reader("api/diagnostics?check=true", (answer) => {
     this.diagnostics = answer.diagnostics;
     this.#byPath = Map.groupBy(this.diagnostics ?? [], (each) => each.path);

@@ -31,9 +31,9 @@ export function tokens(usage) {
     : "";
 }
 
-/** @param {number} priority */
-export function band(priority) {
-  return priority < 40 ? "Specialist" : priority < 70 ? "Domain expert" : "Generalist";
+/** @param {Agent} agent */
+export function band({ band: word }) {
+  return word[0].toUpperCase() + word.slice(1);
 }
 
 /**
@@ -60,12 +60,4 @@ export function standing(agent) {
 /** @param {Agent} agent */
 export function isExternal(agent) {
   return standing(agent) === "active" && audience(agent) !== "internal";
-}
-
-/**
- * Return what finds this very agent: its id, or its path when the id is another's.
- * @param {Agent} agent
- */
-export function reference(agent) {
-  return (agent.shadowed_by && agent.path) || agent.id;
 }

@@ -4,7 +4,6 @@ const { existsSync } = require("node:fs");
 const vscode = require("vscode");
 const { messageOf, reporting } = require("./errors");
 const { loadPage } = require("./page");
-const { band } = require("./tree");
 
 /** @import { Chat } from "./chat" */
 /** @import { Connection } from "./connection" */
@@ -80,7 +79,6 @@ class Details {
     const agent = await server.ask(`/api/agents/${encodeURIComponent(id)}`);
     return {
       agent,
-      band: band(agent.priority),
       chats: this.#connection.now.external.some((each) => each.id === id),
       opens: agent.path !== null && existsSync(agent.path), // The server may be on another machine.
     };

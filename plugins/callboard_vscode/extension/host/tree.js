@@ -62,14 +62,6 @@ class AgentTree {
 }
 
 /**
- * Returns the name that the server's reasons give to a priority.
- * @param {number} priority
- */
-function band(priority) {
-  return priority <= 35 ? "specialist" : priority <= 65 ? "domain expert" : "generalist";
-}
-
-/**
  * @param {Agent[]} agents
  * @returns {Row[]}
  */
@@ -105,14 +97,15 @@ function groupRow(label, agents) {
  * @returns {Row}
  */
 function agentRow(agent, group) {
-  const { id, name, priority, capabilities, languages } = agent;
-  const facts = [String(priority), group ? "" : capabilities.join(", "), languages.join(", ")];
+  const { id, name, priority, band, capabilities } = agent;
+  const languages = agent.languages.join(", ") || (capabilities.includes("coding") && "polyglot");
+  const facts = [String(priority), !group && capabilities.join(", "), languages];
   return {
     id: JSON.stringify([group, id]),
     label: name,
     description: facts.filter(Boolean).join(" · "),
-    tooltip: `${id}\nPriority ${priority} (${band(priority)})\n${agent.description ?? ""}`.trim(),
-    iconPath: new vscode.ThemeIcon(ICONS[band(priority)]),
+    tooltip: `${id}\nPriority ${priority} (${band})\n${agent.description ?? ""}`.trim(),
+    iconPath: new vscode.ThemeIcon(ICONS[band]),
     command: { command: "callboard.showAgent", title: "Show Details", arguments: [id] },
   };
 }
@@ -126,4 +119,3 @@ function setContext(key, value) {
 }
 
 exports.AgentTree = AgentTree;
-exports.band = band;

@@ -8,17 +8,17 @@ let shown = "";
 /** @param {ToDetails} details */
 function draw(details) {
   if ("error" in details) return element("p", { className: "error", role: "alert" }, details.error);
-  const { agent, band, chats, opens } = details;
+  const { agent, chats, opens } = details;
   const facts = {
     Capabilities: agent.capabilities.join(", ") || "none declared",
     Languages: agent.languages.join(", ") || "any",
-    Priority: `${agent.priority} (${band})`,
+    Priority: `${agent.priority} (${agent.band})`,
     Provider: agent.provider ?? "the server's default",
     Model: agent.model ?? "the server's default",
     Tools: agent.tools ? agent.tools.join(", ") || "none" : "unrestricted",
     "Denied tools": agent.denied_tools.join(", "),
     Tags: agent.tags.join(", "),
-    Source: `${agent.source} (${agent.format})`,
+    Source: `${agent.source} (${agent.format === "python" ? "coded" : agent.format})`,
     File: agent.path,
   };
   const rows = Object.entries(facts).flatMap(([name, value]) =>

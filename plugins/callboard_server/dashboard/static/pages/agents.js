@@ -11,7 +11,7 @@ import { dropdown } from "../parts/form.js";
 import { icon } from "../parts/icons.js";
 import { heading, longList } from "../parts/layout.js";
 import { empty, failure, loading } from "../parts/notices.js";
-import { band, count, reference, standing } from "../words.js";
+import { band, count, standing } from "../words.js";
 
 const VIEWS = [
   ["", "By name"],
@@ -150,7 +150,7 @@ export function agentsPage({ query, signal }) {
  * @param {(name: string) => unknown} open
  */
 function row(agent, opened, open) {
-  const name = reference(agent);
+  const name = agent.reference;
   const onclick = (/** @type {MouseEvent} */ event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
@@ -176,7 +176,7 @@ function row(agent, opened, open) {
     h(
       "small",
       {},
-      [agent.languages.slice(0, 3).join(", "), `${band(agent.priority)} ${agent.priority}`]
+      [agent.languages.slice(0, 3).join(", "), `${band(agent)} ${agent.priority}`]
         .filter(Boolean)
         .join(" · "),
     ),

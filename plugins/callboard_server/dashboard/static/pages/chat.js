@@ -27,6 +27,8 @@ export async function chatPage({ name, query, signal }) {
   const scroller = h("div", { class: "scroller from-end" }, thread);
   const past = h("div", { class: "scroller" });
   const outcome = h("div");
+  /** The notes that are on the page already. */
+  const noted = new Set();
 
   async function listConversations() {
     /** @type {{conversations: Conversation[]}} */
@@ -71,7 +73,10 @@ export async function chatPage({ name, query, signal }) {
     const path = id ? url`api/conversations/${id}/messages` : "api/conversations";
     try {
       const reply = await streamReply(place, events(path, { body: { message, agent }, signal }));
-      fill(place, drawMessage({ ...reply, role: "assistant", content: reply.reply }));
+      /** @type {string[]} */
+      const notes = reply.notes.filter((/** @type {string} */ note) => !noted.has(note));
+      for (const note of notes) noted.add(note);
+      fill(place, drawMessage({ ...reply, role: "assistant", content: reply.reply, notes }));
       id = reply.conversation;
     } catch (error) {
       const { run_id } = problemOf(error);

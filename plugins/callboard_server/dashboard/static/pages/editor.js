@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { dropdown, Field, form, items } from "../parts/form.js";
 import { heading } from "../parts/layout.js";
 import { roleNotice } from "../parts/notices.js";
-import { isAudience, reference } from "../words.js";
+import { isAudience } from "../words.js";
 
 const BLANK = { visibility: "all", status: "active", priority: 50 };
 const VISIBILITIES = [
@@ -37,7 +37,7 @@ export async function editorPage({ name, signal }) {
     const body = Object.fromEntries(changed().map((field) => [field.name, values[field.name]]));
     const headers = { "If-Match": response?.headers.get("ETag") ?? "*" };
     const saved = await call(path, { method: name ? "PATCH" : "POST", body, headers });
-    location.hash = url`#/agents?agent=${reference(saved)}`;
+    location.hash = url`#/agents?agent=${saved.reference}`;
     board.refresh();
   }
 

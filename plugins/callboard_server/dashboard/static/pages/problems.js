@@ -5,7 +5,7 @@ import { h, redraw } from "../dom.js";
 import { agentLink } from "../parts/badges.js";
 import { heading, longList } from "../parts/layout.js";
 import { diagnosticNotice, empty, loading } from "../parts/notices.js";
-import { count, reference } from "../words.js";
+import { count } from "../words.js";
 
 const LEVELS = ["error", "warning", "note"];
 
@@ -23,11 +23,10 @@ export function problemsPage({ signal }) {
 /** @param {Diagnostic[]} diagnostics */
 function report(diagnostics) {
   const groups = LEVELS.map((level) => diagnostics.filter((each) => each.level === level));
-  const owners = new Map(board.agents?.map((agent) => [agent.path, agent]));
   const draw = (/** @type {Diagnostic} */ diagnostic) => {
     const notice = diagnosticNotice(diagnostic);
-    const agent = diagnostic.path && owners.get(diagnostic.path);
-    if (agent) notice.append(agentLink(reference(agent), `Open ${agent.name}`));
+    const [agent, another] = board.agentsWith(diagnostic);
+    if (agent && !another) notice.append(agentLink(agent.reference, `Open ${agent.name}`));
     return notice;
   };
   return [

@@ -3,7 +3,7 @@
 import { call, request, url } from "../api.js";
 import { board } from "../board.js";
 import { h } from "../dom.js";
-import { band, isAudience, isExternal, reference } from "../words.js";
+import { band, isAudience, isExternal } from "../words.js";
 import { agentBadges, agentLink, badge } from "./badges.js";
 import { action, confirmed } from "./buttons.js";
 import { icon } from "./icons.js";
@@ -58,7 +58,7 @@ export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, c
     outcome,
     diagnostics.length > 0 && section("Problems", diagnostics.map(diagnosticNotice)),
     facts({
-      Priority: `${agent.priority} · ${band(agent.priority)}`,
+      Priority: `${agent.priority} · ${band(agent)}`,
       Capabilities: labels(agent.capabilities),
       Languages: agent.languages.length ? labels(agent.languages) : "Any",
       Tags: labels(agent.tags.filter((tag) => !isAudience(tag))),
@@ -72,7 +72,7 @@ export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, c
       Format: agent.format,
       File: agent.path && h("code", { title: agent.path }, board.relative(agent.path)),
       Shadows: shadows.map((each) =>
-        h("code", {}, agentLink(reference(each), board.relative(reference(each)))),
+        h("code", {}, agentLink(each.reference, board.relative(each.path ?? each.id))),
       ),
       "Shadowed by":
         agent.shadowed_by && h("code", {}, agentLink(agent.id, board.relative(agent.shadowed_by))),
@@ -103,7 +103,7 @@ function labels(texts) {
  * @param {() => unknown} close
  */
 function management(agent, deletable, outcome, close) {
-  const path = url`agents/${reference(agent)}`;
+  const path = url`agents/${agent.reference}`;
   const active = agent.status === "active";
   const toggle = action(active ? "Disable" : "Enable", outcome, async () => {
     await call(`${path}/status`, {
@@ -127,7 +127,7 @@ function management(agent, deletable, outcome, close) {
     await board.refresh();
   };
   return [
-    h("a", { class: "button", href: url`#/editor/${reference(agent)}` }, "Edit"),
+    h("a", { class: "button", href: url`#/editor/${agent.reference}` }, "Edit"),
     toggle,
     deletable && action("Delete", outcome, remove, "danger"),
   ];

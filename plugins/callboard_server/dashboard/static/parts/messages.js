@@ -7,13 +7,14 @@ import { action, copyButton } from "./buttons.js";
 import { prose } from "./text.js";
 
 /** @param {Message} message */
-export function drawMessage({ role, content, agent = "", fallback, run_id = "" }) {
+export function drawMessage({ role, content, agent = "", fallback, run_id = "", notes = [] }) {
   if (role === "user") return h("article", { class: "message own", "aria-label": "You" }, content);
   return h(
     "article",
     { class: "message", "aria-label": `Reply of ${agent}` },
     h("header", {}, agentLink(agent), fallback && badge("fallback: no specialist fits", "orange")),
     prose(content),
+    notes.map((note) => h("small", { class: "muted" }, note)),
     h(
       "footer",
       {},
@@ -24,7 +25,8 @@ export function drawMessage({ role, content, agent = "", fallback, run_id = "" }
 }
 
 /**
- * Show a reply in `place` as it is written. Return the event that ends it, or throw.
+ * Show a reply in `place` as it is written. Return the event that ends it, with the `notes` that
+ * came on the way, or throw.
  * @param {Element} place
  * @param {AsyncIterable<Json>} events
  * @returns {Promise<Json>}
@@ -44,10 +46,12 @@ export async function streamReply(place, events) {
   let text = "";
   let started = false;
   let frame = 0;
+  const notes = new Set();
   for await (const event of events) {
     const delegated = event.key?.includes(">");
-    if (event.event === "reply") return event;
+    if (event.event === "reply") return { ...event, notes: [...notes] };
     if (event.event === "error") throw new ApiError(/** @type {Problem} */ (event));
+    if (event.event === "handoff:note") notes.add(event.message);
     if (event.event === "handoff:start" && !started) {
       started = true;
       fill(header, agentLink(event.agent));
