@@ -71,7 +71,8 @@ async def _report(
 
     runner = await python.runner(files)
     if "pytest" in runner and await python.has("pytest_cov"):
-        runner.append("--no-cov")  # Its tracer would displace ours.
+        # Its tracer would displace ours. It is named, as the project may not load it unasked.
+        runner += ["-p", "pytest_cov", "--no-cov"]
     tested = await cover("run", "--parallel-mode", "--source=.", *runner)
     if tested.status not in (0, NO_TESTS):
         advice = "'callboard run --agent build-fixer --allow write,exec' tries to mend them."
