@@ -55,6 +55,8 @@ def _shadowing(winner: Agent, loser: Agent) -> Diagnostic:
     if (winner.tier, loser.tier) == ("project", "user") or _content(winner) == _content(loser):
         return Diagnostic("note", "shadowed", message, None, loser.path, loser.line)
     fix = "Rename or remove one of them."
+    if loser.tier in ("plugin", "built-in") and winner.tier != loser.tier:
+        fix = f"'{loser.source}' is also a plugin's name. Give your source another id."
     return Diagnostic("error", "duplicate-id", message, fix, loser.path, loser.line)
 
 

@@ -242,3 +242,6 @@ class _Copies(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(dict(self._values))

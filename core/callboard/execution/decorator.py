@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
@@ -42,11 +43,11 @@ class AgentOptions(TypedDict, total=False):
     unavailable: Callable[[], str | None]
 
 
+@dataclass(frozen=True)
 class FunctionRunner:
     """Runs a coded agent: an async function on the loop, and any other in a thread."""
 
-    def __init__(self, function: Callable[..., Any] | str) -> None:
-        self._target = function
+    _target: Callable[..., Any] | str
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
