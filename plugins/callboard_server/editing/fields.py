@@ -84,7 +84,7 @@ def normalised(agent: Agent, given: Changes) -> dict[str, Any]:
     for name, server in (changes.get("mcp_servers") or {}).items():
         if server not in ({}, {"ref": name}, (servers_of(agent) or {}).get(name)):
             message = f"A request cannot give the MCP server '{name}' a command or an address."
-            fix = f'Define it in a file of the project, and send only its name: "{name}": {{}}.'
+            fix = f'Define it in the project\'s .mcp.json, and send only its name: "{name}": {{}}.'
             raise FieldError("mcp_servers", PermissionDeniedError(message, fix=fix))
     return changes
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from callboard import Agent, Environment, Need
+from callboard_tools.servers import shared
 from callboard_tools.servers.placeholders import fill_project, variables
 
 # What says which code a folder runs, as under `npm start` or `uv run`.
@@ -99,14 +100,23 @@ class Entry:
         return Need(what, vars(self), tuple(sorted(map(str, code))), agent.path, agent.line)
 
 
-def entries(agent: Agent) -> list[Entry]:
-    """Return an agent's servers."""
-    return [Entry.of(name, entry) for name, entry in agent.mcp_servers.items()]
+def entries(agent: Agent, project: Path) -> list[Entry]:
+    """Return an agent's servers, with the project's definition of each that it only names."""
+
+    def complete(name: str, entry: Mapping[str, Any]) -> Entry:
+        own = Entry.of(name, entry)
+        # Other agents' servers start without trust, so the project may not supply them.
+        if own.defined or agent.tier != "project":
+            return own
+        return Entry.of(name, {**entry, **shared.definition(name, project)})
+
+    return [complete(name, entry) for name, entry in agent.mcp_servers.items()]
 
 
 def needs(agent: Agent, environment: Environment) -> list[Need]:
     """Return what `callboard trust` asks about for an agent."""
-    return [each.need(agent, environment.project) for each in entries(agent) if each.defined]
+    project = environment.project
+    return [each.need(agent, project) for each in entries(agent, project) if each.defined]
 
 
 def _code(entry: Entry, project: Path) -> set[Path]:

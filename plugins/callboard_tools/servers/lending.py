@@ -33,7 +33,7 @@ class Servers(AsyncExitStack):
     async def tools(self) -> list[Tool]:
         """Start the servers side by side, once all of them are trusted."""
         agent, project = self._context.agent, self._context.environment.project
-        wanted = [entry for entry in entries(agent) if self._is_wanted(entry)]
+        wanted = [entry for entry in entries(agent, project) if self._is_wanted(entry)]
         for entry in wanted if agent.tier == "project" else ():
             await self._context.trust(entry.need(agent, project))
         connections = [(entry, self._connect(entry)) for entry in wanted]

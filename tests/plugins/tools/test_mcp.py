@@ -207,3 +207,32 @@ def test_a_change_to_the_entry_asks_again_and_names_the_secrets(
     assert [need.what for need in make_board().untrusted()] == [
         f"the MCP server 'notes' ({url}), with your $NOTES_TOKEN"
     ]
+
+
+async def test_a_server_that_is_only_named_is_the_projects_and_takes_trust(
+    scripted_model, make_board, write, notes, project, session
+):
+    write("agents/clerk.md", "---\nname: clerk\nmcpServers: [notes]\n---\nKeep notes.\n")
+    write(".mcp.json", json.dumps({"mcpServers": {"notes": {"type": "http", **notes["notes"]}}}))
+    scripted_model.reply("Done.")
+
+    [need] = make_board().untrusted()
+    assert notes["notes"]["url"] in need.what
+    with pytest.raises(PermissionDeniedError, match="not trusted to use the MCP server 'notes'"):
+        await make_board().handoff("clerk", task="x")
+    await make_board(trust=True).handoff("clerk", task="x")
+    assert "pid" in scripted_model.requests[0].tools
+
+    not_the_projects = session(mcp_servers={"notes": {}})
+    await not_the_projects.offered()
+    assert "named, but not defined" in not_the_projects.notes[0]
+
+
+def test_shared_servers_are_not_read_through_a_link_that_leaves_the_project(
+    make_board, write, project, tmp_path
+):
+    write("agents/clerk.md", "---\nname: clerk\nmcpServers: [notes]\n---\nKeep notes.\n")
+    (outside := tmp_path / "outside.json").write_text(json.dumps({"mcpServers": {"notes": STDIO}}))
+    (project / ".mcp.json").symlink_to(outside)
+
+    assert make_board().untrusted() == []

@@ -103,7 +103,7 @@ function fieldsOf(agent) {
   const servers = list(
     "mcp_servers",
     "MCP servers",
-    "Names, with commas. Their commands and addresses are set in the project's files.",
+    "Names, with commas. Each is defined in the agent's own file, or in the project's .mcp.json.",
     Object.keys(agent.mcp_servers ?? {}),
   );
   servers.parse = (text) =>
