@@ -14,6 +14,7 @@ _PAGES: dict[str, Callable[[Report], Iterator[Block]]] = {
     "choice": catalog_pages.choice,
     "workflows": catalog_pages.workflows,
     "plugins": catalog_pages.plugins,
+    "new-plugin": catalog_pages.new_plugin,
     "check": catalog_pages.check,
     "trust": catalog_pages.trust,
     "run": run_pages.run,

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
+from callboard.base.errors import NotFoundError, ValidationError
+from callboard.base.names import did_you_mean
 from callboard.cli.options import with_terminal
 from callboard.cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from callboard.host.plugin import Plugin
+
+KINDS = ("agents", "provider", "strategy", "policy", "renderer")
 
 
 class _ListsByDefault(click.Group):
@@ -18,7 +29,7 @@ class _ListsByDefault(click.Group):
 
 @click.group("plugins", cls=_ListsByDefault)
 def command() -> None:
-    """Show the installed plugins and their problems."""
+    """Show and check the installed plugins, or start a new one."""
 
 
 @command.command("list")
@@ -31,3 +42,87 @@ def list_(terminal: Terminal) -> None:
     problems = [each.to_json() for plugin in plugins for each in plugin.diagnostics]
     data = {"plugins": [plugin.to_json() for plugin in plugins], "diagnostics": problems}
     terminal.show(Report("plugins", data))
+
+
+@command.command()
+@with_terminal("new-plugin")
+@click.argument("name")
+@click.option(
+    "--kind",
+    type=click.Choice(KINDS, case_sensitive=False),
+    default=KINDS[0],
+    show_default=True,
+    help="What the plugin adds.",
+)
+def new(terminal: Terminal, name: str, kind: str) -> None:
+    """Write a working plugin, with its tests, into the new folder NAME."""
+    from callboard.cli.scaffold import Scaffold
+    from callboard.rendering import Report
+
+    scaffold = Scaffold(name, kind)
+    scaffold.require_unused(terminal.board.plugins())
+    files = scaffold.write()
+    data = {"name": scaffold.name, "kind": kind, "path": str(Path(name).absolute())}
+    terminal.show(Report("new-plugin", {**data, "files": files, "next": scaffold.next_commands()}))
+
+
+@command.command()
+@with_terminal(None)
+@click.argument("targets", nargs=-1, metavar="[NAME|FILE.py]...", type=click.Path())
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def check(terminal: Terminal, targets: tuple[str, ...], *, strict: bool) -> None:
+    """Load plugins, put them through the contract suites, and time their imports.
+
+    By default, all that are not built in. A FILE.py is run as a one-file plugin.
+    """
+    from callboard.checking import Findings
+    from callboard.rendering import Report
+    from callboard.testing.contracts import breaches
+    from callboard.testing.import_time import slow_import
+
+    names = [_admit(terminal, each) for each in targets]
+    board = terminal.board
+    board.require_format(terminal.format, "check")
+    plugins = _named(board.plugins(), names)
+    found = [each for p in plugins for each in (*breaches(p, board), *slow_import(p))]
+    for plugin in plugins:
+        if names and plugin.status not in ("loaded", "failed"):
+            message = f"It is {plugin.status}, so it cannot be checked."
+            found.append(plugin.diagnostic("plugin-unchecked", message))
+    checked = ", ".join(each.name for each in plugins if each.status in ("loaded", "failed"))
+    terminal.say(f"Checked {checked}." if checked else "There was no plugin to check.")
+    findings = Findings(found)
+    terminal.show(Report("check", findings.to_json()))
+    sys.exit(0 if findings.passed(strict=strict) else 1)
+
+
+def _admit(terminal: Terminal, target: str) -> str:
+    """Return the name of the plugin that `target` means. A file is given to the board to load."""
+    from callboard.base.environment import Environment
+    from callboard.host.loading import name_of
+    from callboard.host.plugin_file import PROJECT_FILE, PROJECT_PLUGIN
+
+    file = Path(target)
+    if file.suffix.lower() != ".py":
+        return target
+    if not file.is_file():
+        raise NotFoundError(f"There is no file {target}.", fix="Check the path.")
+    own = Environment.find(terminal.options.get("project"), user=False).project / PROJECT_FILE
+    if own.is_file() and own.samefile(file):
+        return PROJECT_PLUGIN  # Naming it is not trusting it.
+    given, name = terminal.options.setdefault("plugins", {}), name_of(file)
+    if not given.setdefault(name, file.absolute()).samefile(file):
+        raise ValidationError(f"Two files are called {name}.", fix="Check them one at a time.")
+    return name
+
+
+def _named(plugins: list[Plugin], names: list[str]) -> list[Plugin]:
+    known = {each.name for each in plugins}
+    for name in names:
+        if name not in known:
+            fix = "Install a package, and then give its name as 'callboard plugins' shows it."
+            raise NotFoundError(f"There is no plugin '{name}'.", fix=did_you_mean(name, known, fix))
+    wanted = names or [each.name for each in plugins if not each.built_in]
+    files = {each.name for each in plugins if each.distribution is None}
+    # A file stands in for the installed plugin of its name.
+    return [p for p in plugins if p.name in wanted and not (p.distribution and p.name in files)]

@@ -16,6 +16,7 @@ from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
 from callboard.base.errors import ValidationError
 from callboard.base.names import did_you_mean
+from callboard.base.settings import CORE_TABLES
 from callboard.host.loading import Discover, GivenPlugins, load_plugins
 from callboard.host.plugin import Plugin
 
@@ -143,7 +144,7 @@ class Host:
 
     def _stray_settings(self) -> Iterator[Diagnostic]:
         names = {plugin.name for plugin in self.plugins}
-        known = [*names, "sources", "agents", "plugins", "selection", "limits"]
+        known = [*names, *CORE_TABLES]
         for table in self._environment.settings.options:
             # `[models]` is in the contract, so it is right even where no plugin reads it.
             if table.name.lower() not in {*names, "models"}:

@@ -39,7 +39,7 @@ def load_plugins(
     owners = {plugin.name: plugin for plugin, _ in reversed(found) if plugin.distribution is None}
     found.sort(key=lambda pair: (not pair[0].built_in, pair[0].name, pair[0].distribution or ""))
     if discover is True and (file := environment.project / PROJECT_FILE).is_file():
-        found.append((Plugin(PROJECT_PLUGIN, PROJECT_FILE, origin=file), file))
+        found.append((Plugin(PROJECT_PLUGIN, PROJECT_FILE), file))
     for plugin, target in found:
         owner = owners.setdefault(plugin.name, plugin)
         if plugin.name in environment.settings.disabled_plugins:
@@ -63,8 +63,7 @@ def name_of(given: object) -> str:
 
 def _given(plugins: GivenPlugins) -> Iterator[tuple[Plugin, object]]:
     named = plugins.items() if isinstance(plugins, Mapping) else [(name_of(p), p) for p in plugins]
-    for name, each in named:
-        yield Plugin(name, origin=each if isinstance(each, Path) else None), each
+    return ((Plugin(name), each) for name, each in named)
 
 
 def _installed() -> Iterator[tuple[Plugin, object]]:
@@ -108,7 +107,7 @@ def _load(
 
 
 def _run(plugin: Plugin, file: PluginFile, trust: Trust) -> object:
-    plugin.version = file.version[:12]
+    plugin.origin, plugin.version = file, file.version[:12]
     if plugin.distribution == PROJECT_FILE:
         plugin.need = file.need
         if not trust.covers(plugin.need):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -12,6 +12,7 @@ from callboard.base.diagnostics import Diagnostic, Level
 from callboard.base.errors import describe
 from callboard.base.trust import Need
 from callboard.host.deadline import Overdue, within
+from callboard.host.plugin_file import PluginFile
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ class Plugin:
     records: dict[str, list[Any]] = field(default_factory=dict)
     """What its hooks have returned so far, by hook."""
     diagnostics: list[Diagnostic] = field(default_factory=list)
-    origin: str | Path | None = None
+    origin: str | PluginFile | None = None
     """The module that its entry point names, or its one file."""
     hooks: object = None
     """The module or the object that has its hooks, once it is loaded."""
@@ -63,13 +64,31 @@ class Plugin:
             hook: [n for each in own for n in names(each)] for hook, own in self.records.items()
         }
 
-    def report(
+    @property
+    def path(self) -> str | None:
+        """Its one file, if it is no more than that."""
+        return str(self.origin.path) if isinstance(self.origin, PluginFile) else None
+
+    def diagnostic(
         self, code: str, message: str, fix: str | None = None, level: Level = "error"
+    ) -> Diagnostic:
+        """Describe a problem of this plugin's."""
+        return Diagnostic(level, code, message, fix, self.path, plugin=self.name)
+
+    def report(
+        self,
+        code: str,
+        message: str,
+        fix: str | None = None,
+        level: Level = "error",
+        *,
+        cause: BaseException | None = None,
     ) -> None:
-        """Record a problem, once."""
-        fix = fix or f'Tell its author, or add "{self.name}" to disable under [plugins].'
-        path = str(self.origin) if isinstance(self.origin, Path) else None
-        diagnostic = Diagnostic(level, code, message, fix, path, plugin=self.name)
+        """Record a problem, once. In a one-file plugin, it points at the line of its `cause`."""
+        fix = fix or f'Mend it, tell its author, or add "{self.name}" to disable under [plugins].'
+        diagnostic = self.diagnostic(code, message, fix, level)
+        if cause and isinstance(self.origin, PluginFile):
+            diagnostic = replace(diagnostic, line=self.origin.line_of(cause))
         if diagnostic not in self.diagnostics:
             self.diagnostics.append(diagnostic)
 
@@ -84,12 +103,13 @@ class Plugin:
             yield
         except KeyboardInterrupt:
             raise
-        except Overdue:
+        except Overdue as error:
             self.status = "failed"  # Each further hook could cost the same wait.
             fix = f'Under [plugins], raise timeout, or add "{self.name}" to disable.'
-            self.report("plugin-timeout", f"{doing} took more than {self.timeout:g} s.", fix)
+            message = f"{doing} took more than {self.timeout:g} s."
+            self.report("plugin-timeout", message, fix, cause=error)
         except BaseException as error:  # noqa: BLE001 - isolation is the point
-            self.report(code, f"{doing} failed: {describe(error).rstrip('.')}.")
+            self.report(code, f"{doing} failed: {describe(error).rstrip('.')}.", cause=error)
 
     def to_json(self) -> dict[str, Any]:
         """Return the plugin as `callboard plugins` shows it."""

@@ -52,3 +52,12 @@ class PluginFile:
         sys.modules[module.__name__] = module
         exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))  # noqa: S102
         return module
+
+    def line_of(self, error: BaseException) -> int | None:
+        """Return the last of the file's lines that an error came through."""
+        from traceback import walk_tb
+
+        if isinstance(error, SyntaxError) and error.filename == str(self.path):
+            return error.lineno
+        frames = reversed([*walk_tb(error.__traceback__)])
+        return next((n for frame, n in frames if frame.f_code.co_filename == str(self.path)), None)

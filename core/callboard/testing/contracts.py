@@ -3,192 +3,203 @@
 from __future__ import annotations
 
 import json
+import re
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from callboard.base.diagnostics import Diagnostic
 from callboard.base.imports import resolve
 from callboard.board import Callboard
-from callboard.catalog.agent import Agent
 from callboard.catalog.providers import CatalogProvider, FileProvider
-from callboard.checking import Findings
 from callboard.execution.policies import Decision, ErrorPolicy, Setback
+from callboard.host.loading import name_of
+from callboard.host.plugin import Plugin
 from callboard.rendering import OutputRenderer, Report
 from callboard.runs.records import Failure
 from callboard.selection.ranking import SelectionStrategy
 from callboard.testing.boards import isolated_board
-from callboard.workflow.model import Step, Workflow
+from callboard.testing.samples import AGENTS, HOSTILE, NOT_AGENTS, QUERIES, sample_reports
 
-_NAME = "under-test"
-_HOSTILE = '<script>\x1b[2J [bold]"x" | `y`\n{{ 1 }}'
-_NOT_AGENTS = {"empty": b"", "prose": b"# Notes\n\nNothing here.\n", "noise": bytes(range(1, 256))}
+_IMPORT_STRING = re.compile(r"[\w.]+:[\w.]+")
 _MOST_ATTEMPTS = 10_000
 
+Breach = tuple[str, str]
+"""What is wrong, and the fix."""
 
-def check_plugin(plugin: object, *, name: str | None = None, **options: Any) -> list[str]:
+
+def check_plugin(
+    plugin: object, *, name: str | None = None, plugins: Iterable[object] = (), **options: Any
+) -> list[str]:
     """Put each record that a plugin adds through the suite of its kind, and return their names.
 
-    `plugin` is the module or the object with the hooks, `name` its entry point's name, and
-    `options` are arguments of `Callboard`. Call it from a test that is not async.
+    `plugin` is the module or the object with the hooks, or the `Path` of a one-file plugin, and
+    `name` is its entry point's name. `plugins` are those whose agents its workflows call, and
+    `options` are other arguments of `Callboard`. Call it from a test that is not async.
     """
-    with tempfile.TemporaryDirectory() as folder:
-        plugins = {name or _NAME: plugin}
-        with isolated_board(Path(folder), plugins=plugins, **options) as board:
-            own = next(each for each in board.plugins() if each.distribution is None)
-            _check_agents(board, own.name)
-            _check_workflows(board, own.name)
-            for record in chain.from_iterable(own.records.values()):
-                if suite := _SUITES.get(type(record)):
-                    suite(
-                        record,
-                        board,
-                        lambda **more: isolated_board(Path(folder), plugins=plugins, **more),
-                    )
-            problems = [str(each) for each in own.diagnostics if each.level != "note"]
-            assert not problems, "\n".join(problems)
-            return [f"{hook}:{each}" for hook, names in own.adds.items() for each in names]
+    name = name or name_of(plugin)
+    given = {**{name_of(each): each for each in plugins}, name: plugin}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        isolated_board(Path(folder), plugins=given, **options) as board,
+    ):
+        own = next(p for p in board.plugins() if p.name == name and p.distribution is None)
+        if problems := [each for each in breaches(own, board, **options) if each.level != "note"]:
+            raise AssertionError("\n".join(map(str, problems)))
+        return [f"{hook}:{each}" for hook, names in own.adds.items() for each in names]
 
 
-def _check_agents(board: Callboard, source: str) -> None:
+def breaches(plugin: Plugin, board: Callboard, **options: Any) -> list[Diagnostic]:
+    """Return all that is wrong with one of the plugins of `board`.
+
+    Its workflows are checked on that board. All else happens on empty ones, made with `options`.
+    """
+    found = list(plugin.diagnostics)
+    if plugin.status == "loaded":
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            trial = _Trial(plugin, folder, stack, options)
+            found += trial.run(board)
+    placed = (replace(each, path=each.path or plugin.path, plugin=plugin.name) for each in found)
+    return list(dict.fromkeys(placed))
+
+
+class _Trial:
+    """One plugin, and the boards that it is tried on."""
+
+    def __init__(
+        self, plugin: Plugin, folder: Path, stack: ExitStack, options: dict[str, Any]
+    ) -> None:
+        self.folder = folder
+        self._stack = stack
+        self._options = {**options, "plugins": {plugin.name: plugin.hooks}}
+        self._boards: list[Callboard] = []
+        self.board = self.another()
+        self.plugin = next(each for each in self.board.plugins() if each.distribution is None)
+
+    def another(self, **options: Any) -> Callboard:
+        board = isolated_board(self.folder, **{**self._options, **options})
+        self._boards.append(self._stack.enter_context(board))
+        return board
+
+    @cached_property
+    def samples(self) -> list[Report]:
+        return sample_reports(self.another(isolated=True))
+
+    def run(self, home: Callboard) -> Iterator[Diagnostic]:
+        self._apply("its agents", _agents(self))
+        for record in chain.from_iterable(self.plugin.records.values()):
+            self._apply(record.name, _import_strings(record))
+            if suite := _SUITES.get(type(record)):
+                self._apply(record.name, suite(record, self))
+        workflows, unreadable = self.board.workflows()
+        yield from unreadable
+        for workflow in workflows:
+            if workflow.origin.plugin == self.plugin.name:
+                yield from home.check_workflow(workflow).diagnostics
+        yield from (each for each in self.board.catalog.diagnostics if each.level == "error")
+        for board in self._boards:
+            yield from (each for each in board.diagnostics if each.plugin == self.plugin.name)
+
+    def _apply(self, subject: str, suite: Iterable[Breach]) -> None:
+        with self.plugin.guard("plugin-contract", f"Checking {subject}"):
+            for message, fix in suite:
+                self.plugin.report("plugin-contract", message, fix)
+
+
+def _agents(trial: _Trial) -> Iterator[Breach]:
     """Each agent says what it does, has schemas that can be built, and has a stable id."""
-    own = [agent for agent in board.catalog.entries if agent.source == source]
+    own = [agent for agent in trial.board.catalog.entries if agent.source == trial.plugin.name]
     for agent in own:
-        assert agent.description, f"{agent.id} has no description, so no task can reach it."
-        assert not agent.shadowed_by, f"{agent.id} is defined twice."
-        json.dumps(agent.to_json(detail=True))
-    again = [agent.id for agent in board.reload().entries if agent.source == source]
-    assert again == [agent.id for agent in own], "A reload gave other agents."
-    errors = [str(each) for each in board.catalog.diagnostics if each.level == "error"]
-    assert not errors, "\n".join(errors)
+        if not agent.description:
+            yield f"{agent.id} has no description, so no task can reach it.", "Give it a docstring."
+        with trial.plugin.guard("plugin-contract", f"Describing {agent.id}"):
+            json.dumps(agent.to_json(detail=True))
+    again = [
+        agent.id for agent in trial.board.reload().entries if agent.source == trial.plugin.name
+    ]
+    if again != [agent.id for agent in own]:
+        yield "A reload gave other agents.", "Name them the same each time."
 
 
-def _check_workflows(board: Callboard, plugin: str) -> None:
-    """Each workflow can be read, and passes the checker."""
-    workflows, found = board.workflows()
-    for workflow in workflows:
-        if workflow.origin.plugin == plugin:
-            found += board.check_workflow(workflow).diagnostics
-    assert Findings(found).passed(strict=True), "\n".join(map(str, found))
+def _import_strings(record: object) -> Iterator[Breach]:
+    """Each import string leads to something that can be called."""
+    for key, value in vars(record).items():
+        named = key != "name" and isinstance(value, str) and _IMPORT_STRING.fullmatch(value)
+        if named and not callable(resolve(value)):
+            yield f"{value} cannot be called.", "Name a function."
 
 
-def _check_file_provider(
-    provider: FileProvider, board: Callboard, another: Callable[..., Callboard]
-) -> None:
+def _file_provider(provider: FileProvider, trial: _Trial) -> Iterator[Breach]:
     """A file provider neither crashes on other people's files nor takes them for agents."""
-    folder = board.environment.project / f"not-{provider.name}"
-    folder.mkdir()
+    folder = Path(tempfile.mkdtemp(dir=trial.folder))
     for ending in provider.endings:
-        assert ending == ending.lower(), f"The ending {ending} must be in lower case."
-        for name, content in _NOT_AGENTS.items():
+        if ending != ending.lower():
+            yield f"The ending {ending} can match no file.", "Write it in lower case."
+        for name, content in NOT_AGENTS.items():
             (folder / f"{name}-{ending}").write_bytes(content)
-    catalog = another(sources=[folder], isolated=True).catalog
-    assert not catalog.entries, f"{provider.name} found agents in files that hold none."
-    crashes = [str(each) for each in catalog.diagnostics if each.code == "provider-failed"]
-    assert not crashes, "\n".join(crashes)
+    catalog = trial.another(sources=[folder], isolated=True, discover=False).catalog
+    if any(agent.format == provider.name for agent in catalog.entries):
+        fix = "Have it claim or read less: it was given an empty file, prose and noise."
+        yield f"{provider.name} found agents in files that hold none.", fix
 
 
-def _check_provider(provider: CatalogProvider, board: Callboard, another: object) -> None:
+def _catalog_provider(provider: CatalogProvider, trial: _Trial) -> Iterator[Breach]:
     """A provider gives the same agents, in the same order, each time."""
-    first, second = (
-        [each.to_json() for each in resolve(provider.agents)(board.environment)] for _ in range(2)
-    )
-    assert first == second, f"{provider.name} answered differently the second time."
+    ask, environment = resolve(provider.agents), trial.board.environment
+    first, second = ([each.to_json() for each in ask(environment)] for _ in range(2))
+    if first != second:
+        yield f"{provider.name} answered differently the second time.", "Sort what it gives."
 
 
-def _check_strategy(
-    strategy: SelectionStrategy, board: Callboard, another: Callable[..., Callboard]
-) -> None:
+def _strategy(strategy: SelectionStrategy, trial: _Trial) -> Iterator[Breach]:
     """A strategy copes with any catalog and query, and its order of arrival makes no difference."""
-    agents = [
-        Agent(name="bare"),
-        Agent(name="off", status="inactive", description="Writes code.", capabilities=["coding"]),
-        Agent(
-            name="coder", description="Writes code.", capabilities=["python-coding"], priority=30
-        ),
-        Agent(name="worker", description=_HOSTILE, tags=["internal"], examples=["写一个测试"]),
-    ]
-    queries: list[dict[str, Any]] = [
-        {},
-        {"task": "write some code"},
-        {"task": _HOSTILE, "context": "external"},
-        {"capabilities": ["coding"], "language": "C#", "tags": ["internal"]},
-    ]
     answers = []
-    for order in ([], agents, agents[::-1]):
-        other = another(isolated=True)
+    for order in ((), AGENTS, AGENTS[::-1]):
+        board = trial.another(isolated=True, discover=False)
         for agent in order:
-            other.register(agent)
-        answers.append([other.select(**query).to_json() for query in queries])
-        failures = [str(each) for each in other.diagnostics if each.code == "strategy-failed"]
-        assert not failures, "\n".join(failures)
-    assert answers[1] == answers[2], f"{strategy.name} is not repeatable."
+            board.register(agent)
+        answers.append([board.select(**query).to_json() for query in QUERIES])
+    if answers[1] != answers[2]:
+        yield f"{strategy.name} is not repeatable.", "Judge by the query and the agents alone."
 
 
-def _check_policy(policy: ErrorPolicy, board: Callboard, another: object) -> None:
+def _policy(policy: ErrorPolicy, trial: _Trial) -> Iterator[Breach]:
     """A policy always decides, and gives up in the end."""
     for code in ("OPERATION_ERROR", "TIMEOUT"):
         fell_back = False
         for attempt in range(1, _MOST_ATTEMPTS):
-            setback = Setback(
-                Failure(code, _HOSTILE), "step", attempt, fell_back, fallback_agent="spare"
-            )
-            decision = resolve(policy.decide)(setback)
-            assert isinstance(decision, Decision), f"{policy.name} returned {decision!r}."
+            failure = Failure(code, HOSTILE)
+            setback = Setback(failure, "step", attempt, fell_back, fallback_agent="spare")
+            decision: object = resolve(policy.decide)(setback)
+            if not isinstance(decision, Decision):
+                yield f"{policy.name} returned {decision!r}.", "Return a Decision."
+                return
             fell_back |= decision.action == "fallback"
             if decision.action in ("stop", "continue"):
                 break
         else:
-            raise AssertionError(f"{policy.name} never gives up on {code}.")
+            yield f"{policy.name} never gives up on {code}.", "Stop after setback.max_retries."
 
 
-def _check_renderer(
-    renderer: OutputRenderer, board: Callboard, another: Callable[..., Callboard]
-) -> None:
+def _renderer(renderer: OutputRenderer, trial: _Trial) -> Iterator[Breach]:
     """A renderer presents each kind that it claims, and lets no escape code through."""
-    other = another(isolated=True)
-    for kind, reports in _samples(other).items():
-        for report in reports if kind in (renderer.kinds or [kind]) else ():
-            text = other.render(report, renderer.name)
-            assert "\x1b" not in text, f"{renderer.name} passed on an escape code in a {kind}."
+    for report in trial.samples:
+        claimed = report.kind in (renderer.kinds or [report.kind])
+        if claimed and "\x1b" in trial.board.render(report, renderer.name):
+            fix = "Put the text through callboard.names.printable."
+            yield f"{renderer.name} passed on an escape code in the report '{report.kind}'.", fix
 
 
-def _samples(board: Callboard) -> Mapping[str, list[Report]]:
-    async def echo(input: Any, context: object) -> Any:
-        if input == "fail":
-            raise RuntimeError(_HOSTILE)
-        return input
-
-    agent = board.register(Agent(name="echo", description=_HOSTILE, runner=echo))
-    steps = [Step(id="a", agent="echo"), Step(id="b", parallel=[Step(id="c", agent="echo")])]
-    waits = [Step(id="ask", approval="$input")]
-    cases = [
-        (steps, _HOSTILE),
-        (steps, {"rows": [{"a": _HOSTILE}]}),
-        (steps, "fail"),
-        (waits, _HOSTILE),
-    ]
-    runs = [board.run_workflow_sync(Workflow(id="sample", steps=s), input) for s, input in cases]
-    graph = board.check_workflow(Workflow(id="sample", steps=steps)).graph
-    data: dict[str, list[Any]] = {
-        "agents": [{"agents": each, "diagnostics": []} for each in ([], [agent.to_json()])],
-        "agent": [agent.to_json(detail=True)],
-        "choice": [board.select(capabilities=each).to_json() for each in ([], ["none"])],
-        "run": [run.to_json() for run in runs],
-        "runs": [{"runs": [each.to_json() for each in board.runs.list_sync()]}],
-        "graph": [graph and graph.to_json()],
-        "check": [
-            board.check_workflow(Workflow(id="bad", steps=[Step(id="a", agent=_HOSTILE)])).to_json()
-        ],
-    }
-    return {kind: [Report(kind, each) for each in many] for kind, many in data.items()}
-
-
-_SUITES: dict[type, Callable[[Any, Callboard, Callable[..., Callboard]], None]] = {
-    FileProvider: _check_file_provider,
-    CatalogProvider: _check_provider,
-    SelectionStrategy: _check_strategy,
-    ErrorPolicy: _check_policy,
-    OutputRenderer: _check_renderer,
+_SUITES: dict[type, Callable[[Any, _Trial], Iterable[Breach]]] = {
+    FileProvider: _file_provider,
+    CatalogProvider: _catalog_provider,
+    SelectionStrategy: _strategy,
+    ErrorPolicy: _policy,
+    OutputRenderer: _renderer,
 }

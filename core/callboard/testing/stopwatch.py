@@ -1,0 +1,61 @@
+"""Run in a fresh process, this times the import of one plugin, less Callboard's own imports.
+
+It takes `module NAME`, or `file PATH` with the source on stdin, and ends its output with JSON.
+"""
+
+from __future__ import annotations
+
+import builtins
+import json
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from callboard.host.plugin_file import PluginFile
+
+
+def time_import(load: Callable[[], object], own: str) -> tuple[float, dict[str, float]]:
+    """Return the seconds that `load` takes, and their share for each package that `own` imports."""
+    real, packages, inside = builtins.__import__, defaultdict[str, float](float), False
+
+    def timed(name: str, *args: Any, **kwargs: Any) -> Any:
+        nonlocal inside
+        package = name.partition(".")[0]
+        is_relative = args[3] if len(args) > 3 else kwargs.get("level")
+        if inside or is_relative or package == own:
+            return real(name, *args, **kwargs)
+        inside, started = True, perf_counter()
+        try:
+            return real(name, *args, **kwargs)
+        finally:
+            inside = False
+            packages[package] += perf_counter() - started
+
+    builtins.__import__, started = timed, perf_counter()
+    try:
+        load()
+    finally:
+        builtins.__import__ = real
+    return perf_counter() - started - packages.pop("callboard", 0), packages
+
+
+def main(kind: str, target: str) -> None:
+    """Time the plugin, and leave without waiting for any thread that it has started."""
+    import_module("callboard.cli.main")  # Every command has paid for these before any plugin.
+    import_module("callboard.board")
+    if kind == "file":
+        timing = time_import(PluginFile(Path(target), sys.stdin.buffer.read()).load, "")
+    else:
+        timing = time_import(lambda: import_module(target), target.partition(".")[0])
+    sys.stdout.flush()
+    os.write(1, f"\n{json.dumps(timing)}".encode())
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
