@@ -33,6 +33,20 @@ class Filling:
     prompt: str
     """The task, or else the input as a text."""
 
+    def substitute(
+        self, placeholder: re.Pattern[str], value: Callable[[re.Match[str]], str], text: str
+    ) -> str:
+        """Replace each placeholder, unless the values come to more than a template may make."""
+        limits, size = self.context.environment.limits, 0
+
+        def counted(match: re.Match[str]) -> str:
+            nonlocal size
+            if (size := size + len(filled := value(match))) > limits.template_chars:
+                raise limits.exceeded("template_chars", f"The prompt of {self.context.agent.id}")
+            return filled
+
+        return placeholder.sub(counted, text)
+
     def missing(self, placeholder: str, fix: str) -> ValidationError:
         """Build the error for a placeholder with no value."""
         agent = self.context.agent
@@ -63,7 +77,7 @@ def _crewai(text: str, filling: Filling) -> str:
         values[lacking.pop()] = filling.prompt
     if lacking:
         raise filling.missing(f"{{{lacking[0]}}}", f"Give it with --input {lacking[0]}=VALUE.")
-    return _CREWAI.sub(lambda match: as_text(values[match[1]]), text)
+    return filling.substitute(_CREWAI, lambda match: as_text(values[match[1]]), text)
 
 
 def _adk(text: str, filling: Filling) -> str:
@@ -72,7 +86,7 @@ def _adk(text: str, filling: Filling) -> str:
     def value(match: re.Match[str]) -> str:
         return as_text(filling.values.get(match[1], "" if match[2] else match[0]))
 
-    return _ADK.sub(value, text)
+    return filling.substitute(_ADK, value, text)
 
 
 def _blueprint(text: str, filling: Filling) -> str:
@@ -102,24 +116,23 @@ def _blueprint(text: str, filling: Filling) -> str:
             found = found[key]
         return as_text(found)
 
-    return _BLUEPRINT.sub(value, text)
+    return filling.substitute(_BLUEPRINT, value, text)
 
 
 def _handlebars(text: str, filling: Filling) -> str:
     if "{{" not in text:
         return text
-    from dotpromptz_handlebars import Handlebars
+    from callboard_models.handlebars import render
 
     given = {"prompt": filling.prompt, "workspacePath": str(filling.context.environment.project)}
     given |= filling.values
     # Files spell one key `context.BuildOutput`, `buildOutput` or `build_output`.
     folded = {fold(key): value for key, value in given.items()}
     data = {word: folded[fold(word)] for word in re.findall(r"\w+", text) if fold(word) in folded}
+    data["context"], agent = {"Data": dict(filling.values), **data}, filling.context.agent
     try:
-        render = Handlebars(escape_html=False).compile(text)
-        return render({**data, "context": {"Data": dict(filling.values), **data}})
+        return render(text, data, filling.context.environment, f"The prompt of {agent.id}")
     except (ValueError, RecursionError) as error:
-        agent = filling.context.agent
         raise ValidationError(
             f"The prompt of {agent.id} is not valid Handlebars: {' '.join(str(error).split())}.",
             fix="Correct it, or write \\{{ for braces that are meant as text.",

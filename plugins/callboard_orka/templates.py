@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,13 +10,15 @@ from functools import cache, wraps
 from typing import Any
 
 import jinja2
+import regex
 from jinja2 import nodes
 
-from callboard import CallboardError, Sandbox, ValidationError
+from callboard import CallboardError, LimitExceededError, Sandbox, ValidationError
 from callboard.names import did_you_mean, fold
 from callboard_orka import functions
 from callboard_orka.state import MISSING, State, as_text, member
 
+_SEARCH_SECONDS = 2
 _TEXT_FILTERS = ("truncate", "upper", "lower", "title", "replace", "trim", "capitalize", "indent")
 
 
@@ -73,6 +74,8 @@ def fault_in(source: str) -> str | None:
         sandbox.compile(tree)
     except jinja2.TemplateSyntaxError as error:
         return f"{(error.message or '').rstrip('.')}, on its line {error.lineno}"
+    except LimitExceededError:
+        return "it is too long to compile"
     except RecursionError:
         return "it is nested too deeply"
     return None
@@ -153,7 +156,12 @@ def _to_json(value: Any, indent: int | None = None) -> str:
 
 def _regex_search(value: Any, pattern: str, *groups: str) -> list[str]:
     """Return the first group of each match."""
-    return [found[min(1, found.re.groups)] for found in re.finditer(pattern, _text(value))]
+    matches = regex.finditer(pattern, _text(value), timeout=_SEARCH_SECONDS)
+    try:
+        return [found[min(1, found.re.groups)] for found in matches]
+    except TimeoutError:
+        message = f"regex_search({pattern!r:.80}) passes the limit of {_SEARCH_SECONDS} s."
+        raise LimitExceededError(message, fix="Write a pattern that backtracks less.") from None
 
 
 def _perspective(past_loops: Any, name: str) -> str:

@@ -25,7 +25,7 @@ class Budget:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self._work = 0
-        self._size = Sizes().of
+        self._size = Sizes(limits, "A value in a template").of
 
     def spend(self, work: int = 1) -> None:
         """Count work."""
