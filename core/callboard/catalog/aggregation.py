@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from callboard.base.diagnostics import Diagnostic, place
@@ -31,18 +32,31 @@ def aggregate(
     return Catalog(_overlaid(agents, overlays), dict.fromkeys(diagnostics), needs)
 
 
-def overlay_matches(overlay: Overlay, agent: Agent) -> bool:
-    """Say whether the pattern fits the agent's id, or its slug where it names no source."""
-    pattern = slug(overlay.pattern)
-    return fnmatchcase(slug(agent.id) if ":" in pattern else agent.slug, pattern)
+def overlay_finder(overlays: Sequence[Overlay]) -> Callable[[Agent], list[Overlay]]:
+    """Return what finds, in order, the overlays that fit an agent's id, or else its slug."""
+    exact: dict[str, list[int]] = defaultdict(list)
+    globs: dict[int, str] = {}
+    for number, pattern in enumerate(slug(overlay.pattern) for overlay in overlays):
+        if {*"*?["} & {*pattern}:
+            globs[number] = pattern
+        else:
+            exact[pattern].append(number)
+
+    def find(agent: Agent) -> list[Overlay]:
+        id = slug(agent.id)
+        found = {*exact.get(id, ()), *exact.get(agent.slug, ())}
+        found.update(n for n, g in globs.items() if fnmatchcase(id if ":" in g else agent.slug, g))
+        return [overlays[number] for number in sorted(found)]
+
+    return find if overlays else lambda agent: []
 
 
 def _overlaid(agents: Iterable[Agent], overlays: Sequence[Overlay]) -> Iterator[Agent]:
+    fitting = overlay_finder(overlays)
     for agent in agents:
         result = agent
-        for overlay in overlays:
-            if overlay_matches(overlay, agent):
-                result = result.labelled(overlay.labels)
+        for overlay in fitting(agent):
+            result = result.labelled(overlay.labels)
         yield result
 
 

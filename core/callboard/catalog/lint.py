@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.names import CAPABILITIES, did_you_mean, slug
 from callboard.base.settings import Overlay
 from callboard.catalog.agent import Agent
-from callboard.catalog.aggregation import overlay_matches
+from callboard.catalog.aggregation import overlay_finder
 from callboard.catalog.catalog import Catalog
 
 _NEARLY_EQUAL = 0.82
+# A search for a near name reads every name, so these keep a check linear in the catalog.
+_MOST_SUGGESTIONS, _COMMON_CAPABILITIES = 20, 100
 _ENDINGS = re.compile(r"(ing|ers?|ation|s|e)$")
 
 
-def lint(catalog: Catalog, overlays: Iterable[Overlay]) -> Iterator[Diagnostic]:
+def lint(catalog: Catalog, overlays: Sequence[Overlay]) -> Iterator[Diagnostic]:
     """Yield warnings about the project's agents and overlays."""
     yield from _look_alikes(catalog)
     yield from _missing_handoffs(catalog)
@@ -49,13 +51,16 @@ def _look_alikes(catalog: Catalog) -> Iterator[Diagnostic]:
 
 def _missing_handoffs(catalog: Catalog) -> Iterator[Diagnostic]:
     slugs = {agent.slug for agent in catalog.agents}
+    fixes: dict[str, str | None] = {}
     for agent in _own(catalog):
         for target in agent.handoffs:
             is_glob_hit = "*" in target and any(fnmatchcase(s, slug(target)) for s in slugs)
             if not is_glob_hit and not catalog.matches(target, near=agent.source):
                 message = f"{agent.id} hands off to '{target}', which is not in the catalog."
-                fix = did_you_mean(slug(target), slugs, "Add that agent, or remove the handoff.")
-                yield _warning(agent, "missing-handoff", message, fix)
+                fix = "Add that agent, or remove the handoff."
+                if target not in fixes and len(fixes) < _MOST_SUGGESTIONS:
+                    fixes[target] = did_you_mean(slug(target), slugs, fix)
+                yield _warning(agent, "missing-handoff", message, fixes.get(target, fix))
 
 
 def _near_miss_capabilities(catalog: Catalog) -> Iterator[Diagnostic]:
@@ -64,10 +69,14 @@ def _near_miss_capabilities(catalog: Catalog) -> Iterator[Diagnostic]:
     uses = Counter(name for agent in catalog.agents for name in agent.capabilities)
     # The documented name, or else the more common one, is taken to be the right one.
     ranked = [*CAPABILITIES, *sorted(uses.keys() - CAPABILITIES, key=lambda n: (-uses[n], n))]
+    first_by_stem = {_ENDINGS.sub("", name): name for name in reversed(ranked)}
     meant = {}
     for index, name in enumerate(ranked[len(CAPABILITIES) :], len(CAPABILITIES)):
-        same_stem = [n for n in ranked[:index] if _ENDINGS.sub("", n) == _ENDINGS.sub("", name)]
-        if near := same_stem or get_close_matches(name, ranked[:index], 1, _NEARLY_EQUAL):
+        kin, common = (
+            first_by_stem[_ENDINGS.sub("", name)],
+            ranked[: min(index, _COMMON_CAPABILITIES)],
+        )
+        if near := [kin] if kin != name else get_close_matches(name, common, 1, _NEARLY_EQUAL):
             meant[name] = near[0]
     for agent in _own(catalog):
         for name in agent.capabilities:
@@ -76,11 +85,13 @@ def _near_miss_capabilities(catalog: Catalog) -> Iterator[Diagnostic]:
                 yield _warning(agent, "near-miss-capability", message, f"Write '{meant[name]}'.")
 
 
-def _idle_overlays(catalog: Catalog, overlays: Iterable[Overlay]) -> Iterator[Diagnostic]:
-    for overlay in overlays:
-        if not any(overlay_matches(overlay, agent) for agent in catalog.entries):
-            ids = (agent.id if ":" in overlay.pattern else agent.slug for agent in catalog.agents)
-            fix = did_you_mean(overlay.pattern, ids, "Correct the pattern, or remove the table.")
-            message = f"The overlay '{overlay.pattern}' matches no agent."
-            where = overlay.origin.path, overlay.origin.line
-            yield Diagnostic("warning", "unused-overlay", message, fix, *where)
+def _idle_overlays(catalog: Catalog, overlays: Sequence[Overlay]) -> Iterator[Diagnostic]:
+    fitting = overlay_finder(overlays)
+    used = {overlay.pattern for agent in catalog.entries for overlay in fitting(agent)}
+    for number, overlay in enumerate(each for each in overlays if each.pattern not in used):
+        agents = catalog.agents if number < _MOST_SUGGESTIONS else ()
+        ids = (agent.id if ":" in overlay.pattern else agent.slug for agent in agents)
+        fix = did_you_mean(overlay.pattern, ids, "Correct the pattern, or remove the table.")
+        message = f"The overlay '{overlay.pattern}' matches no agent."
+        where = overlay.origin.path, overlay.origin.line
+        yield Diagnostic("warning", "unused-overlay", message, fix, *where)
