@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from callboard import Agent, SourceFile
+from callboard.names import fold
 from callboard.reading import Fields
 from callboard_formats import rights
 from callboard_formats.entries import has_keys, on_its_own
@@ -14,6 +15,7 @@ from callboard_formats.servers import read_servers
 from callboard_formats.switches import mentioning
 
 _CONFIG = (".codex/config.toml",)
+_SANDBOX = "sandboxmode"
 
 
 def claim(file: SourceFile) -> int:
@@ -93,9 +95,10 @@ def _refuse_sunken_sandbox(fields: Fields) -> None:
     for key, value in fields.data.items():
         if isinstance(value, dict) and key != "profiles":
             table = fields.only(key).table(key)
-            if "sandbox_mode" in table:
+            # A dot in `sandbox.mode` makes a table too.
+            if sunken := next((k for k in table if _SANDBOX in (fold(k), fold(key + k))), None):
                 message = f"'sandbox_mode' is inside the table '{key}', where it limits nothing."
-                raise table.error("sandbox_mode", message, "Move it above the first table.")
+                raise table.error(sunken, message, "Write sandbox_mode above the first table.")
             _refuse_sunken_sandbox(table)
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from callboard.names import fold
@@ -16,7 +15,7 @@ _DENIALS = ("disallowedTools", "denied_tools", "excludeTools")
 KEYS = (
     *("tools", "allowed-tools", *_DENIALS, "permission", "permissions", "agents"),
     *("readonly", "permissionMode", "sandbox_mode", "disable", "disabled"),
-    *("user-invocable", "user-invokable", "disable-model-invocation", "mode", "hidden"),
+    *("user-invocable", "user-invokable", "disable-model-invocation", "infer", "mode", "hidden"),
 )
 """The keys that limit an agent, so that a slip in one must not pass for an unknown key."""
 
@@ -24,10 +23,7 @@ _PERMISSION_MODES = {"plan": True} | dict.fromkeys(
     ("default", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "manual"), False
 )
 _SANDBOX_MODES = {"read-only": True, "workspace-write": False, "danger-full-access": False}
-_COMMON_TOOLS = (
-    *("Agent", "Bash", "Edit", "Glob", "Grep", "MultiEdit", "NotebookEdit", "Patch", "Read"),
-    *("Task", "WebFetch", "WebSearch", "Write"),
-)
+_SWITCHED_TOOL = re.compile(r"\b(?:bash|edit|write|patch|read|grep|glob|task|webfetch)$")
 
 
 class Limits(TypedDict):
@@ -57,7 +53,7 @@ def read_limits(fields: Fields) -> Limits:
     delegates = [None if agents is None or "*" in agents else [*agents]]
     return Limits(
         tools=_common(each.allowed for each in outcomes),
-        denied_tools=[*denied, *_meant_denials(fields, denied)],
+        denied_tools=denied,
         read_only=any(read_only),
         delegates=_common([*delegates, *(each.delegates for each in outcomes)]),
     )
@@ -84,6 +80,9 @@ def _refuse_stray_rules(fields: Fields) -> None:
         if value == "deny" and fold(key) not in ("permission", "permissions"):
             fix = "Indent it below 'permission'."
             raise fields.error(key, f"The rule for '{key}' is not among the permissions.", fix)
+        if value is False and _SWITCHED_TOOL.search(key):
+            fix = "Indent it below 'tools'."
+            raise fields.error(key, f"The switch for '{key}' is not among the tools.", fix)
 
 
 def _is_map(fields: Fields, key: str) -> bool:
@@ -126,26 +125,6 @@ def _rules(fields: Fields, key: str, *, spaces: bool) -> list[str] | None:
     if joined := next((rule for rule in rules if rule.endswith(":")), None):
         raise fields.error(key, f"'{joined}' is a key, not a tool.", "Give it its own line.")
     return rules
-
-
-def _meant_denials(fields: Fields, denied: list[str]) -> Iterator[str]:
-    """Yield the rule that each misspelt one stands for, which would otherwise deny nothing."""
-    for rule in denied:
-        name, bracket, pattern = rule.partition("(")
-        if meant := _meant_tool(fold(name)):
-            key = next((k for k in (*_DENIALS, "permission", "tools") if k in fields), None)
-            message = f"No tool is called '{name}', so '{meant}' is denied too."
-            fields.warn(key, "repaired", message, f"Write '{meant}'.")
-            yield meant + bracket + pattern
-
-
-@lru_cache(maxsize=1024)
-def _meant_tool(name: str) -> str | None:
-    from difflib import get_close_matches
-
-    known = {fold(tool): tool for tool in _COMMON_TOOLS if abs(len(tool) - len(name)) <= 1}
-    near = [] if name in known else get_close_matches(name, known, 1, 0.75)
-    return known[near[0]] if near else None
 
 
 def _common(lists: Iterable[list[str] | None]) -> list[str] | None:

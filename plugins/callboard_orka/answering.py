@@ -16,7 +16,7 @@ from callboard_orka.state import STAMP, State, as_text
 from callboard_orka.templates import prompt_of
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
+_FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL)
 _TRUTHS = dict.fromkeys(("true", "yes", "correct", "right", "affirmative"), True) | dict.fromkeys(
     ("false", "no", "not", "incorrect", "wrong", "negative"), False
 )

@@ -11,7 +11,7 @@ from callboard_orka.nodes import WORKERS, Answerer, Asker, Memory, Node, Search
 RECALLS, GATHERS, REASONS = "memory-read", "data-retrieval", "reasoning"
 REMEMBERS, ANSWERS = "memory-write", "answer-emit"
 
-_TEMPLATE_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
+_TEMPLATE_CODE = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)", re.DOTALL)
 _ANSWERING_ID = re.compile(r"(response|answer)-builder|final-(answer|response)")
 _DESCRIPTION_CHARACTERS = 300
 

@@ -9,11 +9,13 @@ from typing import Any
 from callboard import Agent, SourceFile
 from callboard.names import fold
 from callboard.reading import Document, Fields
+from callboard_sectioned import lost_limits
 from callboard_sectioned.outline import Section, outline, unbulleted
 
 _PROMPT = "systemprompt"
 _METADATA = "metadata"
-_LISTS = {
+_KINDS = {
+    _METADATA: _METADATA,
     "capabilities": "capabilities",
     "languages": "languages",
     "tags": "tags",
@@ -21,16 +23,12 @@ _LISTS = {
     "tools": "tools",
     "toolsavailable": "tools",
     "availabletools": "tools",
+    "allowedtools": "tools",
     "deniedtools": "denied_tools",
+    "disallowedtools": "denied_tools",
 }
-# Below the prompt's heading, `## Examples` is a part of the prompt.
-_AFTER_THE_PROMPT = {_METADATA, *_LISTS} - {"examples"}
 _SIGNS = re.compile(r"system\W?_?prompt|## metadata", re.IGNORECASE)
-_LABEL = r"(?:metadata|tags|(?:denied )?tools(?: available)?)"
-_JOINED = re.compile(
-    rf"^#+ *{_LABEL}- \S.*|^[-*] .*[^#]## (?:{_LABEL}|system prompt)$", re.IGNORECASE
-)
-_SETTING = re.compile(r"[|*_`\s]*([^\W_][\w -]*?)[*_`\s]*[:=|\uff1a](?:\*\*|__)?(.*)")
+_SETTING = re.compile(r"[|*_`\s]*+([^\W_][\w -]*+)[*_`\s]*+[:=|\uff1a](?:\*\*|__)?(.*)")
 _EMPHASIS = re.compile(r"(\*\*|`)(.+?)\1")
 _REMARK = re.compile(r":\s|:$|\s[-\u2013\u2014]\s|\(")
 
@@ -55,13 +53,14 @@ def read(file: SourceFile) -> Iterator[Agent]:
         message = "The file has metadata but no '## System Prompt', so it is not an agent."
         file.document.warn("not-an-agent", message, "If it should be one, add that heading.")
         return
-    _refuse_joined_lines(file, sections[start].line)
-    trailing, prompt = _split_prompt(sections[:start], sections[start:])
+    lost_limits.refuse_broken_headings(file.document, sections[:start])
+    trailing, prompt = _split_prompt(file.document, sections[:start], sections[start:])
     if not prompt:
         message = "The system prompt is empty."
         file.document.warn("bad-value", message, "Write it below.", sections[start].line)
     fields = _fields(file.document, [*sections[:start], *trailing])
-    fields.respell("tools", "denied_tools", "read_only")
+    fields.respell("tools", "denied_tools", "read_only", "visibility", "status")
+    lost_limits.refuse_unread_settings(fields, [*sections[:start], *trailing])
     title = next((s for s in sections[:start] if s.level == 1 and not _kind(s)), sections[0])
     stem = file.path.stem.removesuffix(".agent")
     yield file.agent(
@@ -79,31 +78,37 @@ def read(file: SourceFile) -> Iterator[Agent]:
     )
 
 
-def _refuse_joined_lines(file: SourceFile, end: int) -> None:
-    """A heading that shares its line with an item would lose its list, and perhaps a limit."""
-    for number, line in enumerate(file.text.split("\n")[:end], 1):
-        if _JOINED.match(line):
-            message = "A heading and an item of a list share this line."
-            raise file.document.error(message, "Give each its own line.", number)
-
-
-def _split_prompt(before: list[Section], rest: list[Section]) -> tuple[list[Section], str]:
+def _split_prompt(
+    document: Document, before: list[Section], rest: list[Section]
+) -> tuple[list[Section], str]:
     """Return the labels that follow the prompt, and the prompt with its own sections."""
     seen = set(map(_kind, before))
     labels, lines = [], list(rest[0].lines)
+    for section in rest:
+        lost_limits.warn_of_buried_headings(document, section)
     for section in rest[1:]:
-        is_new = section.key in _AFTER_THE_PROMPT and _kind(section) not in seen
-        is_new = is_new and section.level <= rest[0].level
+        kind = _kind(section) if section.level <= rest[0].level else None
+        # Below the prompt's heading, `## Examples` is a part of the prompt.
+        is_new = kind not in (None, "examples", *seen)
         # A list of tools amid prose is both a limit and something that the model should read.
-        if is_new and (section.is_list or ("tools" in section.key and section.items())):
+        if is_new and (section.is_list or ("tools" in str(kind) and section.items())):
             labels.append(section)
+        elif is_new:
+            lost_limits.warn_of_unread_section(document, section)
         if not (is_new and section.is_list):
             lines += [*section.heading, *section.lines]
     return labels, "\n".join(lines).strip()
 
 
 def _kind(section: Section) -> str | None:
-    return _METADATA if section.key == _METADATA else _LISTS.get(section.key)
+    """Return what a section holds, allowing for a slip in its heading."""
+    if section.key in _KINDS or section.level < 2:
+        return _KINDS.get(section.key)
+    from difflib import get_close_matches
+
+    near = get_close_matches(section.key, _KINDS, 1, 0.8)
+    # Two swapped letters are too much of so short a word for difflib.
+    return _KINDS[near[0]] if near else "tags" if section.key in ("atgs", "tgas", "tasg") else None
 
 
 def _fields(document: Document, sections: list[Section]) -> Fields:
@@ -118,38 +123,37 @@ def _fields(document: Document, sections: list[Section]) -> Fields:
 
 
 def _entries(document: Document, section: Section) -> Iterator[tuple[str, Any, int]]:
-    kind = _kind(section) or _misspelt_kind(document, section)
+    kind = _kind(section)
+    if kind and section.key not in _KINDS:
+        message = f"The heading '{section.title}' was read as '{kind}'."
+        document.warn("repaired", message, "Correct its spelling.", section.line)
     if kind == _METADATA:
         for number, line in section.numbered():
             if setting := _SETTING.fullmatch(unbulleted(line)):
-                yield setting[1].lower(), setting[2].strip().strip("`| "), number
+                yield setting[1].rstrip("_ ").lower(), setting[2].strip().strip("`| "), number
             elif "**" in line:
                 message = "This line of the metadata has no colon."
                 raise document.error(message, "Write '- **Key**: value'.", number)
     elif kind == "examples":
         yield kind, [item.strip('"') for item in section.items()], section.line
     elif kind:
-        yield kind, _names(section), section.line
+        items = section.items() or _bare_list(section)
+        if kind in ("tags", "denied_tools"):  # Elsewhere, a lost item gives no rights.
+            lost_limits.warn_of_unread_names(document, section, items)
+        yield kind, _names(items), section.line
+    else:
+        lost_limits.warn_of_unread_section(document, section)
 
 
-def _misspelt_kind(document: Document, section: Section) -> str | None:
-    from difflib import get_close_matches
-
-    near = get_close_matches(section.key, [_METADATA, *_LISTS], 1, 0.8) if section.level > 1 else []
-    if not near:
-        return None
-    kind = _LISTS.get(near[0], _METADATA)
-    message = f"The heading '{section.title}' was read as '{kind}'."
-    document.warn("repaired", message, "Correct its spelling.", section.line)
-    return kind
+def _bare_list(section: Section) -> list[str]:
+    """Return the lines that hold names without bullets, and are not sentences."""
+    lines = (line.strip() for _, line in section.numbered())
+    return [line for line in lines if re.fullmatch(r"[^\s(]\S*(?:[,;] +\S+)*", line)]
 
 
-def _names(section: Section) -> list[str]:
-    """Return the name that each bullet starts with. Without bullets, only a bare list counts."""
-    lines = [line.strip() for _, line in section.numbered()]
-    bare = [line for line in lines if re.fullmatch(r"[^\s(]\S*(?:[,;] +\S+)*", line)]
-    items = (_EMPHASIS.sub(r"\2", item) for item in section.items() or bare)
-    names = (_REMARK.split(item)[0].strip() for item in items)
+def _names(items: list[str]) -> list[str]:
+    """Return the name that each item starts with."""
+    names = (_REMARK.split(_EMPHASIS.sub(r"\2", item).lstrip(": "))[0].strip() for item in items)
     return [name for name in names if name.lower() not in ("", "none")]
 
 

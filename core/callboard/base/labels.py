@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Literal, TypedDict
 
 from callboard.base.errors import ValidationError
 from callboard.base.names import did_you_mean
-from callboard.base.reading.fields import Fields
+from callboard.base.reading.fields import Fields, letters
 
 Status = Literal["active", "inactive"]
 Audience = Literal["external", "internal"]
@@ -69,9 +70,12 @@ def read_labels(fields: Fields) -> Labels:
 def _warn_of_misspelt_audience(fields: Fields, tags: tuple[str, ...]) -> None:
     from difflib import get_close_matches
 
-    for tag in tags:
-        is_candidate = tag.lower() not in _NOT_SLIPS and abs(len(tag) - len("internal")) <= 1
-        if is_candidate and (near := get_close_matches(tag.lower(), AUDIENCES, 1, 0.85)):
+    cut = [f"{a}, {b}" for a, b in pairwise(tags) if (a + b).lower() in AUDIENCES]
+    for tag in [*tags, *cut]:
+        # A list's lost line end leaves `sql- internal`.
+        word = letters(tag.rpartition("- ")[2])
+        is_candidate = tag.lower() not in _NOT_SLIPS and abs(len(word) - len("internal")) <= 1
+        if is_candidate and (near := get_close_matches(word, AUDIENCES, 1, 0.85)):
             message = f"The tag '{tag}' names no audience, so it hides the agent from nobody."
             fields.warn("tags", "near-miss-tag", message, f"Write '{near[0]}'.")
 

@@ -15,6 +15,7 @@ from callboard.base.labels import AUDIENCES, read_labels
 from callboard.base.limits import Limits
 from callboard.base.names import fold
 from callboard.base.reading.data import parse_data
+from callboard.base.reading.denials import meant_denials
 from callboard.base.reading.document import Document
 from callboard.base.reading.fields import Fields
 from callboard.catalog.agent import Agent
@@ -151,6 +152,8 @@ class SourceFile:
             fields.warn("visibility", "bad-value", message, "Remove 'visibility'.")
         if values.get("status") == "inactive":
             labels.pop("status", None)  # The tool's own off switch always holds.
+        if denied := values.get("denied_tools"):
+            values["denied_tools"] = [*denied, *meant_denials(fields, denied)]
         extra = _without_secrets(fields, fields.rest() | dict(values.pop("extra", {})))
         return Agent(**{"line": fields.line(), "extra": extra, **values}).labelled(labels)
 

@@ -25,7 +25,12 @@ def reference_in(text: str) -> Reference | None:
     """Return the reference that `text` is as a whole, if it is one."""
     if not _REFERENCE.fullmatch(text := text.strip()):
         return None
-    return tuple(int(index) if index else key for index, key in _PART.findall(text))
+    return tuple(_as_index(index) if index else key for index, key in _PART.findall(text))
+
+
+def _as_index(part: str | int) -> str | int:
+    """Return a part as a number if it is plainly one. `int` would take `+1` and `1_0` too."""
+    return int(part) if re.fullmatch(r"-?\d{1,18}", str(part)) else part
 
 
 def is_template(text: str) -> bool:
@@ -83,8 +88,8 @@ def follow(reference: Reference, variables: Mapping[str, Any]) -> Any:
         try:
             if not isinstance(value, Mapping | list):
                 raise TypeError(value)
-            value = value[int(part) if isinstance(value, list) else part]  # type: ignore[index]
-        except (LookupError, TypeError, ValueError):
+            value = value[_as_index(part) if isinstance(value, list) else part]  # type: ignore[index]
+        except (LookupError, TypeError):
             if reference[0] == "input":
                 return ABSENT
             holder = "$" + ".".join(map(str, reference[:depth]))

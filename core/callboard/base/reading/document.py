@@ -41,6 +41,7 @@ class Document:
     spellings: dict[Address, str] = field(default_factory=dict)
     """How numbers and booleans were typed, so that `1.10` and `true` can be read as text."""
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    _warned: set[Diagnostic] = field(default_factory=set, init=False, repr=False)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS) -> Document:
@@ -60,7 +61,8 @@ class Document:
     def warn(self, code: str, message: str, fix: str | None, line: int | None = None) -> None:
         """Record a warning about this file, once."""
         warning = Diagnostic("warning", code, message, fix, self.path, line)
-        if warning not in self.diagnostics:
+        if warning not in self._warned:
+            self._warned.add(warning)
             self.diagnostics.append(warning)
 
     def error(self, message: str, fix: str | None, line: int | None = None) -> ValidationError:

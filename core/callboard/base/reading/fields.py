@@ -217,6 +217,10 @@ def meant_key(folded: str, keys: tuple[str, ...]) -> str | None:
         return None
     if letters(folded) in known:
         return known[letters(folded)]
+    # Two swapped letters are half of a short key, which is too much for difflib.
+    swaps = (folded[:n] + folded[n + 1] + folded[n] + folded[n + 2 :] for n in range(3))
+    if len(folded) == len("mode") and (swapped := next(filter(known.get, swaps), None)):
+        return known[swapped]
     alike = [each for each in known if abs(len(each) - len(folded)) <= 1 + len(each) // 10]
     return next((known[each] for each in get_close_matches(folded, alike, 1, 0.8)), None)
 

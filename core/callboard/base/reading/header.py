@@ -35,6 +35,7 @@ def split(document: Document) -> str:
     """Parse the header into `document.data`, which stays None without one. Return the body."""
     header = _find(document.text)
     if header is None:
+        lost_limits.refuse(document, _unopened(document.text))
         return document.text
     if header.closing is None:
         raise document.error("The header never ends.", "Close it with a '---' line.", header.line)
@@ -45,9 +46,11 @@ def split(document: Document) -> str:
     data = lenient_yaml.parse(document, "\n".join(header_repair.repaired(document, written)))
     if isinstance(data, str):
         raise document.error("The header holds no keys.", "Write 'key: value' lines.", header.line)
-    if isinstance(data, dict):
-        lost_limits.refuse(document, [*written, *_spill(header.body)])
     document.data = {} if data is None else data
+    if isinstance(document.data, dict):
+        spill = _spill(header.body)
+        lost_limits.refuse(document, [*written, *spill])
+        lost_limits.refuse_cut_list(document, spill, len(written) + 1)
     return header.body
 
 
@@ -94,4 +97,15 @@ def _spill(body: str) -> list[str]:
     """Return what may be the rest of a header that a stray line of dashes cut short."""
     closing = _CLOSING.search(body)
     text = body[1 : closing.start()] if closing else ""
-    return [] if text.startswith("\n") or "\n\n" in text or "```" in text else text.split("\n")
+    is_prose = "\n\n" in text.lstrip("\n") or "```" in text or re.match(r"\n+[^\na-z -]", text)
+    return [] if is_prose else text.split("\n")
+
+
+def _unopened(text: str) -> list[str]:
+    """Return what may be a header whose first lines are too damaged to show it as one."""
+    first = text.lstrip().partition("\n")[0]
+    closing = _CLOSING.search(text, text.find(first) + len(first))
+    lines = text[: closing.start()] if closing else ""
+    is_fenced = first.count("-") >= 2 and len(first.split()) <= 2
+    is_prose = "```" in lines or ("\n\n" in lines.lstrip() and not is_fenced)
+    return [] if is_prose else lines.split("\n")

@@ -9,11 +9,12 @@ from typing import Any
 from callboard.base.names import fold
 from callboard.base.reading.document import Document
 
-_PIECE = re.compile(r""""(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/|[\[\]{},:\n]""", re.DOTALL)
+# A text or a comment that is never closed matches too, or each quote in it would start a new scan.
+_PIECE = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)|[\[\]{},:\n]""", re.DOTALL)
 _VALUE_THEN_KEY = re.compile(r'(["\]}\d]|true|false|null)(?=[ \t]*\n\s*")')
-_CURLY = re.compile('("(?:[^"\\\\\n]|\\\\.)*+")|[\u201c\u201d]')
+_CURLY = re.compile('("(?:[^"\\\\\n]|\\\\.)*+"?)|[\u201c\u201d]')
 _CONSTANTS = {"True": "true", "False": "false", "None": "null"}
-_PYTHON = re.compile(r"""("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|\b(?:True|False|None)\b""")
+_PYTHON = re.compile(r"""("(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)|\b(?:True|False|None)\b""")
 
 
 def parse(document: Document, text: str) -> Any:

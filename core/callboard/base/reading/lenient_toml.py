@@ -19,6 +19,7 @@ _STATEMENT = re.compile(
     rf"^[ \t]*(?:(\[\[?)[ \t]*({_DOTTED})[ \t]*\]|({_DOTTED})[ \t]*=)",
     re.DOTALL | re.MULTILINE,
 )
+_FLAG = re.compile(r"""("(?:[^"\\]|\\.)*+"?|'[^']*+'?|\u201c[^\u201d]*+)|=\s*+(?i:true|false)\b""")
 _MOST_REPAIRS = 200
 
 
@@ -52,7 +53,7 @@ def _finite(text: str) -> float | str:
 def _mend(line: str) -> str:
     line = re.sub(r"^[^\"']*", lambda head: re.sub(r"[^\S\t]", " ", head[0]), line)
     line = re.sub(r"^(\s*[\w-]+)\s*:\s*", r"\1 = ", line)
-    line = re.sub(r"(?i)(=\s*)(true|false)\b", lambda flag: flag[0].lower(), line)
+    line = _FLAG.sub(lambda found: found[1] or found[0].lower(), line)
     return line if '"' in line else re.sub("[\u201c\u201d]", '"', line)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from callboard.base.names import fold
@@ -22,7 +23,7 @@ _MOST_REPAIRS = 50
 _ODD_SPACES = "\u00a0\u2007\u202f\u3000"
 _ENTRY = re.compile(r"(?P<head> *(?:- +)?(?P<key>[\w-]+) *: +)(?P<value>\S(?:.*[^ ])?) *")
 _TIGHT_ENTRY = re.compile(r"( *(?:- +)?[A-Za-z][\w-]*)(?::(?![ /])|\uff1a *| *= *)(\S.*)")
-_BLOCK_START = re.compile(r"( *(?:- +)*)(?:.*: +)?[|>][-+0-9]*(?: +#.*)? *")
+_BLOCK_START = re.compile(r"( *+(?:- ++)*+)(?:.*: ++)?[|>][-+0-9]*+(?: ++#.*+)? *+")
 _QUOTED_ITEMS = re.compile(r"""(?:"[^"]*"|'[^']*')(?: *, *(?:"[^"]*"|'[^']*'))+,?""")
 _JOINED_TOOLS = re.compile(r"tools: \[[^\[\]]*\]$")
 _CLOSERS = {"[": "]", "{": "}"}
@@ -50,16 +51,17 @@ def parse(document: Document, text: str) -> Any:
 
 
 def _repair_all(document: Document, lines: list[str], *repairs: Repair) -> bool:
-    """Mend every line outside `|` and `>` blocks, with one warning for each kind of slip."""
+    """Mend every line that is not a part of a text, with one warning for each kind of slip."""
     found: dict[str, int] = {}
     block_indent: int | None = None
+    inner = cache(partial(strict_yaml.inner_lines, "\n".join(lines)))
     for index, line in enumerate(lines):
         indent = len(line) - len(line.lstrip(" "))
         in_block = block_indent is not None and (indent > block_indent or not line.strip())
         if in_block and not line.startswith("\t"):
             continue
         for repair in repairs:
-            if mended := repair(lines[index]):
+            if (mended := repair(lines[index])) and (repair is _tabs or index not in inner()):
                 lines[index], problem = mended
                 found.setdefault(problem, index + 1)
         if not in_block and not (block_indent is not None and line.startswith("\t")):
@@ -117,7 +119,7 @@ def _curly_quotes(line: str) -> tuple[str, str] | None:
 
 def _hash_in_prose(line: str) -> tuple[str, str] | None:
     entry = _ENTRY.fullmatch(line) if " #" in line else None
-    if not entry or fold(entry["key"]) not in PROSE_KEYS or entry["value"][0] in "\"'|>[{#":
+    if not entry or fold(entry["key"]) not in PROSE_KEYS or entry["value"][0] in "\"'|>[{#&!*":
         return None
     text = re.split(r" #(?: |$)", entry["value"])[0].rstrip()
     if " #" not in text:

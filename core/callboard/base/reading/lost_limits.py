@@ -11,7 +11,7 @@ from callboard.base.reading.fields import letters, meant_key
 LIMITS = (
     *("tools", "allowedtools", "disallowedtools", "deniedtools", "excludetools", "agents"),
     *("permission", "permissions", "permissionmode", "readonly", "sandboxmode", "mode"),
-    *("userinvocable", "disablemodelinvocation", "hidden", "disable", "disabled"),
+    *("userinvocable", "disablemodelinvocation", "infer", "hidden", "disable", "disabled"),
     *("visibility", "status", "tags"),
 )
 # With no colon, only a short line is a key gone wrong; a longer one is a sentence.
@@ -27,9 +27,12 @@ _VALUES = {
     "permission_?mode": "plan",
     "sandbox_?mode": "read-only",
     "read[-_]?only|disable-model-invocation|disabled?|hidden": "true",
-    "user-invo[ck]able": "false",
+    "user-invo[ck]able|infer": "false",
+    "(?:dis)?allowed[-_]?tools|denied[-_]?tools": r"\w++",
+    "agents": r"\[[\w, -]*+\]",
     "mode": "subagent|primary",
-    "visibility|tags": "internal|external|public",
+    "visibility": "internal|external|public",
+    "tags": r"(?:\w{1,40}+\W{1,12}+){0,8}?(?:internal|external|public)",
     "status": "inactive",
 }
 _BURIED = re.compile(
@@ -54,6 +57,15 @@ def refuse(document: Document, lines: list[str]) -> None:
             fix = "Check its colon, and the quotes and dashes above it. If it is text, indent it."
             raise document.error(_message(key), fix, number)
     _refuse_buried(document, "\n".join(lines).lower())
+
+
+def refuse_cut_list(document: Document, below: list[str], line: int) -> None:
+    """Raise if the header ends in a limit whose items go on in the lines `below` its end."""
+    last = next(reversed(document.data), "")
+    number, first = next(((n, each) for n, each in enumerate(below, line) if each), (0, ""))
+    if fold(last) in LIMITS and first.startswith(("  ", "- ")):
+        message = f"This line seems to belong to '{last}', but is below the end of the header."
+        raise document.error(message, "Remove the line of dashes above it.", number)
 
 
 def _refuse_buried(document: Document, text: str) -> None:

@@ -7,10 +7,12 @@ takes the last of two equal keys in silence, and expands aliases and nesting wit
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
+from callboard.base.limits import DEFAULT_LIMITS
 from callboard.base.names import fold
 from callboard.base.reading.document import Address, Document
 
@@ -42,6 +44,28 @@ def parse(document: Document, text: str) -> Any:
         line = text.count("\n", 0, max(text.find(character), 0)) + 1
         problem = f"it holds the control character {character!r}"
         raise YamlSyntaxError(problem, line, fix="Remove it.") from error
+
+
+def inner_lines(text: str) -> set[int]:
+    """Return the indexes of the lines that start inside a text or brackets, up to any error."""
+    inner: set[int] = set()
+    opened: list[int] = []
+    with suppress(yaml.YAMLError):
+        for token in yaml.scan(text, _Loader):
+            first, end = token.start_mark.line, token.end_mark
+            if isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken):
+                opened.append(first)
+            elif opened and isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken):
+                first = opened.pop()
+            # A plain text that starts with a no-break space is indentation gone wrong.
+            is_indent = (
+                isinstance(token, yaml.ScalarToken) and token.plain and token.value[0].isspace()
+            )
+            if not opened and not is_indent:
+                inner.update(range(first + 1, end.line + bool(end.column)))
+            if len(opened) > DEFAULT_LIMITS.nesting:
+                break  # The scanner slows with each open bracket.
+    return inner
 
 
 class _Builder:
@@ -92,9 +116,12 @@ class _Builder:
             return items
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
             raise YamlSyntaxError(f"{event.tag} would be read as a tag", _line(event))
+        if event.anchor and not event.value and not event.style:
+            message = f"The '&' before '{event.anchor}' hides that value."
+            raise self._document.error(message, "Remove it, or use quotes.", _line(event))
         # A long text counts as many values, or a few aliases of it could fill the memory.
         self._count += len(event.value) // 64
-        if event.style or event.tag == "tag:yaml.org,2002:str":
+        if event.tag == "tag:yaml.org,2002:str" or (event.style and not event.tag):
             return event.value
         value = _typed(event.value)
         if value is not None and not isinstance(value, str):
