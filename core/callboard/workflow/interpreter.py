@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from callboard.base.errors import CallboardError, LimitExceededError, ValidationError
 from callboard.base.limits import Limits
 from callboard.base.names import slug
+from callboard.base.sizes import Sizes
 from callboard.execution.handoff import Handoff, Trail
 from callboard.execution.inputs import bind, with_defaults
 from callboard.execution.policies import Setback
@@ -98,6 +99,7 @@ class Interpreter:
     def __init__(self, engine: Engine, limits: Limits) -> None:
         self._engine = engine
         self._limits = limits
+        self._sizes = Sizes(limits, "A step's input or output")
         self._attempts = 0
         self._bodies = {
             "workflow": self._workflow,
@@ -180,7 +182,7 @@ class Interpreter:
     async def _attempt(self, attempt: Attempt) -> Flow | Failure:
         step, frame = attempt.step, attempt.frame
         try:
-            if step.when is not True and not compute(step.when, frame.variables, self._limits):
+            if step.when is not True and not compute(step.when, frame.variables, self._sizes):
                 return await self._skip(attempt)
             if step.input is not None:
                 attempt.flow = Flow(self._evaluate(step.input, frame), attempt.flow.trail)
@@ -271,6 +273,7 @@ class Interpreter:
         except TimeoutError:
             message = f"Its steps did not finish within {seconds:g} s."
             raise _Failed(Failure("TIMEOUT", message)) from None
+        self._sizes.gather([flow.value])  # Branches that pass their input on multiply it.
         await self._note(attempt, "succeeded", output=flow.value)
         return flow
 
@@ -320,7 +323,7 @@ class Interpreter:
 
     async def _for_each(self, attempt: Attempt) -> Flow:
         step, trail = attempt.step, attempt.flow.trail
-        items = compute(step.for_each, attempt.frame.variables, self._limits)
+        items = compute(step.for_each, attempt.frame.variables, self._sizes)
         if not isinstance(items, list):
             raise ValidationError(f"for_each needs a list, but {step.for_each} is {items!r:.80}.")
 
@@ -342,7 +345,7 @@ class Interpreter:
             variables = {**frame.variables, "round": rounds}
             frame = replace(frame, prefix=f"{attempt.key}#{rounds}/", variables=variables)
             flow = await self._sequence(attempt.step.steps or (), frame, flow)
-            met = bool(compute(loop.until, frame.variables, self._limits))
+            met = bool(compute(loop.until, frame.variables, self._sizes))
         attempt.frame.results.update(frame.results.maps[0])
         return Flow({"rounds": rounds, "met": met, "result": flow.value}, flow.trail)
 
@@ -352,7 +355,7 @@ class Interpreter:
         await self._engine.step(f"{attempt.key}:{status}", note)
 
     def _evaluate(self, value: Any, frame: Frame) -> Any:
-        return present(evaluate(value, frame.variables, self._limits))
+        return present(evaluate(value, frame.variables, self._sizes))
 
     def _text(self, template: str | None, frame: Frame) -> str | None:
         value = None if template is None else self._evaluate(template, frame)

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from callboard.base.errors import ValidationError
-from callboard.base.limits import Limits
 from callboard.base.names import did_you_mean
+from callboard.base.sizes import Sizes
 
 Reference = tuple[str | int, ...]
 """A variable, then the keys and indexes within it."""
@@ -46,7 +46,7 @@ def expression_in(text: str) -> str:
     return re.sub(r"""("[^"]*"|'[^']*')|\$(?=[A-Za-z_])""", lambda found: found[1] or "", text)
 
 
-def evaluate(value: Any, variables: Mapping[str, Any], limits: Limits) -> Any:
+def evaluate(value: Any, variables: Mapping[str, Any], sizes: Sizes) -> Any:
     """Fill in a value from a workflow. What is filled in is never looked at again."""
     if isinstance(value, str):
         if value.startswith("$$"):
@@ -56,24 +56,24 @@ def evaluate(value: Any, variables: Mapping[str, Any], limits: Limits) -> Any:
         if is_template(value):
             from callboard.workflow.templates import render
 
-            return render(value, variables, limits)
+            return render(value, variables, sizes.limits)
     elif isinstance(value, dict):
-        pairs = ((key, evaluate(item, variables, limits)) for key, item in value.items())
-        return {key: item for key, item in pairs if item is not ABSENT}
+        items = sizes.gather(evaluate(item, variables, sizes) for item in value.values())
+        return {key: item for key, item in zip(value, items, strict=True) if item is not ABSENT}
     elif isinstance(value, list):
-        return [present(evaluate(item, variables, limits)) for item in value]
+        return sizes.gather(present(evaluate(item, variables, sizes)) for item in value)
     return value
 
 
-def compute(expression: Any, variables: Mapping[str, Any], limits: Limits) -> Any:
+def compute(expression: Any, variables: Mapping[str, Any], sizes: Sizes) -> Any:
     """Return the value of a `when`, an `until` or a `for_each`."""
     if not isinstance(expression, str):
-        return evaluate(expression, variables, limits)
+        return evaluate(expression, variables, sizes)
     if reference := reference_in(expression):
         return present(follow(reference, variables))
     from callboard.workflow.templates import calculate
 
-    return calculate(expression_in(expression), variables, limits)
+    return calculate(expression_in(expression), variables, sizes.limits)
 
 
 def present(value: Any) -> Any:
