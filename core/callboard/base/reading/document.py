@@ -7,11 +7,11 @@ import os
 import re
 import stat
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.errors import ValidationError
-from callboard.base.limits import DEFAULT_LIMITS, Limits
+from callboard.base.limits import DEFAULT_LIMITS, MEGABYTE, Limits
 from callboard.base.names import fold
 
 Address = tuple[str | int, ...]
@@ -27,6 +27,12 @@ _MARKS = (
 _ESCAPED_BYTES = {
     0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
 }
+_MOST_REREAD = 2 * MEGABYTE
+
+
+def may_reread(text: str, times: int) -> bool:
+    """Say whether repairs may take that many more passes over a text. A long one gets few."""
+    return times * len(text) <= _MOST_REREAD
 
 
 @dataclass
@@ -44,10 +50,15 @@ class Document:
     _warned: set[Diagnostic] = field(default_factory=set, init=False, repr=False)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], limits: Limits = DEFAULT_LIMITS) -> Document:
-        """Read a file's text, whatever its encoding and line ends."""
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        limits: Limits = DEFAULT_LIMITS,
+        stream: IO[bytes] | None = None,
+    ) -> Document:
+        """Read a file's text, or that of a stream so named, whatever its encoding and line ends."""
         document = cls(os.fspath(path), "", limits)
-        text = document._decode(document._bytes())
+        text = document._decode(document._read(stream) if stream else document._bytes())
         document.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         return document
 
@@ -69,19 +80,37 @@ class Document:
         """Build an error about this file, for the caller to raise."""
         return ValidationError(message, fix=fix, path=self.path, line=line)
 
+    def admit(self, depth: int, values: int = 0) -> None:
+        """Refuse the file if a parser has come too deep, or has met too many values."""
+        if depth > self.limits.nesting:
+            raise self.limits.exceeded("nesting", "The file", self.path)
+        if values > self.limits.values_per_file:
+            raise self.limits.exceeded("values_per_file", "The file", self.path)
+
     def _bytes(self) -> bytes:
         try:
             status = os.stat(self.path)
             # Opening a pipe or a device could block for ever.
             if not stat.S_ISREG(status.st_mode):
                 raise self.error("This is not a regular file.", "Name a file.")
-            if status.st_size > self.limits.file_bytes:
-                raise self.limits.exceeded("file_bytes", "The file", self.path)
+            self._admit_bytes(status.st_size)
             with open(self.path, "rb") as file:
-                return file.read()
+                return self._read(file, status.st_size)
         except OSError as error:
             fix = "Check that it exists and that you may read it."
             raise self.error(f"The file cannot be read: {error.strerror}.", fix) from error
+
+    def _read(self, stream: IO[bytes], expected: int = 0) -> bytes:
+        # Asking for the whole limit at once would set that much memory aside for each small file.
+        raw = stream.read(expected + 1)
+        if len(raw) > expected:
+            raw += stream.read(self.limits.file_bytes - expected)
+        self._admit_bytes(len(raw))
+        return raw
+
+    def _admit_bytes(self, size: int) -> None:
+        if size > self.limits.file_bytes:
+            raise self.limits.exceeded("file_bytes", "The file", self.path)
 
     def _decode(self, raw: bytes) -> str:
         fix = "Save it as UTF-8."

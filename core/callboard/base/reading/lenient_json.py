@@ -7,12 +7,13 @@ import re
 from typing import Any
 
 from callboard.base.names import fold
-from callboard.base.reading.document import Document
+from callboard.base.reading.document import Document, may_reread
 
 # A text or a comment that is never closed matches too, or each quote in it would start a new scan.
 _PIECE = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)|[\[\]{},:\n]""", re.DOTALL)
 _VALUE_THEN_KEY = re.compile(r'(["\]}\d]|true|false|null)(?=[ \t]*\n\s*")')
 _CURLY = re.compile('("(?:[^"\\\\\n]|\\\\.)*+"?)|[\u201c\u201d]')
+_PASSES_OF_JSON5 = 16  # It is that much slower than the other parsers.
 _CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 _PYTHON = re.compile(r"""("(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)|\b(?:True|False|None)\b""")
 
@@ -37,6 +38,10 @@ def parse(document: Document, text: str) -> Any:
     except ValueError as error:
         raise document.error(f"This is not valid JSON: {error}.", None) from error
 
+    if not may_reread(text, _PASSES_OF_JSON5):
+        fix = "A file this long has to be strict JSON, with no comments."
+        raise document.error(f"This is not valid JSON: {problem}.", fix, line)
+
     import json5
 
     straight = _CURLY.sub(lambda match: match[1] or '"', text)
@@ -55,11 +60,13 @@ def parse(document: Document, text: str) -> Any:
 
 
 def _note_lines(document: Document, text: str) -> None:
-    """Find each key's line, which `json` does not keep, and refuse deep nesting on the way."""
+    """Find each key's line, which `json` does not keep, and hold the limits on the way."""
     address: list[str | int] = []
-    line, last_string = 1, '""'
-    for piece in _PIECE.findall(text):
-        line += piece.count("\n")
+    line, last_string, values = 1, '""', 1
+    for match in _PIECE.finditer(text):
+        line += (piece := match[0]).count("\n")
+        if piece in "[{,":
+            document.admit(len(address) + (piece != ","), values := values + 1)
         in_list = bool(address) and isinstance(address[-1], int)
         if piece[0] in '[{"' and (in_list or not address):
             document.lines.setdefault(tuple(address), line)
@@ -67,8 +74,6 @@ def _note_lines(document: Document, text: str) -> None:
             last_string = piece
         elif piece in ("[", "{"):
             address.append(0 if piece == "[" else "")
-            if len(address) > document.limits.nesting:
-                raise document.limits.exceeded("nesting", "The file", document.path)
         elif piece in ("]", "}") and address:
             address.pop()
         elif piece == "," and in_list:

@@ -9,7 +9,7 @@ from collections import Counter
 from typing import Any
 
 from callboard.base.names import fold
-from callboard.base.reading.document import Address, Document
+from callboard.base.reading.document import Address, Document, may_reread
 
 _NAME = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
 _DOTTED = rf"{_NAME}(?:[ \t]*\.[ \t]*{_NAME})*"
@@ -20,11 +20,17 @@ _STATEMENT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _FLAG = re.compile(r"""("(?:[^"\\]|\\.)*+"?|'[^']*+'?|\u201c[^\u201d]*+)|=\s*+(?i:true|false)\b""")
+_TOKEN = re.compile(
+    r'"{3}(?:[^\\]|\\.)*?(?:"{3,5}|\Z)|"(?:[^"\\\n]|\\.)*+"?|'
+    r"'{3}.*?(?:'{3,5}|\Z)|'[^'\n]*+'?|#[^\n]*+|[.,=\n]",
+    re.DOTALL,
+)
 _MOST_REPAIRS = 200
 
 
 def parse(document: Document, text: str) -> Any:
     """Return the value of `text` as JSON values, with a warning in `document` if repaired."""
+    _admit_text(document, text)
     lines = text.split("\n")
     for repairs in range(_MOST_REPAIRS + 1):
         try:
@@ -36,14 +42,37 @@ def parse(document: Document, text: str) -> Any:
             problem, _, where = str(error).partition(" (at ")
             number = int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(lines)
             mended = _mend(lines[number - 1])
-            if mended == lines[number - 1] or repairs == _MOST_REPAIRS:
+            if (
+                mended == lines[number - 1]
+                or repairs == _MOST_REPAIRS
+                or not may_reread(text, repairs + 1)
+            ):
                 fix = 'Put text in quotes, as in key = "value", and check the brackets.'
                 raise document.error(f"This is not valid TOML: {problem}.", fix, number) from error
             lines[number - 1] = mended
             message = f"This is not valid TOML, and was read as: {mended.strip()[:60]}"
             document.warn("repaired", message, "Write it that way.", number)
+    _admit_data(document, data)
     _note_lines(document, "\n".join(lines))
     return json.loads(json.dumps(data, default=str))
+
+
+def _admit_text(document: Document, text: str) -> None:
+    """Refuse beforehand what `tomllib` is slow at: a key of many parts, or many values."""
+    dots = values = 0
+    for match in _TOKEN.finditer(text):
+        if (mark := match[0]) in ".,=\n":
+            dots, values = dots + 1 if mark == "." else 0, values + (mark in ",=")
+            document.admit(dots, values)
+
+
+def _admit_data(document: Document, data: Any) -> None:
+    level, depth, values = [data], 0, 0
+    while level:
+        document.admit(depth, values := values + len(level))
+        holders = (each for each in level if isinstance(each, dict | list))
+        level = [v for each in holders for v in (each.values() if isinstance(each, dict) else each)]
+        depth += 1
 
 
 def _finite(text: str) -> float | str:

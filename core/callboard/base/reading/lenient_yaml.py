@@ -10,7 +10,7 @@ from typing import Any
 
 from callboard.base.names import fold
 from callboard.base.reading import strict_yaml
-from callboard.base.reading.document import Document
+from callboard.base.reading.document import Document, may_reread
 from callboard.base.reading.strict_yaml import YamlSyntaxError
 
 PROSE_KEYS = frozenset(
@@ -42,8 +42,10 @@ def parse(document: Document, text: str) -> Any:
             return strict_yaml.parse(document, "\n".join(lines))
         except YamlSyntaxError as error:
             repairs += 1
-            if repairs > _MOST_REPAIRS or not (
-                _repair_all(document, lines, _tabs) or _repair_near(document, lines, error)
+            if (
+                repairs > _MOST_REPAIRS
+                or not may_reread(text, repairs)
+                or not (_repair_all(document, lines, _tabs) or _repair_near(document, lines, error))
             ):
                 line = min([*error.lines[:1], text.rstrip().count("\n") + 1])
                 message = f"This is not valid YAML: {error}."

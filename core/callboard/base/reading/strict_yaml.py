@@ -36,6 +36,8 @@ def parse(document: Document, text: str) -> Any:
     try:
         return _Builder(document, text).build()
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in (error.problem or ""):  # The scanner reads ahead, and may stop first.
+            raise document.limits.exceeded("nesting", "The file", document.path) from error
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
         raise YamlSyntaxError(error.problem or "invalid syntax", *marks) from error
     except yaml.reader.ReaderError as error:
@@ -72,8 +74,8 @@ class _Builder:
     def __init__(self, document: Document, text: str) -> None:
         self._document = document
         self._events = yaml.parse(text, _Loader)
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._count = 0
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._count = self._deepest = 0
         document.lines, document.spellings = {}, {}
 
     def build(self) -> Any:
@@ -88,20 +90,21 @@ class _Builder:
 
     def _value(self, event: Any, address: Address) -> Any:
         limits, path = self._document.limits, self._document.path
-        if len(address) > limits.nesting:
-            raise limits.exceeded("nesting", "The file", path)
+        self._document.admit(depth := len(address))
         self._document.lines.setdefault(address, _line(event))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise YamlSyntaxError(f"*{event.anchor} names no anchor", _line(event))
-            value, size = self._anchors[event.anchor]
-            self._count += size
+            value, size, height = self._anchors[event.anchor]
+            self._document.admit(depth + height)
+            self._count, self._deepest = self._count + size, max(self._deepest, depth + height)
         else:
-            before = self._count
-            self._count += 1
+            before, deepest = self._count, self._deepest
+            self._count, self._deepest = before + 1, depth
             value = self._node(event, address)
             if event.anchor:
-                self._anchors[event.anchor] = value, self._count - before
+                self._anchors[event.anchor] = value, self._count - before, self._deepest - depth
+            self._deepest = max(self._deepest, deepest)
         if self._count > limits.values_per_file:
             raise limits.exceeded("values_per_file", "The file, with its aliases expanded,", path)
         return value
@@ -139,12 +142,13 @@ class _Builder:
                 raise self._document.error(message, "Remove it.", _line(event))
             key, inner = event.value, (*address, fold(event.value))
             self._document.lines[inner] = _line(event)
+            self._count += len(key) // 64
             value = self._value(next(self._events), inner)
             if key == "<<" and not event.style:
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
                         raise YamlSyntaxError("'<<' merges only mappings", _line(event))
-                    merged = other | merged
+                    merged |= {name: each for name, each in other.items() if name not in merged}
             elif own.setdefault(key, value) != value:
                 message = f"The key '{key}' appears twice, with different values."
                 raise self._document.error(message, "Keep one of them.", _line(event))
