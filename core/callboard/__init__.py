@@ -1,7 +1,7 @@
 """Callboard: one catalog of a team's agents, a reasoned choice among them, and durable runs.
 
-These names, with the modules `commands`, `names`, `reading` and `testing`, are the public
-API. Each is imported on first use, so that a plugin or `--help` pays only for what it touches.
+These names, with the modules `commands`, `names`, `programs`, `reading` and `testing`, are the
+public API. Each is imported on first use, so that a plugin or `--help` pays only for what it uses.
 """
 
 from __future__ import annotations

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import os
 import shutil
-import signal
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from callboard import Agent, Context, Environment, Need, NotFoundError, OperationError
+from callboard.programs import Excerpt, run_program
 
 _INTERPRETERS = {".py": sys.executable, ".sh": "sh", ".js": "node", ".mjs": "node"}
 _ERROR_TAIL = 2000
-_SECONDS_TO_END = 5
 
 
 def needs(agent: Agent, environment: Environment) -> Iterator[Need]:
@@ -70,49 +67,20 @@ def _arguments(input: Any) -> Iterator[str]:
 
 
 async def _output(command: list[str], name: str, environment: Environment) -> str:
-    async def drain(stream: asyncio.StreamReader | None) -> str:
-        data = bytearray()
-        while stream and (chunk := await stream.read(65536)):
-            data += chunk
-            if len(data) > environment.limits.output_bytes:
-                raise environment.limits.exceeded("output_bytes", f"The output of {name}")
-        return data.decode(errors="replace")
+    out, err = bytearray(), Excerpt(0, _ERROR_TAIL)
+
+    def keep(data: bytes) -> None:
+        out.extend(data)
+        if len(out) > environment.limits.output_bytes:
+            raise environment.limits.exceeded("output_bytes", f"The output of {name}")
 
     try:
-        process = await asyncio.create_subprocess_exec(
-            *command,
-            cwd=environment.project,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            start_new_session=True,
-        )
+        status = await run_program(command, keep, err, cwd=environment.project)
     except (OSError, ValueError) as error:
         fix = "Make it executable, or install what runs it."
         raise OperationError(f"The script {name} cannot start: {error}.", fix=fix) from error
-    drains = [asyncio.ensure_future(drain(each)) for each in (process.stdout, process.stderr)]
-    try:
-        out, err = await asyncio.gather(*drains)
-        status = await process.wait()
-    except BaseException:
-        _kill(process)
-        for each in drains:
-            each.cancel()
-        await asyncio.gather(*drains, return_exceptions=True)
-        # asyncio sees a process end only once its pipes have been read to their end.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(process.communicate(), _SECONDS_TO_END)
-        raise
+    text = out.decode(errors="replace")
     if status:
-        said = (err.strip() or out.strip())[-_ERROR_TAIL:]
+        said = str(err).strip() or text.strip()[-_ERROR_TAIL:]
         raise OperationError(f"The script {name} exited with status {status}. {said}".strip())
-    return out
-
-
-def _kill(process: asyncio.subprocess.Process) -> None:
-    """End the script, and on POSIX whatever it started."""
-    with suppress(ProcessLookupError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
+    return text

@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from callboard import Agent, Context, Environment, OperationError, RemoteSource, ValidationError
 from callboard.names import slug
+from callboard.programs import tethered
 from callboard_remote import web
 from callboard_remote.entry import Entry, keep_to_limits
 from callboard_remote.secrecy import reason
@@ -120,13 +121,13 @@ async def _connect(entry: Entry, project: Path) -> AsyncIterator[Client]:
 
 @asynccontextmanager
 async def _start(entry: Entry, project: Path) -> AsyncIterator[Client]:
-    server = StdioServerParameters(
-        command=entry.command,
-        args=[*entry.args],
-        env={"AGENT_VISIBILITY_CONTEXT": _CONTEXT, **entry.env},
-        cwd=project / entry.cwd,
-    )
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+    variables = {"AGENT_VISIBILITY_CONTEXT": _CONTEXT, **entry.env}
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log,
+        tethered([entry.command, *entry.args], variables) as (command, *args),
+    ):
+        folder = project / entry.cwd
+        server = StdioServerParameters(command=command, args=args, env=variables, cwd=folder)
         try:
             async with Client(stdio_client(server, errlog=log)) as client:
                 yield client

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import shlex
 import shutil
-import signal
-import sys
-import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from callboard import Environment, OperationError, TimedOutError
+from callboard.programs import Excerpt, run_program
 
 _HEAD_BYTES, _TAIL_BYTES = 2_000, 6_000
 _UNATTENDED = {
@@ -52,46 +48,18 @@ async def run(
     variables: Mapping[str, str] | None = None,
 ) -> Outcome:
     """Run a command in the project's folder."""
-    # A file, because a child that outlives the program would hold a pipe open.
-    with tempfile.TemporaryFile() as log:
-        try:
-            process = await asyncio.create_subprocess_exec(
-                shutil.which(command[0]) or command[0],
-                *command[1:],
+    output = Excerpt(_HEAD_BYTES, _TAIL_BYTES)
+    try:
+        async with asyncio.timeout(seconds):
+            status = await run_program(
+                [shutil.which(command[0]) or command[0], *command[1:]],
+                output,
                 cwd=environment.project,
                 env={**environment.command_variables(), **_UNATTENDED, **(variables or {})},
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
             )
-        except OSError as error:
-            message = f"{command[0]} cannot be started: {error.strerror}."
-            raise OperationError(message, fix="Install it, and put it on PATH.") from error
-        try:
-            status = await asyncio.wait_for(process.wait(), seconds)
-        except TimeoutError:
-            message = f"{shown(command)} did not finish within {seconds:g} s."
-            raise TimedOutError(message) from None
-        finally:
-            await _end(process)
-        return Outcome(status, _ends_of(log))
-
-
-async def _end(process: asyncio.subprocess.Process) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    await process.wait()
-
-
-def _ends_of(log: IO[bytes]) -> str:
-    left_out = log.seek(0, os.SEEK_END) - _HEAD_BYTES - _TAIL_BYTES
-    log.seek(0)
-    content = log.read(_HEAD_BYTES)
-    if left_out > 0:
-        log.seek(left_out, os.SEEK_CUR)
-        content += f"\n[{left_out} bytes left out]\n".encode()
-    return (content + log.read(_TAIL_BYTES)).decode(errors="replace").strip()
+    except TimeoutError:
+        raise TimedOutError(f"{shown(command)} did not finish within {seconds:g} s.") from None
+    except OSError as error:
+        message = f"{command[0]} cannot be started: {error.strerror}."
+        raise OperationError(message, fix="Install it, and put it on PATH.") from error
+    return Outcome(status, str(output).strip())

@@ -9,16 +9,15 @@ from __future__ import annotations
 import asyncio
 import json
 import os
-import signal
-import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from dotenv import dotenv_values
 
 from callboard import Context, OperationError, ValidationError
+from callboard.programs import tethered
 from callboard_remote.entry import keep_to_limits
 from callboard_remote.langgraph.application import Application, is_file_name
 from callboard_remote.langgraph.state import configuration, first_state, output_of
@@ -48,10 +47,13 @@ async def run(input: Any, context: Context) -> Any:
         "folders": [*map(str, application.folders)],
         "config": configuration(context),
     }
-    with secrets.guarding(application.interpreter), tempfile.TemporaryFile() as log:
+    with (
+        secrets.guarding(application.interpreter),
+        tempfile.TemporaryFile() as log,
+        ExitStack() as tether,
+    ):
         process = await asyncio.create_subprocess_exec(
-            application.interpreter,
-            _CHILD,
+            *tether.enter_context(tethered([application.interpreter, str(_CHILD)], variables)),
             cwd=application.file.parent,
             env=variables,
             stdin=asyncio.subprocess.PIPE,
@@ -65,7 +67,9 @@ async def run(input: Any, context: Context) -> Any:
             state = first_state(input, context, await child.ask(order))
             return output_of(await child.ask(state))
         finally:
-            _kill(process)
+            with suppress(ProcessLookupError):
+                process.kill()
+            tether.close()  # What the graph started may hold the pipe.
             await process.communicate()
 
 
@@ -112,15 +116,6 @@ class _Child:
         said = self._secrets.hidden(self._log.read().decode(errors="replace")).strip()
         message = f"The graph's process exited with status {status}. {said[-_LAST_WORDS:]}"
         raise OperationError(message.strip())
-
-
-def _kill(process: asyncio.subprocess.Process) -> None:
-    """End the process, and on POSIX whatever the graph started."""
-    with suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _variables(application: Application) -> dict[str, str]:

@@ -17,6 +17,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from callboard import OperationError, TimedOutError
+from callboard.programs import tethered
 from callboard_tools.servers.entry import Entry
 from callboard_tools.servers.placeholders import CONTEXT, CONTEXT_HEADER, CONTEXT_VARIABLE
 
@@ -92,12 +93,9 @@ class Connection:
     async def _client(self, stack: AsyncExitStack, log: TextIO) -> Client:
         entry = self._entry
         if entry.command:
-            server = StdioServerParameters(
-                command=entry.command,
-                args=[*entry.args],
-                env={CONTEXT_VARIABLE: CONTEXT, **entry.env},
-                cwd=self._project / entry.cwd,
-            )
+            variables, folder = {CONTEXT_VARIABLE: CONTEXT, **entry.env}, self._project / entry.cwd
+            command, *args = stack.enter_context(tethered([entry.command, *entry.args], variables))
+            server = StdioServerParameters(command=command, args=args, env=variables, cwd=folder)
             return Client(stdio_client(server, errlog=log))
         headers = httpx2.Headers(entry.headers)
         headers.setdefault(CONTEXT_HEADER, CONTEXT)
