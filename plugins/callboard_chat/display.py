@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from callboard import Event, Report
@@ -37,7 +38,8 @@ class Display:
         elif event.name == "run:ask":
             self.end_line()
         elif event.name == "handoff:text" and data["key"] == self._key:
-            self._write(data["text"])
+            with suppress(OSError):  # The reply is still kept, and `conclude` meets the same error.
+                self._write(data["text"])
 
     def conclude(self, answer: Mapping[str, Any]) -> None:
         """Show whatever of the answer has not been streamed."""

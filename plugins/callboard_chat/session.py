@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import asyncio
 import io
 import re
-import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout, suppress
@@ -13,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from callboard import CallboardError, Report, ValidationError
-from callboard.commands import Terminal, grant_for
+from callboard.commands import Terminal, grant_for, run_interruptibly
 from callboard.names import did_you_mean
 from callboard_chat.display import Display
 
@@ -60,19 +58,14 @@ class Session:
         display = Display(self.terminal, self._noted)
         unsubscribe = self.terminal.board.subscribe(display)
         try:
-            answer = asyncio.run(self._answer(message))
+            answer = run_interruptibly(self._answer(message))
             self.conversation = answer["conversation"]
             display.conclude(answer)
-        except asyncio.CancelledError:
-            sys.exit(128 + signal.SIGTERM)
         finally:
             unsubscribe()
             display.end_line()
 
     async def _answer(self, message: str) -> dict[str, Any]:
-        if task := asyncio.current_task():
-            with suppress(NotImplementedError, RuntimeError, ValueError):  # Windows, or a thread.
-                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         async with self.terminal.board as board:
             answer: dict[str, Any] = await board.service("conversations").send(
                 board,

@@ -6,10 +6,13 @@ import contextvars
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from callboard.base.errors import OperationError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,6 +48,34 @@ async def in_thread(function: Callable[[], T]) -> T:
     if error is not None:
         raise error
     return result
+
+
+def detached(function: Callable[[], T]) -> Future[T]:
+    """Start `function` in a daemon thread, for a caller that may have to give up on it."""
+    from concurrent.futures import Future
+
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:  # noqa: BLE001 - raised again in the caller
+            outcome.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    return outcome
+
+
+def unawaited_executor() -> ThreadPoolExecutor:
+    """Return an executor for `asyncio.to_thread` whose hung calls do not hold the process open."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    class Unawaited(ThreadPoolExecutor):
+        def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+            return detached(partial(fn, *args, **kwargs))
+
+    return Unawaited()
 
 
 def refuse_on_loop(name: str) -> None:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import io
-import os
+import faulthandler
 import re
-import sys
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +13,8 @@ from callboard.base.errors import CallboardError, NotFoundError, ValidationError
 from callboard.base.imports import resolve
 from callboard.base.names import did_you_mean
 from callboard.cli.added import added_commands, explain_missing
-from callboard.cli.terminal import say
+from callboard.cli.streams import abandon_stdout, prepare_streams
+from callboard.cli.terminal import INTERRUPTED, say
 
 _BUILT_IN = ("check", "list", "plugins", "run", "runs", "select", "show", "trust", "workflow")
 
@@ -64,19 +63,28 @@ class Root(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run a subcommand. Exit 2 means that nothing ran, and 1 that something failed."""
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+        prepare_streams()
+        if not faulthandler.is_enabled():
+            with suppress(OSError, ValueError):  # A crash in an agent's C code then says where.
+                faulthandler.enable(all_threads=False)
         try:
             return super().invoke(ctx)
         except CallboardError as error:
             say(f"error: {error}", "red")
             ctx.exit(2 if isinstance(error, ValidationError | NotFoundError) else 1)
-        except BrokenPipeError:
-            # The reader has gone, as `head` does; Python's last flush must not complain.
-            with suppress(OSError, ValueError):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt as interruption:
+            say(str(interruption) or INTERRUPTED)
+            ctx.exit(130)
+        except BrokenPipeError:  # The reader has gone, as `head` does.
+            abandon_stdout()
             ctx.exit(141)
+        except OSError as error:  # Such as a full disk under `> file`.
+            abandon_stdout()
+            say(
+                f"error: {error.filename or 'Input or output failed'}: {error.strerror or error}.",
+                "red",
+            )
+            ctx.exit(1)
 
 
 @click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"]})

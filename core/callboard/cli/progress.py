@@ -1,10 +1,11 @@
-"""Shows on stderr how a run is going."""
+"""Shows how a run is going: on stderr to people, and in a file to programs."""
 
 from __future__ import annotations
 
+import json
 import sys
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from callboard.base.text import printable
 from callboard.cli.terminal import say
@@ -13,6 +14,23 @@ if TYPE_CHECKING:
     from rich.status import Status
 
     from callboard.runs.events import Event
+
+
+class EventLog:
+    """Writes each event as a line of JSON, for as long as the file takes them."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file: TextIO | None = file
+
+    def __call__(self, event: Event) -> None:
+        """Take in an event."""
+        if file := self._file:
+            try:
+                print(json.dumps(event.to_json()), file=file, flush=True)
+            except OSError as error:
+                self._file = None
+                why = f"{file.name} takes no more events: {error.strerror}"
+                say(f"warning: {why}. The run goes on.", "yellow")
 
 
 class Progress(ExitStack):
@@ -44,7 +62,7 @@ class Progress(ExitStack):
             self._texts[key] = f"using {data['tool']}\n"
         elif event.name in ("run:ask", "run:answer"):
             self._asking = event.name == "run:ask"
-        elif event.name == "handoff:note":
+        elif event.name in ("handoff:note", "run:note"):
             self._line(f"  note: {data['message']}")
         elif event.name == "handoff:complete":
             self._working.pop(key, None)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from callboard.rendering import Report
     from callboard.runs.run import Run
 
+INTERRUPTED = "Interrupted."
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
@@ -105,7 +106,7 @@ class Terminal:
         self.tell(d for d in self.board.diagnostics if d.level == "error" or d.code in hiding)
 
     def _progress(self, label: str, done: int, total: int) -> None:
-        if sys.stderr.isatty():
+        if total and sys.stderr.isatty():
             filled = 24 * done // max(total, 1)
             bar = f"{label} [{'#' * filled:<24}] {100 * done // max(total, 1)}%"
             click.echo(f"\r\x1b[K{bar if done < total else ''}", nl=False, err=True)

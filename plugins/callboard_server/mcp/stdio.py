@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import signal
-from contextlib import suppress
 
+from callboard.commands import interruptible
 from callboard_server.caller import Caller
 from callboard_server.gateway import Gateway
 from callboard_server.mcp.tools import create_server, from_environment
@@ -18,14 +18,18 @@ async def serve(gateway: Gateway) -> None:
     """
     caller, loop = from_environment(Caller("run")), asyncio.get_running_loop()
     signalled: asyncio.Queue[int | None] = asyncio.Queue()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError):  # Windows.
-            loop.add_signal_handler(number, signalled.put_nowait, number)
-    async with gateway.open(resume=False):
-        answering = asyncio.create_task(create_server(gateway, lambda _: caller).run_stdio_async())
-        answering.add_done_callback(lambda _: signalled.put_nowait(None))
-        received = await signalled.get()
-    if received:  # A thread is blocked on the input, so only the signal itself ends the process.
-        signal.signal(received, signal.SIG_DFL)
-        signal.raise_signal(received)
-    await answering
+    with interruptible(lambda number: loop.call_soon_threadsafe(signalled.put_nowait, number)):
+        async with gateway.open(resume=False):
+            server = create_server(gateway, lambda _: caller)
+            answering = asyncio.create_task(server.run_stdio_async())
+            answering.add_done_callback(lambda _: signalled.put_nowait(None))
+            received = await signalled.get()
+        if (
+            received
+        ):  # A thread is blocked on the input, so only the signal itself ends the process.
+            signal.signal(received, signal.SIG_DFL)
+            signal.raise_signal(received)
+    try:
+        await answering
+    except* BrokenPipeError:
+        raise BrokenPipeError from None
