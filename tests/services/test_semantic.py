@@ -1,5 +1,8 @@
 """Ranking by meaning with the real default model, downloaded afresh."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 import callboard_task
@@ -103,8 +106,13 @@ def test_a_damaged_cache_is_rebuilt(select, tmp_path, progress):
     (cache,) = tmp_path.rglob("vectors-*.sqlite")
     cache.write_bytes(b"damaged" * 1000)
     assert select("my SQL join is slow").to_json() == before
+    assert progress[0][0].startswith("Rebuilding the damaged cache")
     select("anything")
     assert progress == []
+
+    with closing(sqlite3.connect(cache)) as database, database:
+        database.execute("UPDATE vectors SET vector = substr(vector, 5)")
+    assert select("my SQL join is slow").to_json() == before
 
 
 def test_a_script_that_the_model_cannot_read_is_ranked_by_words(select):

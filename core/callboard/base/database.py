@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from callboard.base.errors import OperationError
@@ -40,7 +40,8 @@ class Database:
         """Lend the connection, and turn what goes wrong into a clear error."""
         with self._lock:
             try:
-                yield self._connection or self._open()
+                with self._readable() as connection:
+                    yield connection
             except (sqlite3.Error, OSError) as error:
                 raise self._explained(error) from error
 
@@ -65,6 +66,21 @@ class Database:
             if self._connection is not None:
                 self._connection.close()
                 self._connection = None
+
+    def _readable(self) -> AbstractContextManager[sqlite3.Connection]:
+        try:
+            return nullcontext(self._connection or self._open())
+        except sqlite3.OperationalError as error:
+            # To read in WAL mode is to make files, which a read-only folder forbids. With no log
+            # the file is whole by itself, and is opened at each use so that a change is seen.
+            unwritable = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY"))
+            if not unwritable or Path(f"{self.path}-wal").exists() or not self.path.is_file():
+                raise
+            address = f"{self.path.absolute().as_uri()}?immutable=1"
+            with closing(sqlite3.connect(address, uri=True)) as trial:
+                if self._version(trial) < len(self._migrations):
+                    raise
+            return closing(sqlite3.connect(address, uri=True, isolation_level=None))
 
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -80,7 +80,10 @@ class Trust:
 
     def covers(self, need: Need) -> bool:
         """Say whether the user has agreed to `need` as it is now."""
-        return self._everything or need.digest() in self._agreed()
+        try:
+            return self._everything or need.digest() in self._agreed()
+        except OperationError:
+            return False  # What cannot be read is not trust, and `grant` says why.
 
     def require(self, need: Need) -> None:
         """Raise unless the user has agreed to `need` as it is now."""
@@ -102,9 +105,17 @@ class Trust:
     def _agreed(self) -> dict[str, str]:
         try:
             stored = json.loads(self._file.read_bytes())
-            return dict(stored["needs"]) if stored["version"] == FORMAT_VERSION else {}
-        except (OSError, ValueError, KeyError, TypeError):
-            return {}  # What cannot be read is not trust.
+            if stored["version"] == FORMAT_VERSION:
+                return dict(stored["needs"])
+            why = "it is from another version of Callboard"
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except OSError as error:
+            why = str(error.strerror)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            why = "it is damaged"
+        fix = "Mend it or move it aside, or start afresh with 'callboard trust --revoke'."
+        raise OperationError(f"The stored trust cannot be read: {why}.", fix=fix, path=self._file)
 
     def _store(self, needs: dict[str, str]) -> None:
         stored = {"version": FORMAT_VERSION, "project": str(self._project), "needs": needs}

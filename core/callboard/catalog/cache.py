@@ -9,13 +9,12 @@ from __future__ import annotations
 import json
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from callboard.base.diagnostics import Diagnostic
+from callboard.base.environment import Environment
 from callboard.base.files import write_atomically
 from callboard.catalog.agent import Agent
 from callboard.catalog.stamps import Stamp, stamp
@@ -41,8 +40,10 @@ class Reading:
 class ReadingCache:
     """The stored readings of one source. `key` is all else that they depend on."""
 
-    def __init__(self, folder: Path, source: str, key: str) -> None:
-        self._file = folder / "catalog" / f"{zlib.crc32(ascii(source).encode()):08x}.bin"
+    def __init__(self, environment: Environment, source: str, key: str) -> None:
+        self._progress = environment.progress
+        self._folder = environment.cache_folder / "catalog"
+        self._file = self._folder / f"{zlib.crc32(ascii(source).encode()):08x}.bin"
         self._key = [FORMAT_VERSION, source, key]
 
     def load(self) -> dict[str, Reading]:
@@ -50,7 +51,11 @@ class ReadingCache:
         try:
             content = self._file.read_bytes()
             view = memoryview(content)
-            if zlib.crc32(view[_CHECKSUM_BYTES:]) != int.from_bytes(view[:_CHECKSUM_BYTES]):
+            if (
+                zlib.crc32(view[_CHECKSUM_BYTES:]) != int.from_bytes(view[:_CHECKSUM_BYTES])
+                or not content
+            ):
+                self._progress(f"Rebuilding the damaged cache in {self._folder}", 0, 0)
                 return {}
             end = content.index(b"\n", _CHECKSUM_BYTES)
             key, files = json.loads(content[_CHECKSUM_BYTES:end])
@@ -64,10 +69,14 @@ class ReadingCache:
         """Store the readings that can be reused. A cache that cannot be written is only slow."""
         texts = bytearray()
         files = {path: _freeze(each, texts) for path, each in readings.items() if each.reusable}
-        with suppress(OSError, TypeError, ValueError):
+        try:
             content = json.dumps([self._key, files], separators=(",", ":")).encode() + b"\n" + texts
-            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Files hold secrets.
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Files hold secrets.
             write_atomically(self._file, zlib.crc32(content).to_bytes(_CHECKSUM_BYTES) + content)
+        except OSError as error:
+            self._progress(f"Going without the cache in {self._folder} ({error.strerror})", 0, 0)
+        except (TypeError, ValueError):
+            pass  # A provider gave what is no JSON, so its source is read each time.
 
 
 def _freeze(reading: Reading, texts: bytearray) -> list[Any]:

@@ -61,6 +61,13 @@ class RemoteProvider:
     """Its agents are cached, so they must hold only JSON values, and no secret."""
 
 
+def checked_agent(item: object) -> Agent:
+    """Return what a provider gave, if that is an agent."""
+    if not isinstance(item, Agent):
+        raise TypeError(f"it gave a {type(item).__name__}, not an Agent")
+    return item
+
+
 @dataclass(frozen=True)
 class Shipped:
     """An agent that a plugin ships, or a path of agent files."""

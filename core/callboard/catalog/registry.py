@@ -22,6 +22,7 @@ from callboard.catalog.providers import (
     CatalogProvider,
     FileProvider,
     RemoteProvider,
+    checked_agent,
 )
 from callboard.catalog.scanner import Scanner
 from callboard.catalog.sources import Source, all_sources, given_sources
@@ -79,18 +80,20 @@ class Registry:
         return self.catalog.get(name, near) or self.reload().require(name, near)
 
     def register(self, definition: object) -> Agent:
-        """Add an `@agent` function or a descriptor."""
+        """Add a descriptor, or an `@agent` function unless a plugin has added that very one."""
         agent = descriptor_of(definition)
         if agent is None:
             fix = "Decorate the function with @agent, or pass an Agent."
             raise ValidationError(f"{definition!r} is not an agent.", fix=fix)
+        is_function = agent is not definition
         agent = agent.replace(source=agent.source or REGISTERED_SOURCE, shadowed_by=None)
         with self._lock:
             self._scan_once()
-            sourced = (item for item in self._found if isinstance(item, Agent))
-            if agent.id in self._registered or any(
-                other.slug == agent.slug and other.source == agent.source for other in sourced
-            ):
+            namesakes = [a for a in self._found if isinstance(a, Agent) and a.slug == agent.slug]
+            for other in namesakes:
+                if is_function and other.runner == agent.runner:
+                    return other  # A second copy would only make its short name ambiguous.
+            if agent.id in self._registered or any(a.source == agent.source for a in namesakes):
                 fix = "Give the new agent another name."
                 raise ValidationError(f"The id {agent.id} is taken.", fix=fix)
             self._registered[agent.id] = agent
@@ -162,18 +165,26 @@ class Registry:
             if isinstance(added.record, CatalogProvider) and not self.isolated:
                 yield from self._ask(added.record, added.plugin)
 
-    def _ask(self, provider: CatalogProvider, plugin: Plugin) -> Iterator[Agent | Diagnostic]:
-        try:
+    def _ask(self, provider: CatalogProvider, plugin: Plugin) -> list[Agent | Diagnostic]:
+        found: list[Agent | Diagnostic] = []
+
+        def gather() -> None:
             for item in resolve(provider.agents)(self._environment):
-                if isinstance(item, Agent):
-                    yield item.replace(source=plugin.name, tier=_tier(plugin))
-                elif isinstance(item, Diagnostic):
-                    yield item
+                if isinstance(item, Diagnostic):
+                    found.append(item)
                 else:
-                    raise TypeError(f"it gave a {type(item).__name__}, not an Agent")
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - one provider, not the rest
-            message = f"The provider {provider.name} failed: {describe(error).rstrip('.')}."
-            yield Diagnostic("error", "provider-failed", message, plugin=plugin.name)
+                    agent = checked_agent(item)
+                    found.append(agent.replace(source=plugin.name, tier=_tier(plugin)))
+
+        # One that hangs has its plugin set aside, or each reload would wait and leave a thread.
+        with plugin.guard("provider-failed", f"The provider {provider.name}"):
+            try:
+                if plugin.status == "loaded":
+                    plugin.in_time(gather)
+            except (Exception, SystemExit) as error:  # noqa: BLE001 - the next reload may mend it
+                message = f"The provider {provider.name} failed: {describe(error).rstrip('.')}."
+                found.append(Diagnostic("error", "provider-failed", message, plugin=plugin.name))
+        return [*found]
 
 
 def _tier(plugin: Plugin) -> Tier:

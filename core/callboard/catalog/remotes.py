@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
@@ -15,13 +16,15 @@ from callboard.base.errors import CallboardError, ValidationError, describe
 from callboard.base.imports import resolve
 from callboard.base.names import did_you_mean
 from callboard.base.settings import RemoteSource
+from callboard.base.threads import detached
 from callboard.catalog.agent import Agent
 from callboard.catalog.cache import Reading, ReadingCache
-from callboard.catalog.providers import RemoteProvider
+from callboard.catalog.providers import RemoteProvider, checked_agent
 from callboard.catalog.walk import Walk
 
 FRESH_SECONDS = 30
 """How long an answer is used, so that each edit of a file does not ask every server again."""
+_SECONDS_TO_LEAVE = 1
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,7 @@ class Remotes:
                 yield need.warning()
             else:
                 allowed.append(source)
-        if stale := [source for source in allowed if not self._is_fresh(source)]:
-            # In a thread, because the caller may be on an event loop of its own.
-            with ThreadPoolExecutor(1) as pool:
-                pool.submit(asyncio.run, self._ask_all(stale)).result()
+        self._ask_all([source for source in allowed if not self._is_fresh(source)])
         for source in allowed:
             yield from self._answers[source.identity].found
 
@@ -64,23 +64,29 @@ class Remotes:
         answer = self._answers.get(source.identity)
         return answer is not None and time.monotonic() - answer.at < FRESH_SECONDS
 
-    async def _ask_all(self, sources: Sequence[RemoteSource]) -> None:
+    def _ask_all(self, sources: Sequence[RemoteSource]) -> None:
         for source in sources:  # Importing a client must not count against any deadline.
             with suppress(Exception):
                 resolve(self._providers[source.type].fetch)
-        answers = await asyncio.gather(*map(self._ask, sources))
-        for source, found in zip(sources, answers, strict=True):
+        # A loop for each, as the caller may be on one, and a provider may block its own.
+        asked = [detached(partial(asyncio.run, self._fetch(source))) for source in sources]
+        began = time.monotonic()
+        for source, answer in zip(sources, asked, strict=True):
+            found = self._take(source, answer, began + source.timeout + _SECONDS_TO_LEAVE)
             self._answers[source.identity] = _Answer(found, time.monotonic())
 
-    async def _ask(self, source: RemoteSource) -> list[Agent | Diagnostic]:
-        cache = ReadingCache(self._environment.cache_folder, source.identity, "remote")
+    async def _fetch(self, source: RemoteSource) -> list[Agent]:
+        async with asyncio.timeout(source.timeout):
+            fetched = await resolve(self._providers[source.type].fetch)(source, self._environment)
+        tier = "project" if source.origin.in_project else "user"
+        return [checked_agent(each).replace(source=source.id, tier=tier) for each in fetched]
+
+    def _take(
+        self, source: RemoteSource, answer: Future[list[Agent]], deadline: float
+    ) -> list[Agent | Diagnostic]:
+        cache = ReadingCache(self._environment, source.identity, "remote")
         try:
-            async with asyncio.timeout(source.timeout):
-                fetched = await resolve(self._providers[source.type].fetch)(
-                    source, self._environment
-                )
-            tier = "project" if source.origin.in_project else "user"
-            agents = [agent.replace(source=source.id, tier=tier) for agent in fetched]
+            agents = answer.result(deadline - time.monotonic())
         except ValidationError as error:
             return [Diagnostic("error", "bad-source", error.message, error.fix, *_where(source))]
         except (Exception, SystemExit) as error:  # noqa: BLE001 - one source, not the rest
@@ -96,6 +102,7 @@ def _down(source: RemoteSource, error: BaseException, known: int) -> Diagnostic:
         why, fix = error.message, error.fix or fix
     elif isinstance(error, TimeoutError):
         why = f"no answer within {source.timeout:g} s"
+        fix = "Check that it is up, or raise its timeout."
     kept = f" Its {known} last known agents are listed." if known else ""
     message = f"The source {source.id} cannot be read: {why.rstrip('.')}.{kept}"
     return Diagnostic("warning", "source-down", message, fix, *_where(source))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
@@ -17,12 +18,15 @@ from callboard.base.files import is_within
 from callboard.base.imports import resolve
 from callboard.catalog.agent import Agent
 from callboard.catalog.cache import Reading, ReadingCache
-from callboard.catalog.providers import FileProvider
+from callboard.catalog.providers import FileProvider, checked_agent
 from callboard.catalog.source_file import SourceFile
 from callboard.catalog.sources import Source, tool_folder
 from callboard.catalog.stamps import is_settled, stamp
 from callboard.catalog.walk import Walk
+from callboard.host.deadline import Overdue
 from callboard.host.host import Added
+
+T = TypeVar("T")
 
 
 class Scanner:
@@ -34,6 +38,7 @@ class Scanner:
         self._added = added
         self._readings: dict[Source, dict[str, Reading]] = {}
         self._last_good: dict[str, list[Agent]] = {}
+        self._hung: set[str] = set()
 
     def walk(self) -> Walk:
         """Start a pass over the sources."""
@@ -66,7 +71,7 @@ class Scanner:
             return {}
         key = f"{self._code_key} {self._environment.limits}"
         place = f"{source.id} {source.tier} {source.confined} {source.path} {self._scopes(source)}"
-        cache = ReadingCache(self._environment.cache_folder, place, key)
+        cache = ReadingCache(self._environment, place, key)
         known = self._readings.get(source) or cache.load()
         readings = {
             path: old
@@ -91,9 +96,9 @@ class Scanner:
         if chosen := self._surest(file, problems):
             file.format = chosen.record.name
             try:
-                read = resolve(chosen.record.read)
-                agents = [each.replace(source=source.id, tier=source.tier) for each in read(file)]
-            except (Exception, SystemExit) as error:  # noqa: BLE001 - one file, not the rest
+                read = self._in_time(chosen, partial(_agents_in, file, chosen.record))
+                agents = [each.replace(source=source.id, tier=source.tier) for each in read]
+            except (Exception, SystemExit, Overdue) as error:  # noqa: BLE001 - one file only
                 problems.append(_problem(error, chosen, path))
         # What depends on trust, a passing fault or a live function is read afresh each time.
         reusable = (
@@ -128,9 +133,10 @@ class Scanner:
         for each in self._added:
             if file.name.endswith(tuple(each.record.endings)):
                 try:
-                    if (claim := resolve(each.record.claim)(file)) > best_claim:
+                    claim = self._in_time(each, partial(_claim_on, file, each.record))
+                    if claim > best_claim:
                         best, best_claim = each, claim
-                except (Exception, SystemExit) as error:  # noqa: BLE001 - one provider only
+                except (Exception, SystemExit, Overdue) as error:  # noqa: BLE001 - one provider
                     problem = _problem(error, each, str(file.path))
                     # A huge data file that nobody claims by its name is seldom an agent.
                     if isinstance(error, LimitExceededError) and not file.name.endswith(".md"):
@@ -139,6 +145,16 @@ class Scanner:
         if best is None:
             problems += unreadable
         return best
+
+    def _in_time(self, provider: Added[FileProvider], work: Callable[[], T]) -> T:
+        """Wait for a provider that hangs only once, however many files it has."""
+        if provider.record.name in self._hung:
+            raise Overdue
+        try:
+            return provider.plugin.in_time(work)
+        except Overdue:
+            self._hung.add(provider.record.name)
+            raise
 
     @cached_property
     def _code_key(self) -> str:
@@ -156,10 +172,22 @@ class Scanner:
         return json.dumps([versions, [stamp(file) for file in sorted(set(files))]])
 
 
+def _claim_on(file: SourceFile, provider: FileProvider) -> int:
+    return resolve(provider.claim)(file)
+
+
+def _agents_in(file: SourceFile, provider: FileProvider) -> list[Agent]:
+    return [*map(checked_agent, resolve(provider.read)(file))]
+
+
 def _problem(error: BaseException, provider: Added[FileProvider], path: str) -> Diagnostic:
     if isinstance(error, CallboardError):
         codes = {"PERMISSION_DENIED": "untrusted", "LIMIT_EXCEEDED": "limit"}
         return error.to_diagnostic(codes.get(error.code, "unreadable"), path)
     message = f"The provider {provider.record.name} failed on this file: {describe(error)}."
     fix = "Tell the plugin's author."
+    if isinstance(error, Overdue):
+        seconds = provider.plugin.timeout
+        message = f"The provider {provider.record.name} took more than {seconds:g} s over a file."
+        fix = "Tell the plugin's author, or raise timeout under [plugins]."
     return Diagnostic("error", "provider-failed", message, fix, path, plugin=provider.plugin.name)

@@ -135,6 +135,8 @@ class SqliteStore:
         except Timeout:
             return None
         except OSError as error:
+            if not seconds:  # A mere look at a read-only store, where nothing can be driving.
+                return lambda: None
             fix = "Check that the folder is writable, and that the disk has free space."
             message = f"The run cannot be locked: {error.strerror}."
             raise OperationError(message, fix=fix, path=self._locks) from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from callboard.base.environment import Environment
 from callboard.base.errors import ValidationError
@@ -70,9 +71,11 @@ class Pipeline:
     def _rank(self, catalog: Catalog, query: Query, agents: Sequence[Agent]) -> Ranking:
         ranking = Ranking(query, catalog, agents, self._environment)
         for added in self._strategies():
+            if added.plugin.status != "loaded":  # It has hung once.
+                continue
             with added.plugin.guard("strategy-failed", f"The strategy {added.record.name}"):
                 attempt = ranking.fork(added.record.name)
-                resolve(added.record.apply)(attempt)
+                added.plugin.in_time(partial(resolve(added.record.apply), attempt))
                 ranking = attempt
         return ranking
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
@@ -43,18 +44,20 @@ class VectorStore:
         query = "SELECT vector FROM vectors WHERE key = ?"
         with self._best_effort(), closing(self._connect()) as database:
             for text in texts:
-                if row := database.execute(query, [_key(text)]).fetchone():
-                    found[text] = np.frombuffer(row[0], np.float32)
+                row = database.execute(query, [_key(text)]).fetchone()
+                # SQLite does not notice damage inside a value.
+                if row and isinstance(row[0], bytes) and _sealed(row[0][:-4]) == row[0]:
+                    found[text] = np.frombuffer(row[0][:-4], np.float32)
         return found
 
     def _save(self, vectors: Mapping[str, Vectors]) -> None:
-        rows = [(_key(text), vector.tobytes()) for text, vector in vectors.items()]
+        rows = [(_key(text), _sealed(vector.tobytes())) for text, vector in vectors.items()]
         with self._best_effort(), closing(self._connect()) as database, database:
             database.executemany("REPLACE INTO vectors VALUES (?, ?)", rows)
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        database = sqlite3.connect(self._path)
+        database = sqlite3.connect(self._path, timeout=1)
         try:
             database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector)")
         except sqlite3.Error:
@@ -66,11 +69,17 @@ class VectorStore:
     def _best_effort(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.OperationalError):
-            pass  # Locked, full or read-only.
+        except (OSError, sqlite3.OperationalError) as error:  # Locked, full or read-only.
+            why = getattr(error, "strerror", error)
+            self._progress(f"Going without the cache in {self._path.parent} ({why})", 0, 0)
         except sqlite3.DatabaseError:
+            self._progress(f"Rebuilding the damaged cache in {self._path.parent}", 0, 0)
             with suppress(OSError):
-                self._path.unlink()  # Damaged, so the next save starts a new one.
+                self._path.unlink()  # The next save starts a new one.
+
+
+def _sealed(vector: bytes) -> bytes:
+    return vector + zlib.crc32(vector).to_bytes(4)
 
 
 def _key(text: str) -> bytes:
