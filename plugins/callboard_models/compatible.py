@@ -4,15 +4,46 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import AsyncIterator
 from typing import Any
 
 import httpx2
 
+from callboard import Environment
+from callboard_models.metering import Metered
+
 _EVENTS = "text/event-stream"
+_FINISH = re.compile(rb'data: ?\[DONE\]|"finish_reason": ?"')
+
+
+class _Stream(Metered, httpx2.AsyncByteStream):
+    pass
+
+
+class _Events(_Stream):
+    """Tells a stream that was cut from one that ended, which the SDK does not."""
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        finished, recent = False, b""
+        async for chunk in super().__aiter__():
+            recent = recent[-32:] + chunk
+            finished = finished or bool(_FINISH.search(recent))
+            yield chunk
+        if not finished:
+            raise httpx2.RemoteProtocolError("The stream ended before the answer did.")
 
 
 class CompatibleHttp(httpx2.AsyncClient):
     """Makes a stream of a whole completion, so that nothing is asked, and paid for, twice."""
+
+    def __init__(self, environment: Environment, *, trust_env: bool) -> None:
+        async def meter(response: httpx2.Response) -> None:
+            headers = response.headers
+            plain = _EVENTS in headers.get("content-type", "") and "content-encoding" not in headers
+            kind = _Events if plain and response.is_success else _Stream
+            response.stream = kind(response.stream, environment)
+
+        super().__init__(trust_env=trust_env, event_hooks={"response": [meter]})
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         """Send a request for a stream, and return a stream or an HTTP error."""

@@ -9,7 +9,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from callboard import CallboardError, Context, LimitExceededError, OperationError, ValidationError
+from callboard import (
+    CallboardError,
+    Context,
+    LimitExceededError,
+    OperationError,
+    TimedOutError,
+    ValidationError,
+)
 from callboard_models import traits
 from callboard_models.exchange import (
     Call,
@@ -125,12 +132,23 @@ class Conversation:
             # A model that is held to a schema cannot call tools, so the schema waits for them.
             request = replace(self.request, schema=None) if self.request.tools else self.request
             try:
-                return self._counted(request, await self.client.reply(request, self._streamer()))
+                return self._counted(request, await self._in_time(request))
             except UnsupportedError as error:
                 self._leave_out(error.part)
             except BusyError as error:
                 await self._wait(error, retries)
                 retries += 1
+
+    async def _in_time(self, request: Request) -> Reply:
+        """Give up on a server that keeps sending and never finishes."""
+        seconds = self.options.answer_timeout
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.client.reply(request, self._streamer())
+        except TimeoutError:
+            fix = "If it is only slow, raise answer_timeout under [models] in callboard.toml."
+            message = f"{self.client} did not finish its answer within {seconds:,} s."
+            raise TimedOutError(message, fix=fix) from None
 
     def _leave_out(self, part: Part) -> None:
         if part == "tools":

@@ -8,7 +8,7 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from callboard import OperationError
+from callboard import Environment, OperationError
 from callboard_models import addresses
 from callboard_models.exchange import Client
 from callboard_models.failures import KEY_VARIABLES, hopeless
@@ -65,13 +65,13 @@ class Endpoint:
         """The address, fit to be shown."""
         return addresses.shown(self.url)
 
-    async def client(self, name: str, patience: int) -> Client:
+    async def client(self, name: str, patience: int, environment: Environment) -> Client:
         """Return the way to one of its models."""
         # The import takes seconds, for which other steps and a server's requests must not wait.
         await asyncio.to_thread(importlib.import_module, "callboard_models.hosted_client")
         from callboard_models.hosted_client import HostedClient
 
-        return HostedClient(self, name, patience)
+        return HostedClient(self, name, patience, environment)
 
 
 def _lacking(message: str, fix: str) -> OperationError:

@@ -17,7 +17,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from callboard import OperationError
+from callboard import Environment, OperationError
 from callboard_models import addresses
 from callboard_models.compatible import CompatibleHttp
 from callboard_models.endpoints import Endpoint
@@ -36,6 +36,7 @@ class HostedClient:
     endpoint: Endpoint
     name: str
     timeout: int
+    environment: Environment
 
     def __str__(self) -> str:
         return f"{self.endpoint.provider}:{self.name}"
@@ -45,7 +46,7 @@ class HostedClient:
         stream = None
         try:
             async with AsyncExitStack() as stack:
-                model = await asyncio.to_thread(_model, self.endpoint, self.name, stack)
+                model = await asyncio.to_thread(_model, self, stack)
                 await stack.enter_async_context(model)
                 streaming = model_request_stream(
                     model,
@@ -61,6 +62,14 @@ class HostedClient:
         except (exceptions.AgentRunError, exceptions.UserError) as error:
             # The original may hold the key, and tracebacks reach the debug log.
             raise self._restate(error, request, begun=stream is not None) from None
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # The SDKs do not check the shape of what they are sent, and trip over it later.
+            message = f"The answer of {self} cannot be read: {brief(str(error))}."
+            raise OperationError(message, fix=self._suspicion) from None
+
+    @property
+    def _suspicion(self) -> str:
+        return f"Check what answers at {self.endpoint.address}."
 
     def _settings(self, request: Request, model: Model) -> ModelSettings:
         settings = ModelSettings(timeout=self.timeout, max_retries=0, framing_announcement="never")
@@ -104,12 +113,12 @@ class HostedClient:
             return refused(
                 self, error.status_code, detail, (error.headers or {}).get("retry-after")
             )
-        fix = f"Check what answers at {endpoint.address}."
-        return OperationError(f"{self} failed: {brief(detail)}.", fix=fix)
+        return OperationError(f"{self} failed: {brief(detail)}.", fix=self._suspicion)
 
 
-def _model(endpoint: Endpoint, name: str, stack: AsyncExitStack) -> Model:
+def _model(client: HostedClient, stack: AsyncExitStack) -> Model:
     """Build the model. Each provider's SDK takes a second or more to import."""
+    endpoint, name = client.endpoint, client.name
     url, key = endpoint.url, endpoint.key
     if endpoint.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
@@ -131,7 +140,8 @@ def _model(endpoint: Endpoint, name: str, stack: AsyncExitStack) -> Model:
         return OpenAIChatModel(name, provider=AzureProvider(azure_endpoint=url, api_key=key))
     if not endpoint.compatible:
         return OpenAIChatModel(name, provider=OpenAIProvider(base_url=url, api_key=key))
-    http = CompatibleHttp(trust_env=not addresses.is_loopback(url))  # A proxy cannot reach it.
+    # A proxy cannot reach a server on this machine.
+    http = CompatibleHttp(client.environment, trust_env=not addresses.is_loopback(url))
     stack.push_async_callback(http.aclose)
     # Compatible servers heed `max_tokens`, and may ignore OpenAI's newer name for it.
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import re
@@ -13,10 +14,11 @@ from typing import Any
 
 import httpx
 
-from callboard import NotFoundError, OperationError
+from callboard import Environment, NotFoundError, OperationError
 from callboard.names import did_you_mean
 from callboard_models import addresses
 from callboard_models.failures import blames_the_model, brief, hopeless, refused, silent
+from callboard_models.metering import Metered
 from callboard_models.naming import ModelName
 
 PORT = 11434
@@ -54,10 +56,15 @@ class UnspokenError(OperationError):
     """The server lacks a route of Ollama's API, or answers there with something else."""
 
 
+class _Stream(Metered, httpx.AsyncByteStream):
+    pass
+
+
 class Ollama:
     """The server at `url`, by default `OLLAMA_HOST`, which may speak only a part of the API."""
 
-    def __init__(self, url: str | None = None) -> None:
+    def __init__(self, environment: Environment, url: str | None = None) -> None:
+        self.environment = environment
         self._given = url
         self._known: dict[str, Abilities] = {}
 
@@ -110,6 +117,7 @@ class Ollama:
                 ) as client,
                 client.stream("POST" if body else "GET", self.url + path, json=body) as response,
             ):
+                response.stream = _Stream(response.stream, self.environment)
                 if not response.is_success:
                     await response.aread()
                     status, complaint = response.status_code, _complaint(response)
@@ -124,7 +132,7 @@ class Ollama:
         except httpx.HTTPError as error:
             message = f"{subject} broke off: {brief(str(error))}."
             raise OperationError(message, fix="See its log.") from None
-        except (json.JSONDecodeError, UnicodeDecodeError):
+        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
             raise self.unspoken(path) from None
 
     def unspoken(self, *routes: str) -> UnspokenError:
@@ -139,18 +147,21 @@ class Ollama:
             return _abilities(name, await self._json("/api/show", {"model": name}))
         except NotFoundError:
             raise await self.no_model(name) from None
-        except OperationError:
+        except (OperationError, AttributeError, TypeError, ValueError):
             # The request for an answer will show what it can do. The list can still show a cloud.
             listed = await self.models() or ()
             in_cloud = any(each.cloud and each.is_called(name) for each in listed)
             return Abilities(cloud=in_cloud or _is_cloud(name, {}))
 
     async def _json(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
-        async with self.request(path, body) as response:
-            await response.aread()
-            if not isinstance(value := response.json(), dict):
-                raise self.unspoken(path)
-            return value
+        try:
+            async with asyncio.timeout(_PATIENCE), self.request(path, body) as response:
+                await response.aread()
+                if not isinstance(value := response.json(), dict):
+                    raise self.unspoken(path)
+                return value
+        except TimeoutError:
+            raise self._absent() from None
 
     def _absent(self) -> OperationError:
         fix = "Start it with 'ollama serve', set OLLAMA_HOST, or name another model with --model."
@@ -158,6 +169,8 @@ class Ollama:
 
 
 def _installed(facts: dict[str, Any]) -> Installed:
+    if not isinstance(facts["name"], str) or not isinstance(facts.get("size") or 0, int):
+        raise TypeError(facts)
     return Installed(facts["name"], facts.get("size") or 0, _is_cloud(facts["name"], facts))
 
 
@@ -168,7 +181,7 @@ def _abilities(name: str, facts: dict[str, Any]) -> Abilities:
     return Abilities(
         chats="completion" in able,
         uses_tools="tools" in able,
-        context=next((details[key] for key in details if key.endswith(".context_length")), None),
+        context=next((int(details[k]) for k in details if k.endswith(".context_length")), None),
         usual_context=int(usual[1]) if usual else 0,
         cloud=_is_cloud(name, facts),
     )

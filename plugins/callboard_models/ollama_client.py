@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import AsyncIterator, Callable, MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
+import pydantic
 
 from callboard import NotFoundError, OperationError
 from callboard_models.endpoints import Endpoint
@@ -32,6 +34,30 @@ from callboard_models.options import Options
 _LEAST_CONTEXT = 8192
 _ROOM_TO_ANSWER = 4096
 _OVERFLOW = "exceeds the context length"
+
+
+class _Function(pydantic.BaseModel, extra="allow"):
+    name: str
+    arguments: Any = None
+
+
+class _ToolCall(pydantic.BaseModel, extra="allow"):
+    id: str = ""
+    function: _Function
+
+
+class _Piece(pydantic.BaseModel):
+    content: str | None = None
+    thinking: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Chunk(pydantic.BaseModel):
+    message: _Piece | None = None
+    done: bool = True  # A server that cannot stream may not say.
+    done_reason: str | None = None
+    prompt_eval_count: int | None = None
+    eval_count: int | None = None
 
 
 @dataclass
@@ -59,7 +85,9 @@ class OllamaClient:
                 raise await self.server.no_model(self.name) from None
             except UnspokenError:
                 endpoint = Endpoint.keyless(f"{self.server.url}/v1")
-                self._stand_in = await endpoint.client(self.name, self.options.timeout)
+                self._stand_in = await endpoint.client(
+                    self.name, self.options.timeout, self.server.environment
+                )
                 lack = f"{self.server.address} has no /api/chat"
                 self.note(f"{lack}, so its /v1 is used, where the context cannot be sized.")
         try:
@@ -98,28 +126,26 @@ class OllamaClient:
         return self.contexts[self.name]
 
     async def _chat(self, request: Request, context: int, on_text: Callable[[str], None]) -> Reply:
-        whole: dict[str, Any] = {
-            "role": "assistant",
-            "content": "",
-            "thinking": "",
-            "tool_calls": [],
-        }
-        body, last = self._body(request, context), {"done": False}
+        body, chunk = self._body(request, context), _Chunk(done=False)
+        pieces: list[_Piece] = []
         async with self.server.request("/api/chat", body, self.options.timeout) as response:
-            async for chunk in _chunks(response):
-                if isinstance(chunk, dict) and chunk.get("error"):
-                    raise OperationError(f"{self} failed: {brief(str(chunk['error']))}.")
-                if not isinstance(chunk, dict) or chunk.keys().isdisjoint(("message", "done")):
-                    raise self.server.unspoken("/api/chat")
-                last, piece = chunk, chunk.get("message") or {}
-                for key in ("content", "thinking", "tool_calls"):
-                    if piece.get(key):
-                        whole[key] += piece[key]
-                if piece.get("content"):
-                    on_text(piece["content"])
-        if not last.get("done", True):  # A server that cannot stream may not say.
+            async for value in _chunks(response):
+                chunk = self._read(value)
+                if piece := chunk.message:
+                    pieces.append(piece)
+                    if piece.content:
+                        on_text(piece.content)
+        if not chunk.done:
             raise OperationError(f"{self} broke off its answer.", fix="See Ollama's log.")
-        return _reply(whole, last)
+        return _reply(pieces, chunk)
+
+    def _read(self, value: Any) -> _Chunk:
+        if isinstance(value, dict) and value.get("error"):
+            raise OperationError(f"{self} failed: {brief(str(value['error']))}.")
+        if isinstance(value, dict) and not value.keys().isdisjoint(("message", "done")):
+            with suppress(pydantic.ValidationError):
+                return _Chunk.model_validate(value)
+        raise self.server.unspoken("/api/chat")
 
     def _body(self, request: Request, context: int) -> dict[str, Any]:
         options = {
@@ -171,16 +197,19 @@ def _message(turn: Turn) -> Any:
     return turn.original
 
 
-def _reply(message: dict[str, Any], last: dict[str, Any]) -> Reply:
-    calls = [
-        Call(each.get("id", ""), each["function"]["name"], each["function"].get("arguments") or {})
-        for each in message["tool_calls"]
-    ]
+def _reply(pieces: list[_Piece], last: _Chunk) -> Reply:
+    text = "".join(piece.content or "" for piece in pieces)
+    calls = [call for piece in pieces for call in piece.tool_calls or ()]
     return Reply(
-        message["content"],
-        calls,
-        input_tokens=last.get("prompt_eval_count") or 0,
-        output_tokens=last.get("eval_count") or 0,
-        cut_short=last.get("done_reason") == "length",
-        original=message,
+        text,
+        [Call(each.id, each.function.name, each.function.arguments or {}) for each in calls],
+        input_tokens=last.prompt_eval_count or 0,
+        output_tokens=last.eval_count or 0,
+        cut_short=last.done_reason == "length",
+        original={
+            "role": "assistant",
+            "content": text,
+            "thinking": "".join(piece.thinking or "" for piece in pieces),
+            "tool_calls": [each.model_dump(exclude_unset=True) for each in calls],
+        },
     )

@@ -11,6 +11,7 @@ from callboard.names import did_you_mean, fold
 from callboard_models.naming import CLOUDS, ModelName, Wish
 
 _LEAST = {
+    "answer_timeout": 1,
     "max_context": 1,
     "max_tokens": 1,
     "max_turns": 1,
@@ -32,6 +33,7 @@ class Options:
     aliases: dict[str, Wish] = field(default_factory=dict)
     clouds: set[str] = field(default_factory=set)
     """The cloud providers that the user's settings, or a trusted project's, name."""
+    answer_timeout: int = 3600
     max_context: int | None = None
     max_tokens: int | None = None
     max_turns: int = 30

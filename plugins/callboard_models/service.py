@@ -61,7 +61,7 @@ class Models:
         """Describe Ollama, its models and the default model. A problem is data, never an error."""
         server: dict[str, Any] = {"name": "ollama", "url": None, "reachable": False, "error": None}
         status: dict[str, Any] = {"server": server, "models": [], "default": None, "error": None}
-        ollama = Ollama()
+        ollama = Ollama(self._environment)
         try:
             server["url"] = ollama.address
             status["models"] = [asdict(each) for each in await ollama.models() or ()]
@@ -87,7 +87,8 @@ class Models:
     async def _client(
         self, context: Context, asking: Asking, options: Options, note: Callable[[str], None]
     ) -> Client:
-        agent, override, server = context.agent, self._environment.model, Ollama()
+        agent, environment = context.agent, context.environment
+        override, server = environment.model, Ollama(environment)
         asked = asking.get("model")
         if (url := asking.get("base_url")) and not override:
             parts = addresses.split(url, f"The base_url of {agent.id}")
@@ -96,13 +97,17 @@ class Models:
             name = unqualified(asked or agent.model or "")
             on_ollama = parts.port == PORT or agent.provider == "ollama"
             if not on_ollama and not ModelName("ollama", name).cloud:
-                return await Endpoint.keyless(url).client(name or "default", options.timeout)
+                endpoint = Endpoint.keyless(url)
+                return await endpoint.client(name or "default", options.timeout, environment)
             # As a compatible server, Ollama would cut prompts and forward them to its cloud.
-            server, asked = Ollama(f"{parts.scheme}://{parts.netloc}"), name and f"ollama:{name}"
+            server = Ollama(environment, f"{parts.scheme}://{parts.netloc}")
+            asked = name and f"ollama:{name}"
         chooser = Chooser(options, override, server, context.trust, note)
         model = await chooser.choose(Wish.of(agent, asked))
         if model.provider != "ollama":
-            return await Endpoint.of(model.provider).client(model.name, options.timeout)
+            return await Endpoint.of(model.provider).client(
+                model.name, options.timeout, environment
+            )
         abilities = await server.abilities(model.name)
         return OllamaClient(server, model.name, abilities, options, self._contexts, note)
 
