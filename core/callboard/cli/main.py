@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from callboard.base.errors import CallboardError, NotFoundError, ValidationError
+from callboard.base.errors import CallboardError, LimitExceededError, NotFoundError, ValidationError
 from callboard.base.imports import resolve
 from callboard.base.names import did_you_mean
 from callboard.cli.added import added_commands, explain_missing
@@ -71,7 +71,9 @@ class Root(click.Group):
             return super().invoke(ctx)
         except CallboardError as error:
             say(f"error: {error}", "red")
-            ctx.exit(2 if isinstance(error, ValidationError | NotFoundError) else 1)
+            ctx.exit(
+                2 if isinstance(error, ValidationError | NotFoundError | LimitExceededError) else 1
+            )
         except KeyboardInterrupt as interruption:
             say(str(interruption) or INTERRUPTED)
             ctx.exit(130)
