@@ -108,9 +108,10 @@ class Contest:
             return True
         if set(agent.capabilities).isdisjoint(leader.capabilities):
             return False
-        if (
-            self._fluency(agent) is Fluency.SPECIALIST
-            and self._fluency(leader) is not Fluency.SPECIALIST
+        if self._fluency(agent) is Fluency.SPECIALIST and (
+            self._fluency(leader) is not Fluency.SPECIALIST
+            # A terse description scores higher for the same words, and is no better a fit.
+            or self._measure.shared(agent) >= self._measure.shared(leader)
         ):
             return True
         return self.relevance[agent] >= _CLOSE * self.relevance[leader]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from callboard import Agent, Catalog
@@ -31,6 +32,8 @@ class Measure:
     run_off: Callable[[Sequence[Agent]], dict[Agent, float]]
     """Returns what a closer look at a few finalists adds, for those that it can judge."""
     reasons: Callable[[Agent], Iterator[str]]
+    shared: Callable[[Agent], set[str]]
+    """Returns the words of the task that an agent has."""
 
 
 class TaskIndex:
@@ -63,7 +66,7 @@ class TaskIndex:
         chance = BY_WORDS.of(task, self._profiles_of(agents))
         if self._lexical.is_coincidence(task, rows[max(agents, key=relevance.__getitem__)]):
             chance *= _COINCIDENCE
-        return Measure(relevance, chance, lambda _: {}, reasons)
+        return Measure(relevance, chance, lambda _: {}, reasons, partial(self._shared, task))
 
     def _by_meaning(self, semantic: SemanticIndex, task: str, agents: Sequence[Agent]) -> Measure:
         rows, vector = self._rows, semantic.encoder.encode(task)
@@ -86,7 +89,10 @@ class TaskIndex:
         leader = rows[max(agents, key=relevance.__getitem__)]
         if self._lexical.is_coincidence(task, leader):
             chance += _LEXICAL_WEIGHT * wording[leader] / _COINCIDENCE
-        return Measure(relevance, chance, run_off, reasons)
+        return Measure(relevance, chance, run_off, reasons, partial(self._shared, task))
+
+    def _shared(self, task: str, agent: Agent) -> set[str]:
+        return self._lexical.shared(task, self._rows[agent])
 
     def _profiles_of(self, agents: Sequence[Agent]) -> list[Profile]:
         return [self._profiles[self._rows[agent]] for agent in agents]

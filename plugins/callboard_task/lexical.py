@@ -49,6 +49,10 @@ class LexicalIndex:
             if found:
                 yield f"{how} {', '.join(map(repr, found[:6]))}"
 
+    def shared(self, task: str, row: int) -> set[str]:
+        """Return the stems of the task's words that an agent has."""
+        return {stem(word) for found in self._matches(task, row).values() for word in found}
+
     def is_coincidence(self, task: str, row: int) -> bool:
         """Tell whether an agent shares just one word, in passing, with a task on something else.
 
@@ -56,7 +60,7 @@ class LexicalIndex:
         """
         if not self._profiles[row].examples:
             return False
-        shared = {stem(word) for found in self._matches(task, row).values() for word in found}
+        shared = self.shared(task, row)
         if len(shared) != 1:
             return False
         others = set(map(stem, content_words(task))) - shared

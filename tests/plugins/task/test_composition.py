@@ -63,6 +63,15 @@ def test_priority_decides_the_same_job_but_not_different_ones(board_of):
     assert board.select(task="build a web form").best.name == "senior"
 
 
+def test_priority_decides_between_specialists_unless_a_word_sets_one_apart(make_board):
+    board = make_board()
+    for name, description in [("C# Agent", "Writes C# code."), ("Games", "Makes Unity shaders.")]:
+        board.register(Agent(name=name, description=description, capabilities=["csharp-coding"]))
+
+    assert board.select("Write a C# authentication service").best.id == "team:roslyn-agent"
+    assert board.select("a Unity shader in C#").best.name == "Games"
+
+
 def test_an_agent_that_the_filters_dropped_is_not_ranked(board_of):
     hidden = Agent(name="vault", description="Rotates secrets.", tags=["internal"])
     board = board_of([hidden, Agent(name="greeter")])
