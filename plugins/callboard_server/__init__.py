@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from callboard import Command, hookimpl
+from callboard import Command, Service, hookimpl
 
 if TYPE_CHECKING:
     from callboard_server.app import create_app
@@ -22,6 +22,13 @@ def callboard_commands() -> list[Command]:
         ),
         Command("tokens", "Manage the tokens of the server.", "callboard_server.cli:tokens"),
     ]
+
+
+@hookimpl
+def callboard_services() -> list[Service]:
+    """Add the server's settings, so that `callboard check` finds a mistake in them."""
+    read = "callboard_server.settings:Settings.read"
+    return [Service("server-settings", read, check=read)]
 
 
 if not TYPE_CHECKING:  # Every command loads this module, and only serving needs FastAPI.

@@ -49,6 +49,8 @@ def test_a_bad_setting_is_explained(write, make_board, setting, words):
 
     with pytest.raises(ValidationError, match=re.escape(words)):
         create_app(make_board())
+    [mistake] = [each for each in make_board().check().diagnostics if each.level == "error"]
+    assert words in str(mistake)
 
 
 def test_a_large_body_is_refused_with_or_without_a_length(make_board, serve):
