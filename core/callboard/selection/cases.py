@@ -114,7 +114,9 @@ def _json_lines(document: Document) -> Iterator[Fields]:
         if text.strip():
             try:
                 data = json.loads(text)
-            except (ValueError, RecursionError) as error:
+            except RecursionError:
+                raise document.limits.exceeded("nesting", f"Line {number}", document.path) from None
+            except ValueError as error:
                 fix = "Write one JSON object on each line."
                 raise document.error("This line is not valid JSON.", fix, number) from error
             document.lines[(number,)] = number
