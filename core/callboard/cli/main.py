@@ -34,7 +34,7 @@ class Root(click.Group):
         if not (added := added_commands(ctx).get(cmd_name)):
             return None
         with added.plugin.guard("plugin-import", f"Loading the command {cmd_name}"):
-            return resolve(added.record.command)
+            return added.plugin.in_time(lambda: resolve(added.record.command))
         raise click.ClickException(str(added.plugin.diagnostics[-1]))
 
     def resolve_command(

@@ -1,13 +1,13 @@
-"""Gives up on blocking code that does not return in time."""
+"""Gives up on blocking code that does not return in time. Start-up seldom needs its imports."""
 
 from __future__ import annotations
 
-import contextvars
-import signal
 import sys
 import threading
 from collections.abc import Callable
 from typing import TypeVar
+
+from callboard.base.threads import detached
 
 T = TypeVar("T")
 
@@ -22,14 +22,20 @@ def within(seconds: float, work: Callable[[], T]) -> T:
     """Return what `work` does, or raise `Overdue`.
 
     Some libraries can be imported only on the main thread, so there an alarm interrupts the work
-    where it stands. With no alarm to use, it gets a thread, which is left behind.
+    where it stands. With no alarm to use, it gets a daemon thread, which is left behind.
     """
     if sys.platform != "win32" and _alarm_is_free():
         return _under_alarm(seconds, work)
-    return _in_thread(seconds, work)
+    from concurrent.futures import wait
+
+    if not wait([outcome := detached(work)], seconds).done:
+        raise Overdue
+    return outcome.result()
 
 
 def _alarm_is_free() -> bool:
+    import signal
+
     return (
         threading.current_thread() is threading.main_thread()
         and signal.getsignal(signal.SIGALRM) is signal.SIG_DFL
@@ -38,6 +44,8 @@ def _alarm_is_free() -> bool:
 
 
 def _under_alarm(seconds: float, work: Callable[[], T]) -> T:
+    import signal
+
     working = True
 
     def ring(*arguments: object) -> None:
@@ -54,21 +62,3 @@ def _under_alarm(seconds: float, work: Callable[[], T]) -> T:
         signal.setitimer(signal.ITIMER_REAL, 0)
         if signal.getsignal(signal.SIGALRM) is ring:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
-
-
-def _in_thread(seconds: float, work: Callable[[], T]) -> T:
-    from concurrent.futures import Future, wait
-
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:  # noqa: BLE001 - raised again in the caller
-            outcome.set_exception(error)
-
-    # A daemon, so that the process can end without it.
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    if not wait([outcome], seconds).done:
-        raise Overdue
-    return outcome.result()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -16,12 +15,12 @@ PROJECT_FILE = "callboardfile.py"
 PROJECT_PLUGIN = "project"
 
 
-@dataclass(frozen=True)
 class PluginFile:
     """A file's source, read once: the bytes that are trusted are the bytes that run."""
 
-    path: Path
-    source: bytes
+    def __init__(self, path: Path, source: bytes) -> None:
+        self.path = path
+        self.source = source
 
     @classmethod
     def read(cls, path: Path, limits: Limits) -> PluginFile:

@@ -67,6 +67,16 @@ def test_help_says_what_it_waited_for(install, cli):
     assert "plugin stuck: plugin-timeout" in result.err
 
 
+def test_a_command_that_hangs_on_import_fails_by_name(install, cli, tmp_path):
+    command = "from callboard import Command; return [Command('wait', 'Wait.', 'sleeper:command')]"
+    install("stuck", f"{HOOK}def callboard_commands(): {command}")
+    (tmp_path / "site/sleeper.py").write_text(HANGS["sleeps on import"])
+
+    result = cli("wait")
+
+    assert (result.status > 0, "plugin stuck: plugin-timeout" in result.err) == (True, True)
+
+
 def test_one_hang_ends_the_calls_of_a_plugins_hooks(stuck):
     [plugin] = Callboard(plugins=[stuck], discover=False).plugins()
 
