@@ -292,6 +292,12 @@ def test_a_reply_streams_and_can_be_stopped(dashboard, slow, gate):
     expect(page.get_by_role("article", name="Reply of local:slow")).to_contain_text("Finished.")
 
 
+def test_a_step_that_selects_says_so_once(dashboard):
+    graph = dashboard("workflows/team:fix-issue").get_by_role("group", name="Graph")
+    expect(graph.get_by_text("select digestion")).to_be_visible()
+    expect(graph.get_by_text("select", exact=True)).to_have_count(0)
+
+
 def test_a_workflow_starts_from_its_form_and_its_graph_grows(
     dashboard, write, slow, gate, scripted_model
 ):

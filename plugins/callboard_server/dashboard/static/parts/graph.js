@@ -74,8 +74,8 @@ export function drawGraph({ nodes, edges }, steering) {
    */
   function box(node) {
     if (node.kind === "start") return h("div", { class: "origin" }, "Start");
-    const about =
-      node.agent ?? (["item", "round"].includes(node.kind) ? null : node.kind.replace("_", " "));
+    const told = ["item", "round"].includes(node.kind) || node.note?.startsWith(`${node.kind} `);
+    const about = node.agent ?? (told ? null : node.kind.replace("_", " "));
     const content = [
       h(
         "span",
