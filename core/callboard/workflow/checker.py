@@ -33,6 +33,7 @@ from callboard.workflow.plan import Plan, Scope, enter
 from callboard.workflow.references import ABSENT
 from callboard.workflow.sight import Site, Values, walk
 
+_MOST_ERRORS = 50
 UNSEEN: Any = object()
 """Stands for the input when a workflow is checked with no run in view."""
 
@@ -51,6 +52,7 @@ class Checker:
         self.scoped_agents: list[Agent] = []
         self.needs: list[Need] = []
         """The workflow files that were not read, for want of trust."""
+        self.reported: set[Diagnostic] = set()
         self._open: dict[str, Workflow] = {}
         self._plans: dict[str, Plan] = {}
 
@@ -79,6 +81,10 @@ class Checker:
         return [self._open[each].id for each in since + since[:1]]
 
 
+class _EnoughError(Exception):
+    """Each error may search the whole workflow for its fix, so a check stops at so many."""
+
+
 class _Check:
     """One pass over one workflow's steps, in the order in which they would run."""
 
@@ -93,8 +99,17 @@ class _Check:
         self._adviser = Adviser(workflow, self._report, checker.registry, checker.host)
         self._agents: dict[str, Agent] = {}
         self._fitted: set[object] = set()
+        self._errors = 0
 
     def run(self, input: Any, scope: Scope) -> Plan:
+        try:
+            self._everything(input, scope)
+        except _EnoughError:
+            message = f"The check stopped after {_MOST_ERRORS} errors."
+            self._report((), "limit", message, "Mend these, and check again.", "note")
+        return self._plan
+
+    def _everything(self, input: Any, scope: Scope) -> None:
         workflow = self._workflow
         if document := self._origin.document:
             self._checker.diagnostics += document.diagnostics
@@ -110,14 +125,17 @@ class _Check:
         self._implied.update(self._values.inputs | self._implied)
         if workflow.output:
             self._adviser.on_output(workflow.output)
-        return self._plan
 
     def _report(
         self, at: Address, code: str, message: str, fix: str | None = None, level: Level = "error"
     ) -> None:
         diagnostic = self._origin.diagnostic(at, code, message, fix, level)
-        if diagnostic not in self._checker.diagnostics:
+        if diagnostic not in self._checker.reported:
+            self._checker.reported.add(diagnostic)
             self._checker.diagnostics.append(diagnostic)
+            self._errors += level == "error"
+            if level == "error" and self._errors == _MOST_ERRORS:
+                raise _EnoughError
 
     def _distinct_ids(self) -> None:
         seen = set()
