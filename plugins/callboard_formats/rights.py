@@ -130,4 +130,5 @@ def _rules(fields: Fields, key: str, *, spaces: bool) -> list[str] | None:
 def _common(lists: Iterable[list[str] | None]) -> list[str] | None:
     """Return what every allow-list holds, or None when there is none."""
     given = [each for each in lists if each is not None]
-    return [name for name in given[0] if all(name in each for each in given)] if given else None
+    others = [set(each) for each in given[1:]]
+    return [name for name in given[0] if all(name in each for each in others)] if given else None
