@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -156,8 +157,11 @@ class SqliteStore:
 
     def _parse(self, data: str) -> dict[str, Any]:
         try:
-            return dict(from_json(data))
-        except (ValueError, TypeError) as error:
+            with suppress(ValueError):
+                return dict(from_json(data))
+            # The quick parser stops at 200 levels, which a value may pass once it is in a record.
+            return dict(json.loads(data))
+        except (ValueError, TypeError, RecursionError) as error:
             fix = "Other runs may be whole; 'callboard runs prune' removes ended ones."
             message = f"A stored record is damaged: {error}."
             raise OperationError(message, fix=fix, path=self._database.path) from error
