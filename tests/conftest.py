@@ -18,6 +18,8 @@ from callboard.cli.main import main
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["temporal_fixtures"]
+
 ROOT = Path(__file__).parent.parent
 SHARED = (ROOT / os.environ.get("CALLBOARD_SHARED", "../shared")).resolve()
 

@@ -26,12 +26,14 @@ from callboard.selection.query import Query
 if TYPE_CHECKING:
     from callboard.checking import Findings, Review
     from callboard.runs.events import Event
+    from callboard.runs.remote import RemoteEngine
     from callboard.runs.run import Run
     from callboard.workflow.model import Workflow
     from callboard.workflow.performer import Workshop
     from callboard.workflow.runs import Runs
+    from callboard.workflow.worker import Worker
 
-ENGINES = ("sqlite", "memory")
+LOCAL_ENGINES = ("sqlite", "memory")
 
 
 class Callboard:
@@ -45,7 +47,8 @@ class Callboard:
         sources: More places to read agents from, each `PATH` or `ID=PATH`. They come first.
         isolated: Keep only the agents of `sources` and those registered, with no overlays.
         user: Whether to read the user's own agent folders and settings.
-        engine: `sqlite`, whose runs survive a crash, or `memory`.
+        engine: `sqlite`, whose runs survive a crash, `memory`, or a plugin's, such as `temporal`.
+            By default `CALLBOARD_ENGINE`, then the settings, then `sqlite`.
         home: Where to keep runs, trust and caches. By default `CALLBOARD_HOME`, or the user's
             data and cache folders.
         model: A model that overrides every agent's. By default `CALLBOARD_MODEL`.
@@ -65,7 +68,7 @@ class Callboard:
         sources: Iterable[StrPath] = (),
         isolated: bool = False,
         user: bool = True,
-        engine: str = "sqlite",
+        engine: str | None = None,
         home: StrPath | None = None,
         model: str | None = None,
         allow: Iterable[str] = (),
@@ -76,20 +79,22 @@ class Callboard:
         progress: Progress | None = None,
         ask: Ask | None = None,
     ) -> None:
-        if engine not in ENGINES:
-            raise ValidationError(
-                f"There is no engine '{engine}'.", fix=f"Use {' or '.join(ENGINES)}."
-            )
         self.environment = Environment.find(
             project, home=home, user=user, trust=trust, model=model, progress=progress, ask=ask
         )
         self.grant = Grant.of(self.environment.project, allow, paths)
         """What a run may touch, unless it is given another grant."""
-        self._engine = engine
+        self.engine = engine or self.environment.engine or LOCAL_ENGINES[0]
+        """The name of the engine that has this board's runs."""
         self._host = Host(self.environment, plugins, discover=discover)
         self._registry = Registry(self.environment, self._host, sources, isolated=isolated)
         self._pipeline = Pipeline(self.environment, self._host)
         self._renderers = Renderers(self._host)
+        if self.engine not in LOCAL_ENGINES and self.engine not in self.remote_engines():
+            names = ", ".join([*LOCAL_ENGINES, *self.remote_engines()])
+            raise ValidationError(
+                f"There is no engine '{self.engine}'.", fix=f"Use one of {names}."
+            )
 
     async def __aenter__(self) -> Self:
         return self
@@ -218,15 +223,23 @@ class Callboard:
 
         return review(self._workshop, workflow)
 
+    def remote_engines(self) -> dict[str, RemoteEngine]:
+        """Return the engines that plugins add, by name."""
+        from callboard.runs.remote import ENGINES
+
+        return {name: added.record for name, added in self._host.collect(ENGINES).items()}
+
+    def worker(self) -> Worker:
+        """Return what a remote engine's worker makes calls with: this board's agents and grant."""
+        from callboard.workflow.worker import Worker
+
+        return Worker(self._workshop, self.grant)
+
     @cached_property
     def runs(self) -> Runs:
         """Starts, follows and steers runs."""
-        from callboard.runs.sqlite_store import SqliteStore
-        from callboard.runs.store import MemoryStore
         from callboard.workflow.runs import Runs
 
-        durable = self._engine == "sqlite"
-        store = SqliteStore(self.environment.data_folder) if durable else MemoryStore()
         environment, registry = self.environment, self._registry
         arguments = {
             "project": str(environment.project),
@@ -235,7 +248,7 @@ class Callboard:
             "user": environment.user_home is not None,
             "model": environment.model,
         }
-        return Runs(self._workshop, store, self.grant, arguments)
+        return Runs(self._workshop, self.engine, self.grant, arguments)
 
     async def run_workflow(
         self, workflow: Workflow | StrPath, input: Any = None, *, run_id: str | None = None

@@ -20,6 +20,7 @@ from callboard.execution.runners import RUNNERS, SERVICES, TRUST_RULES
 from callboard.host.commands import COMMANDS
 from callboard.host.host import Hook, Host
 from callboard.rendering import RENDERERS
+from callboard.runs.remote import ENGINES
 from callboard.runs.events import LISTENERS
 from callboard.runs.graph import Graph
 from callboard.selection.cases import evaluate_cases
@@ -32,7 +33,7 @@ from callboard.workflow.preview import preview
 HOOKS: tuple[Hook[Any], ...] = (
     *(AGENTS, WORKFLOWS, PROVIDERS, STRATEGIES, POLICIES),
     *(RENDERERS, RUNNERS, SERVICES, LISTENERS, COMMANDS),
-    *(FORMATS, RULES, TRUST_RULES),
+    *(FORMATS, RULES, TRUST_RULES, ENGINES),
 )
 
 

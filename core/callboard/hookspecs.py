@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from callboard.host.commands import Command
     from callboard.rendering import OutputRenderer
     from callboard.runs.events import EventListener
+    from callboard.runs.remote import RemoteEngine
     from callboard.selection.ranking import SelectionStrategy
     from callboard.workflow.extensions import WorkflowFormat, WorkflowRule
     from callboard.workflow.model import Workflow
@@ -113,4 +114,10 @@ def callboard_workflow_rules(environment: Environment) -> Iterable[WorkflowRule]
 @hookspec
 def callboard_trust_rules(environment: Environment) -> Iterable[TrustRule]:
     """Add to what `callboard trust` asks about: what an agent's file would have a plugin do."""
+    return ()
+
+
+@hookspec
+def callboard_engines(environment: Environment) -> Iterable[RemoteEngine]:
+    """Add engines for `--engine` to name, which keep and drive runs on other machines."""
     return ()

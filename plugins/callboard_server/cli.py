@@ -5,14 +5,14 @@ from __future__ import annotations
 import logging
 import socket
 from collections.abc import Sequence
-from contextlib import closing, redirect_stdout, suppress
+from contextlib import closing, redirect_stdout
 from datetime import UTC, datetime
 from importlib.util import find_spec
 
 import click
 
 from callboard import Callboard, OperationError, Report, ValidationError
-from callboard.commands import Terminal, with_terminal
+from callboard.commands import Terminal, engine, interruptible, with_terminal
 from callboard.names import printable
 from callboard_server.caller import ROLES, Role, View
 from callboard_server.settings import Settings
@@ -20,6 +20,7 @@ from callboard_server.tokens import Tokens
 
 _EXTRA = ("fastapi", "uvicorn", "a2a", "ruamel", "tomlkit")
 _GRACE_SECONDS = 3
+_STOPPED = "Stopped. Stored runs that were under way go on at the next start."
 
 
 @click.command()
@@ -36,7 +37,7 @@ _GRACE_SECONDS = 3
 @click.option(
     "--allow-origin", "origins", multiple=True, metavar="URL", help="Let this site's pages call."
 )
-@click.option("--engine", metavar="NAME", help="sqlite (the default) or memory.")
+@engine
 @click.option("--access-log", is_flag=True, help="Print a line for each request.")
 def serve(
     terminal: Terminal,
@@ -73,7 +74,11 @@ def serve(
     logging.getLogger("uvicorn.error").addFilter(_is_not_cut_short)
     if access_log:
         logging.getLogger("uvicorn.access").setLevel(logging.INFO)
-    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+    server = uvicorn.Server(config)
+    stopping = interruptible(
+        lambda _: setattr(server, "should_exit", True), lambda: _STOPPED, 2 * _GRACE_SECONDS
+    )
+    with _listen(host, port) as listener, stopping:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         access = "token needed" if has_tokens else "this machine only, no token needed"
         terminal.say(f"Serving {len(board.agents())} agents on {url} ({access})")
@@ -81,11 +86,12 @@ def serve(
         terminal.say(f"  HTTP  {url}/api/agents, described by /openapi.json")
         terminal.say(f"  MCP   {url}/mcp")
         terminal.say(f"  A2A   {url}/.well-known/agent-card.json")
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
 
 
 @click.command()
 @with_terminal(None)
+@engine
 def mcp(terminal: Terminal) -> None:
     """Serve the catalog to an MCP client over stdio.
 

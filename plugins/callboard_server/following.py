@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from callboard import Callboard, Event
 
@@ -53,23 +54,21 @@ class Following:
         """Yield a run's events from its start until it ends or waits, each once.
 
         The journal has the past, and the runs of other processes. Listeners alone hear of
-        streamed text, and they hear of the rest before the journal shows it.
+        streamed text. The rest comes from whichever tells of it first.
         """
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        heard: Counter[object] = Counter()
+        heard, recorded = Counter[object](), Counter[object]()
 
-        def hear(event: Event) -> None:
-            heard[_identity(event)] += 1
-            queue.put_nowait(event)
+        def tell(own: Counter[object], other: Counter[object], event: Event) -> None:
+            own[identity := _identity(event)] += 1
+            if own[identity] > other[identity]:
+                queue.put_nowait(event)
 
         async def read() -> None:
             try:
-                with self.listening(run_id, hear):
+                with self.listening(run_id, partial(tell, heard, recorded)):
                     async for event in self._board.runs.events(run_id):
-                        if heard[_identity(event)]:
-                            heard[_identity(event)] -= 1
-                        else:
-                            queue.put_nowait(event)
+                        tell(recorded, heard, event)
             finally:
                 queue.put_nowait(None)
 

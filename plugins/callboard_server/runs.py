@@ -111,8 +111,7 @@ class Runs:
         caller.require("run")
         self._require_room()
         self._reserved.add(run_id := secrets.token_hex(6))
-        if caller.bound:
-            self._ledger.credit(caller, "run", run_id)
+        self._ledger.credit(caller, "run", run_id)
         return run_id, partial(self._reserved.discard, run_id)
 
     async def get(self, caller: Caller, run_id: str) -> Run:
@@ -138,26 +137,18 @@ class Runs:
         runs = self._board.runs
         if caller.bound:
             every = await runs.list(status=status, limit=None)
-            found = [each for each in every if self._ledger.shows(caller, "run", each.id)]
+            found = [r for r in every if self._ledger.shows(caller, "run", r.id, r.created)]
             found = found[offset : offset + limit]
         else:
             found = await runs.list(status=status, limit=limit, offset=offset)
-        return [
-            each.to_json()
-            | {"interrupted": each.status == "running" and not runs.is_driven(each.id)}
-            for each in found
-        ]
-
-    def is_interrupted(self, run: Run) -> bool:
-        """Say whether a run is unfinished, with nobody at work on it."""
-        return run.status == "running" and not self._board.runs.is_driven(run.id)
+        return [each.to_json() for each in found]
 
     async def approve(
         self, caller: Caller, run_id: str, *, step: str | None = None, comment: str | None = None
     ) -> Run:
         """Approve a waiting step, and go on with the run."""
-        if (await self._steer(caller, run_id)).status == "waiting":
-            self._require_sources(run_id)
+        if (run := await self._steer(caller, run_id)).status == "waiting":
+            self._require_sources(run)
             self._require_room()
         return await self._board.runs.approve(
             run_id, step=step, comment=comment, by=caller.name, wait=False
@@ -178,9 +169,9 @@ class Runs:
     async def resume(self, caller: Caller, run_id: str) -> Run:
         """Go on with an interrupted run, or give a failed one fresh attempts."""
         run = await self._steer(caller, run_id)
-        if run.status != "failed" and not self.is_interrupted(run):
+        if run.status != "failed" and not run.interrupted:
             return run
-        self._require_sources(run_id)
+        self._require_sources(run)
         self._require_room()
         return await self._board.runs.resume(run_id, by=caller.name, wait=False)
 
@@ -191,12 +182,19 @@ class Runs:
             while self.active >= self._limit:  # noqa: ASYNC110 - the board has no signal for it
                 await asyncio.sleep(_ROOM_POLL_SECONDS)
             try:
-                if self.is_interrupted(await runs.get(each.id)):
-                    self._require_sources(each.id)
+                if each.interrupted and (run := await runs.get(each.id)).interrupted:
+                    self._require_sources(run)
                     await runs.resume(each.id, wait=False)
                     logger.info("Resumed the run %s of %s.", each.id, each.workflow)
             except CallboardError as error:
                 logger.warning("The run %s cannot be resumed: %s", each.id, error)
+
+    async def forget_pruned(self) -> None:
+        """Take the runs that have been pruned out of the ledger."""
+        if noted := self._ledger.ids("run"):
+            kept = {each.id for each in await self._board.runs.list(limit=None)}
+            # A remote engine's list may lag behind its runs.
+            self._ledger.forget("run", {id for id in noted - kept if not await self._find(id)})
 
     async def events(self, caller: Caller, run_id: str) -> AsyncGenerator[Event]:
         """Yield a run's events from its start until it ends or waits, streamed text included."""
@@ -212,15 +210,19 @@ class Runs:
     async def _start(
         self, caller: Caller, begin: Callable[..., Awaitable[Run]], options: Starting
     ) -> Run:
-        """Nothing here lets another request in before the run counts, so the limit is exact."""
+        """Start a run, which counts against the limit even while a remote engine is asked."""
         existing = await self._find(run_id) if (run_id := options.get("run_id")) else None
         if existing and not self._shows(caller, existing):
             raise ConflictError(f"The run id {run_id} is taken.", fix="Use another.")
-        if not existing or self.is_interrupted(existing):
+        if not existing or existing.interrupted:
             self._require_room()
-        run = await begin(**options, wait=False)
-        if not existing and (caller.bound or run_id):
-            self._ledger.credit(caller, "run", run.id)
+        self._reserved.add(place := secrets.token_hex(6))
+        try:
+            run = await begin(**options, wait=False)
+        finally:
+            self._reserved.discard(place)
+        if not existing:
+            self._ledger.credit(caller, "run", run.id, run.created)
         return run
 
     async def _find(self, run_id: str) -> Run | None:
@@ -235,12 +237,12 @@ class Runs:
 
     def _shows(self, caller: Caller, run: Run) -> bool:
         ours = run.project == str(self._board.environment.project)
-        return ours and self._ledger.shows(caller, "run", run.id)
+        return ours and self._ledger.shows(caller, "run", run.id, run.created)
 
-    def _require_sources(self, run_id: str) -> None:
+    def _require_sources(self, run: Run) -> None:
         """Raise rather than fail a run for the lack of agents that its own command line had."""
         here = {agent.source for agent in self._board.catalog.entries}
-        for source in self._board.runs.board_of(run_id)["sources"]:
+        for source in run.board["sources"]:
             if source.partition("=")[0] not in here:
                 message = f"The run has the source {source}, which this server does not read."
                 raise ConflictError(message, fix="Steer it with 'callboard runs'.")

@@ -19,7 +19,7 @@ from callboard.base.trust import Need, Trust, key_of
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]
-"""Told of slow work: what it is, how much is done, and how much there is."""
+"""Told of slow work: what it is, how much is done, and how much there is, or 0 if unknown."""
 Ask = Callable[[str], bool | Awaitable[bool]]
 """Puts a yes-or-no question to the user. One that is not async is called in a thread."""
 
@@ -82,6 +82,11 @@ class Environment:
     def project_key(self) -> str:
         """A file name that stands for the project, for what is stored about it."""
         return key_of(self.project)
+
+    @property
+    def engine(self) -> str | None:
+        """The engine that the user has made the default."""
+        return os.environ.get("CALLBOARD_ENGINE") or self.settings.engine
 
     @property
     def limits(self) -> Limits:

@@ -19,6 +19,7 @@ from callboard.base.reading.fields import Fields
 from callboard.base.trust import Need
 
 FILE_NAME = "callboard.toml"
+CORE_TABLES = ("sources", "agents", "plugins", "selection", "runs", "limits")
 _REMOTE_SECONDS = 5.0
 _LONGEST_PLUGIN_SECONDS = 3600
 
@@ -108,6 +109,7 @@ class Settings:
     plugin_timeout: float = 10.0
     pipeline: tuple[str, ...] | None = None
     fallback: str | None = None
+    engine: str | None = None
     limits: Limits = field(default_factory=Limits)
     options: list[Options] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -145,13 +147,14 @@ class Settings:
         if (pipeline := selection.names("pipeline")) is not None:
             self.pipeline = pipeline
         self.fallback = selection.text("fallback") or self.fallback
-        limits = fields.table("limits")
+        runs, limits = fields.table("runs"), fields.table("limits")
+        self.engine = runs.text("engine") or self.engine
         self.limits = dataclasses.replace(self.limits, **dict(_limits(limits)))
 
         for name, value in fields.rest().items():
             if isinstance(value, dict):
                 self.options.append(Options(name, value, origin(fields.table(name))))
-        for table in (plugins, selection, limits, fields):
+        for table in (plugins, selection, runs, limits, fields):
             table.warn_of_rest()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing, redirect_stdout
@@ -42,7 +43,9 @@ def completing(names: Callable[[Callboard], Iterable[str]]) -> Completer:
                 redirect_stdout(sys.stderr),
                 Callboard(**_board_options(dict(ctx.params))) as board,
             ):
-                return sorted({name for name in names(board) if name.startswith(typed)})
+                found = {name for name in names(board) if name.startswith(typed)}
+            # A completion is typed into the user's shell, so it must mean nothing there.
+            return sorted(name for name in found if re.fullmatch(r"[\w.:/@+-]+", name))
         except CallboardError:
             return []
 
@@ -80,6 +83,13 @@ filters = together(
     ),
 )
 """Adds `capabilities`, `language`, `tags` and `context`, as `Callboard.select` takes them."""
+
+engine = click.option(
+    "--engine",
+    metavar="NAME",
+    help="Where runs are kept: sqlite (the default), memory or temporal.",
+)
+"""Lets the user choose the board's engine. The command itself gets no argument for it."""
 
 _shared = together(
     click.option("--project", metavar="DIR", help="The project. By default, found from here up."),

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
-import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any, TextIO
 
@@ -16,9 +14,10 @@ import click
 
 from callboard.base.errors import ValidationError
 from callboard.base.text import printable
-from callboard.cli.options import together
-from callboard.cli.progress import Progress
-from callboard.cli.terminal import Terminal
+from callboard.cli.interrupts import run_interruptibly
+from callboard.cli.options import engine, together
+from callboard.cli.progress import EventLog, Progress
+from callboard.cli.terminal import INTERRUPTED, Terminal
 
 if TYPE_CHECKING:
     from callboard.catalog.agent import Schema
@@ -56,7 +55,7 @@ starting = together(
         "--input-file", metavar="FILE", help="The input as JSON, YAML or TOML; - is stdin."
     ),
     click.option("--run-id", metavar="ID", help="Name the run. Given again, it starts no second."),
-    click.option("--engine", metavar="NAME", help="sqlite (the default) or memory."),
+    engine,
     following,
 )
 
@@ -130,19 +129,27 @@ def conclude(terminal: Terminal, run: Run, *, explain: bool = False) -> None:
     """Show a run that has been driven, say what to do next, and exit with its status."""
     terminal.show(run, explain=explain)
     terminal.tell_errors()
-    stored = terminal.options.get("engine") != "memory"
+    stored = terminal.board.engine != "memory"
     if run.error:
         step = f"step '{run.error.step}': " if run.error.step and len(run.steps) > 1 else ""
         terminal.say(f"error: {step}{run.error.code} {run.error.message}", "red")
         if stored and len(run.steps) > 1 and _can_be_mended(run):
-            terminal.say(
-                f"Once that is mended, 'callboard runs resume {run.id}' goes on from there."
-            )
+            resume = _runs_command(terminal, "resume", run.id)
+            terminal.say(f"Once that is mended, '{resume}' goes on from there.")
+    if run.status == "cancelled":
+        terminal.say("error: the run has been cancelled.", "red")
     for waiting in run.waiting if stored else ():
         # With its step named, the command can be repeated without answering the next question.
-        command = shlex.join(["callboard", "runs", "approve", run.id, "--step", waiting.key])
+        command = _runs_command(terminal, "approve", run.id, "--step", waiting.key)
         terminal.say(f"waiting: {command}   (or reject)", "yellow")
     sys.exit(EXIT_STATUS[run.status])
+
+
+def _runs_command(terminal: Terminal, *words: str) -> str:
+    """Return a `runs` command that finds the run again from where this one was typed."""
+    typed = terminal.options.get("engine")
+    usual = typed in (None, terminal.board.environment.engine or "sqlite")
+    return shlex.join(["callboard", "runs", *words, *(() if usual else ("--engine", str(typed)))])
 
 
 def _can_be_mended(run: Run) -> bool:
@@ -157,27 +164,23 @@ def _can_be_mended(run: Run) -> bool:
 def _once(
     terminal: Terminal, work: Callable[[], Awaitable[Run]], *, quiet: bool, events: TextIO | None
 ) -> Run:
-    import asyncio
+    board, progress = terminal.board, Progress(quiet=quiet)
 
-    board = terminal.board
-
-    async def interruptible() -> Run:
-        if task := asyncio.current_task():
-            with suppress(NotImplementedError, RuntimeError, ValueError):  # Windows, or a thread.
-                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    async def on_board() -> Run:
         async with board:
             return await work()
 
-    with ExitStack() as stack:
-        progress = stack.enter_context(Progress(quiet=quiet))
+    def farewell() -> str:
+        progress.close()
+        if progress.run_id is None or board.engine == "memory":
+            return INTERRUPTED
+        resume = _runs_command(terminal, "resume", progress.run_id)
+        if board.engine == "sqlite":
+            return f"{INTERRUPTED} '{resume}' goes on."
+        return f"{INTERRUPTED} The workers go on with the run, and '{resume}' follows it."
+
+    with progress, ExitStack() as stack:
         stack.callback(board.subscribe(progress))
         if events:
-            log = board.subscribe(lambda e: print(json.dumps(e.to_json()), file=events, flush=True))
-            stack.callback(log)
-        try:
-            return asyncio.run(interruptible())
-        except (KeyboardInterrupt, asyncio.CancelledError) as interruption:
-            resumable = progress.run_id and terminal.options.get("engine") != "memory"
-            hint = f" 'callboard runs resume {progress.run_id}' goes on." if resumable else ""
-            terminal.say(f"Interrupted.{hint}")
-            sys.exit(130 if isinstance(interruption, KeyboardInterrupt) else 143)
+            stack.callback(board.subscribe(EventLog(events)))
+        return run_interruptibly(on_board(), farewell)

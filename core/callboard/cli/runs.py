@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from callboard.cli.options import run_ids, together, with_terminal
+from callboard.base.errors import CallboardError, NotFoundError
+from callboard.cli.options import engine, run_ids, together, with_terminal
 from callboard.cli.running import conclude, drive, following
 from callboard.cli.terminal import Terminal
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from callboard.runs.run import Run
 
 _STATUSES = ("running", "waiting", "succeeded", "failed", "cancelled")
-_run_id = click.argument("run_id", metavar="ID", shell_complete=run_ids)
+_run_id = together(click.argument("run_id", metavar="ID", shell_complete=run_ids), engine)
 _signed = together(
     click.option("--comment", "-m", metavar="TEXT", help="Kept in the run's audit trail."),
     click.option("--by", metavar="NAME", help="Who says so. By default, your login name."),
@@ -37,18 +38,17 @@ def command() -> None:
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only these.")
 @click.option("--limit", default=50, type=click.IntRange(1, 10**9), help="How many, newest first.")
 @_everywhere
+@engine
 def list_(terminal: Terminal, **which: Any) -> None:
     """List the project's runs."""
     from callboard.rendering import Report
 
-    runs = terminal.board.runs
-    rows = [
-        each.to_json() | {"interrupted": each.status == "running" and not runs.is_driven(each.id)}
-        for each in runs.list_sync(**which)
-    ]
+    rows = [each.to_json() for each in terminal.board.runs.list_sync(**which)]
     terminal.show(Report("runs", {"runs": rows}))
     if not rows:
         terminal.say("No runs.")
+    for other in _other_engines(terminal):
+        terminal.say(f"note: '--engine {other}' lists the runs that are kept there.", "cyan")
 
 
 @command.command()
@@ -56,7 +56,7 @@ def list_(terminal: Terminal, **which: Any) -> None:
 @_run_id
 def show(terminal: Terminal, run_id: str) -> None:
     """Show a run: its steps, its output and who approved what."""
-    terminal.show(terminal.board.runs.get_sync(run_id), explain=True)
+    terminal.show(_find(terminal, run_id), explain=True)
 
 
 @command.command()
@@ -89,6 +89,7 @@ def approve(terminal: Terminal, run_id: str, *, quiet: bool, events: Any, **answ
 @_signed
 def reject(terminal: Terminal, run_id: str, **answer: Any) -> None:
     """Reject a waiting step, which cancels the run."""
+    _find(terminal, run_id)
     _call_off(terminal, partial(terminal.board.runs.reject, run_id, **answer))
 
 
@@ -98,14 +99,37 @@ def reject(terminal: Terminal, run_id: str, **answer: Any) -> None:
 @_signed
 def cancel(terminal: Terminal, run_id: str, **answer: Any) -> None:
     """Stop a run for good, whichever process is driving it."""
+    _find(terminal, run_id)
     _call_off(terminal, partial(terminal.board.runs.cancel, run_id, **answer))
+
+
+def _other_engines(terminal: Terminal) -> list[str]:
+    """Return the remote engines that the user has set up, unless they have chosen an engine."""
+    if "engine" in terminal.options or terminal.board.environment.engine:
+        return []
+    return [name for name, each in terminal.board.remote_engines().items() if each.configured]
+
+
+def _find(terminal: Terminal, run_id: str) -> Run:
+    """Return a run, and switch to the engine that has it."""
+    try:
+        return terminal.board.runs.get_sync(run_id)
+    except NotFoundError as error:
+        for other in _other_engines(terminal):
+            terminal.close()
+            terminal.options["engine"] = other
+            try:
+                return terminal.board.runs.get_sync(run_id)
+            except CallboardError as failure:
+                error.message += "" if isinstance(failure, NotFoundError) else f" {failure.message}"
+        raise
 
 
 def _as_it_started(terminal: Terminal, run_id: str) -> None:
     """Take up the project and the sources that the run had, unless others have been typed."""
-    stored = terminal.board.runs.board_of(run_id)
+    stored = dict(_find(terminal, run_id).board)
     typed = {name: value for name, value in terminal.options.items() if name != "user" or not value}
-    terminal.options = stored | typed
+    terminal.options = stored | typed | {"engine": terminal.board.engine}
     terminal.close()
 
 
@@ -113,7 +137,11 @@ def _call_off(terminal: Terminal, work: Callable[[], Awaitable[Run]]) -> None:
     run = drive(terminal, work, quiet=True)
     terminal.show(run, explain=True)
     if run.status != "cancelled":
-        terminal.say(f"error: the run is {run.status}, and has not been cancelled.", "red")
+        why = {
+            "running": "the run has not stopped yet. It will once whoever drives it hears",
+            "waiting": "that step has been answered already, and the run waits at another",
+        }.get(run.status, f"the run had already {run.status}")
+        terminal.say(f"error: {why}.", "red")
         sys.exit(1)
 
 
@@ -129,6 +157,7 @@ def _call_off(terminal: Terminal, work: Callable[[], Awaitable[Run]]) -> None:
 )
 @click.option("--keep", default=0, type=click.IntRange(0), help="Spare this many of the newest.")
 @_everywhere
+@engine
 def prune(terminal: Terminal, older_than: int, **which: Any) -> None:
     """Delete runs that have ended. Running and waiting ones always stay."""
     from callboard.rendering import Report

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -13,16 +13,17 @@ class Trail(NamedTuple):
     """The agents that the work has passed through, newest first. Extending it copies nothing."""
 
     agent: str = USER
-    before: Trail | None = None
+    before: Trail | Callable[[], Sequence[str]] = tuple
+    """The rest of the trail, or a way to fetch it, oldest first."""
 
     def unrolled(self) -> tuple[str, ...]:
         """Return the agents, oldest first."""
         agents: list[str] = []
-        trail: Trail | None = self
-        while trail is not None:
+        trail: Trail | Callable[[], Sequence[str]] = self
+        while isinstance(trail, Trail):
             agents.append(trail.agent)
             trail = trail.before
-        return tuple(reversed(agents))
+        return (*trail(), *reversed(agents))
 
 
 class Handoff(NamedTuple):

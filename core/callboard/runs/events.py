@@ -32,6 +32,11 @@ class Event:
         named = {**data, "workflow": header.workflow} if name.startswith("run:") else data
         return cls(name, header.id, header.trace_id, time, named)
 
+    @classmethod
+    def now(cls, header: RunHeader, name: str, data: Mapping[str, Any]) -> Event:
+        """Build an event that is happening."""
+        return cls.of(header, name, time.time(), data)
+
     def to_json(self) -> dict[str, Any]:
         """Return the event with its data beside its other fields."""
         own = {"event": self.name, "run_id": self.run_id, "trace_id": self.trace_id}
@@ -69,16 +74,20 @@ class EventBus:
 
     def emit(self, header: RunHeader, name: str, data: Mapping[str, Any]) -> None:
         """Tell everybody."""
-        event = Event.of(header, name, time.time(), data)
+        event = Event.now(header, name, data)
         logger.info("%s %s", name, data.get("key", header.id), extra={"event": event.to_json()})
         for added in self._host.collect(LISTENERS).values():
             with added.plugin.guard("listener-failed", f"The listener {added.record.name}"):
                 resolve(added.record.handle)(event)
+        self.pass_on(event)
+
+    def pass_on(self, event: Event) -> None:
+        """Tell the subscribers alone, as of an event that another machine's listeners heard."""
         for subscriber in tuple(self._subscribers):
             try:
                 subscriber(event)
             except Exception:
-                logger.exception("A subscriber failed on %s.", name)
+                logger.exception("A subscriber failed on %s.", event.name)
 
 
 def handoff_event(key: str, handoff: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

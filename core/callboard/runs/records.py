@@ -24,6 +24,16 @@ class Record(NamedTuple):
     data: dict[str, Any]
 
 
+def status_record(status: RunStatus, at: float, **fields: Any) -> Record:
+    """Build the record of a change in a run's status."""
+    return Record(":status", "status", {"status": status, "at": at, **fields})
+
+
+def calls_off(signal: Record) -> bool:
+    """Say whether a signal rejects or cancels its run."""
+    return bool(signal.data["action"] != "approve")
+
+
 @dataclass(frozen=True)
 class RunHeader:
     """All that a run froze when it started."""
@@ -50,6 +60,8 @@ class RunSummary:
     status: RunStatus
     created: float
     updated: float
+    interrupted: bool = False
+    """Whether it is `running` with nobody at work on it."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the summary as `callboard runs list` shows it."""

@@ -92,7 +92,8 @@ class Run:
     """A run at one moment. Times are seconds since the epoch."""
 
     id: str
-    project: str
+    board: Mapping[str, Any]
+    """The arguments of `Callboard` that give the catalog that it started with."""
     workflow: str
     trace_id: str
     created: float
@@ -106,6 +107,8 @@ class Run:
     waiting: Sequence[Waiting] = ()
     audit: list[dict[str, Any]] = field(default_factory=list)
     """Who approved, rejected, cancelled or resumed, when, and with what comment."""
+    interrupted: bool = False
+    """Whether it is `running` with nobody at work on it."""
 
     @classmethod
     def of(cls, header: RunHeader, journal: Iterable[Record]) -> Run:
@@ -113,7 +116,7 @@ class Run:
         presentation = header.plan["workflow"].get("output")
         run = cls(
             header.id,
-            header.board["project"],
+            header.board,
             header.workflow,
             header.trace_id,
             header.created,
@@ -137,6 +140,11 @@ class Run:
     def run_id(self) -> str:
         """The id, under the name that it has in JSON."""
         return self.id
+
+    @property
+    def project(self) -> str:
+        """The folder of its project."""
+        return str(self.board["project"])
 
     @property
     def usage(self) -> dict[str, int]:
@@ -166,6 +174,7 @@ class Run:
                 name: getattr(self, name)
                 for name in ("project", "workflow", "trace_id", "created", "input")
             },
+            "interrupted": self.interrupted,
             "usage": self.usage,
             "audit": self.audit,
             "graph": graph_of(steps).to_json(),

@@ -28,7 +28,7 @@ def callboard_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[
     home.mkdir(exist_ok=True)
     for name in list(os.environ):
         if (
-            name.startswith(("CALLBOARD_", "XDG_", *_MODEL_VARIABLES))
+            name.startswith(("CALLBOARD_", "TEMPORAL_", "XDG_", *_MODEL_VARIABLES))
             and name != "CALLBOARD_SHARED"
         ):
             monkeypatch.delenv(name)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import time
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from callboard.base.errors import OperationError
+from callboard.base.limits import Limits
 from callboard.execution.handoff import Handoff
 from callboard.runs.graph import graph_of
-from callboard.runs.records import ENDED, Record, RunHeader, RunStatus
+from callboard.runs.records import ENDED, Record, RunHeader, calls_off, status_record
 from callboard.runs.run import Run
 from callboard.runs.store import RunStore, last_status
 from callboard.workflow.engine import Stopped, Suspended
@@ -19,19 +17,24 @@ from callboard.workflow.interpreter import Interpreter
 from callboard.workflow.journal import JournalEngine
 from callboard.workflow.performer import Performer, Workshop
 from callboard.workflow.plan import Plan
+from callboard.workflow.resuming import Spent
 
 POLL_SECONDS = 0.1
 """How soon one process sees what another has done to a run."""
 
 
-def status_record(status: RunStatus, **fields: Any) -> Record:
-    """Build the record of a change in a run's status."""
-    return Record(":status", "status", {"status": status, "at": time.time(), **fields})
-
-
-def is_called_off(signals: Sequence[Record]) -> bool:
-    """Say whether somebody has rejected or cancelled the run."""
-    return any(signal.data["action"] != "approve" for signal in signals)
+async def conclusion(
+    header: RunHeader, plan: Plan, engine: JournalEngine, limits: Limits
+) -> Record:
+    """Interpret a run from its start, and return the record of the status that it comes to."""
+    try:
+        start = Handoff("", header.input, header.task)
+        output = await Interpreter(engine, limits).run(plan, start, {})
+    except Stopped as stopped:
+        return status_record("failed", engine.now(), error=stopped.failure.to_json())
+    except Suspended:
+        return status_record("waiting", engine.now())
+    return status_record("succeeded", engine.now(), output=output)
 
 
 class Driver:
@@ -41,7 +44,7 @@ class Driver:
         self._shop = workshop
         self._store = store
         self._header = header
-        self.signals_seen = 0
+        self._signals_seen = 0
 
     async def drive(self, plan: Plan | None = None) -> Run:
         """Interpret the run until it ends or waits. Interrupted, it stays resumable."""
@@ -49,8 +52,7 @@ class Driver:
         journal = self._store.read(header.id)
         if last_status(journal) in ENDED:
             return Run.of(header, journal)
-        performer = Performer(self._shop, header)
-        _count_what_is_spent(journal, performer)
+        performer = Performer(self._shop, header, Spent.of(journal))
 
         def append(records: list[Record]) -> None:
             self._store.append(header.id, records)
@@ -58,12 +60,12 @@ class Driver:
 
         engine = JournalEngine(journal, append, performer)
         signals = [record for record in journal if record.kind == "signal"]
-        self.signals_seen = len(signals)
+        self._signals_seen = len(signals)
         try:
-            if is_called_off(signals):
-                end = status_record("cancelled")
+            if any(map(calls_off, signals)):
+                end = status_record("cancelled", engine.now())
             else:
-                engine.add(status_record("running"))
+                engine.add(status_record("running", engine.now()))
                 if last_status(journal) == "waiting":
                     engine.flush()
                 end = await self._interpret(plan or Plan.from_json(header.plan), engine)
@@ -77,22 +79,19 @@ class Driver:
             raise
         return run
 
+    def is_behind(self) -> bool:
+        """Say whether somebody has answered or called off the run since `drive` last began."""
+        return len(self._store.signals(self._header.id)) > self._signals_seen
+
     async def _interpret(self, plan: Plan, engine: JournalEngine) -> Record:
         header = self._header
-        interpreter = Interpreter(engine, self._shop.environment.limits)
-        work = asyncio.create_task(
-            interpreter.run(plan, Handoff("", header.input, header.task), {})
-        )
+        work = asyncio.create_task(conclusion(header, plan, engine, self._shop.environment.limits))
         try:
             while not (await asyncio.wait([work], timeout=POLL_SECONDS))[0]:
-                if is_called_off(self._store.signals(header.id)):
-                    return status_record("cancelled")
+                if any(map(calls_off, self._store.signals(header.id))):
+                    return status_record("cancelled", engine.now())
                 engine.show_progress()
-            return status_record("succeeded", output=work.result())
-        except Stopped as stopped:
-            return status_record("failed", error=stopped.failure.to_json())
-        except Suspended:
-            return status_record("waiting")
+            return work.result()
         finally:
             if work.cancel():
                 await asyncio.wait([work])
@@ -111,15 +110,3 @@ class Driver:
             counts = {"node_count": len(graph["nodes"]), "edge_count": len(graph["edges"])}
             performer.executor.emit("execution:graph", graph | counts)
         return run
-
-
-def _count_what_is_spent(journal: Sequence[Record], performer: Performer) -> None:
-    """Carry calls and tokens over a crash or a wait, so that neither renews a limit."""
-    executor = performer.executor
-    for key, kind, data in journal:
-        if kind == "resume":
-            executor.calls = 0
-            executor.usage.clear()
-        elif kind == "step" and ":" not in key:
-            executor.calls += 1 + len(data.get("handoffs", ()))
-            executor.usage.update(data.get("usage", {}))

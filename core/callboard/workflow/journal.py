@@ -1,9 +1,9 @@
-"""The engine that keeps a journal in a `RunStore`, in memory or on disk."""
+"""The engine that keeps a journal of each outcome, wherever that journal is stored."""
 
 from __future__ import annotations
 
 import asyncio
-import time
+import sys
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -21,50 +21,60 @@ class Performs(Protocol):
     async def invoke(self, call: Invoke, record: dict[str, Any]) -> None:
         """Run an agent, filling in `record` as it goes."""
 
-    def choose(self, call: Choose) -> dict[str, Any]:
-        """Select an agent."""
+    async def ask(self, key: str, call: Choose | Consult) -> dict[str, Any]:
+        """Select an agent, or ask an error policy."""
 
-    def consult(self, call: Consult) -> dict[str, Any]:
-        """Ask an error policy."""
+    def now(self) -> float:
+        """Return the seconds since the epoch."""
+
+    async def breathe(self) -> None:
+        """Break up a long stretch of interpreting."""
 
     def recorded(self, record: Record) -> None:
         """Learn of a new record."""
 
 
 class JournalEngine:
-    """An `Engine` that commits each outcome before the step after it starts."""
+    """An `Engine` that commits each outcome before the step after it starts.
+
+    It does things in one order only, given the same answers, so a remote engine can replay it.
+    """
 
     def __init__(
-        self, journal: Iterable[Record], append: Callable[[list[Record]], None], performer: Performs
+        self,
+        journal: Iterable[Record],
+        append: Callable[[list[Record]], None],
+        performer: Performs,
+        fan_out: int = sys.maxsize,
     ) -> None:
+        self._fan_out = fan_out
         self._answers = answers_in(journal)
         self._append = append
         self._performer = performer
         self._pending: list[Record] = []
         self._flushes = 0
         self._in_flight: dict[str, dict[str, Any]] = {}
-        self._fan_outs = 0
+        self._branchings = 0
         self._steps = 0
 
     async def step(self, key: str, call: Call) -> dict[str, Any]:
         """Make a call, or give its recorded outcome."""
         self._steps += 1
-        if self._steps % _STEPS_BETWEEN_BREATHS == 0:
-            await asyncio.sleep(0)  # Agents that never wait must not keep Ctrl-C from being heard.
+        if self._steps > _STEPS_BETWEEN_BREATHS:  # Other branches that come by wait too.
+            await self._performer.breathe()
+            self._steps = 0
         if (answer := self._answers.get(key)) is not None:
             return answer
         if isinstance(call, Note):
-            now = time.time()
+            now = self._performer.now()
             ended = {} if call.fields["status"] in ("running", "waiting") else {"ended": now}
             return self.add(Record(key, "step", {**call.fields, "started": now, **ended}))
         if isinstance(call, Invoke):
             record = Record(key, "step", await self._invoke(key, call))
-        elif isinstance(call, Choose):
-            record = Record(key, "call", self._performer.choose(call))
         else:
-            record = Record(key, "call", self._performer.consult(call))
+            record = Record(key, "call", await self._performer.ask(key, call))
         self.add(record)
-        if self._fan_outs:
+        if self._branchings:
             flushes = self._flushes
             await asyncio.sleep(0)  # Branches that are ready join this commit.
             if self._flushes > flushes:
@@ -103,15 +113,17 @@ class JournalEngine:
                     continue
                 except Exception as error:  # noqa: BLE001 - raised below, once the others have ended
                     errors.append(error)
-                    for other in set(workers) - {asyncio.current_task()}:
-                        other.cancel()
+                    for other in workers:
+                        if other is not asyncio.current_task():
+                            other.cancel()
 
-        self._fan_outs += 1
-        try:
-            async with asyncio.TaskGroup() as group:
-                workers = [group.create_task(work()) for _ in range(min(limit, len(branches)))]
+        self._branchings += 1
+        width = min(limit, len(branches), self._fan_out)
+        workers = [asyncio.create_task(work()) for _ in range(width)]
+        try:  # A TaskGroup would cancel them in no fixed order.
+            await asyncio.gather(*workers, return_exceptions=True)
         finally:
-            self._fan_outs -= 1
+            self._branchings -= 1
         if errors:
             if isinstance(errors[0], Stopped):
                 self.add(Record(key, "call", errors[0].failure.to_json()))
@@ -131,6 +143,10 @@ class JournalEngine:
             self.add(Record(key, "call", {"seconds": seconds}))
             raise
 
+    def learn(self, record: Record) -> None:
+        """Take in a record that somebody else has added to the journal."""
+        self._answers[record.key] = record.data
+
     def add(self, record: Record) -> dict[str, Any]:
         """Have a record go with the next commit, and return its data."""
         self._answers[record.key] = record.data
@@ -146,6 +162,10 @@ class JournalEngine:
             self._append(self._pending)
             self._pending = []
             self._flushes += 1
+
+    def now(self) -> float:
+        """Return the time that records are given."""
+        return self._performer.now()
 
     def show_progress(self) -> None:
         """Commit a note of each agent that is at work, for other processes to see."""
@@ -165,7 +185,7 @@ class JournalEngine:
         return record
 
     def _note_running(self, key: str, record: dict[str, Any]) -> None:
-        if f"{key}:running" not in self._answers and "started" in record:
+        if "started" in record and f"{key}:running" not in self._answers:
             shown = ("agent", "from", "task", "reason", "after", "started")
             fields = {name: record[name] for name in shown if name in record}
             self.add(Record(f"{key}:running", "step", fields | {"status": "running"}))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import time
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -25,6 +27,7 @@ from callboard.workflow.library import Library
 from callboard.workflow.model import Workflow
 from callboard.workflow.origin import Origin
 from callboard.workflow.plan import Plan, Scope
+from callboard.workflow.resuming import Spent
 
 _CANDIDATES_TRIED = 10
 
@@ -57,11 +60,15 @@ class Workshop:
 class Performer:
     """Runs agents, selects them and asks error policies, for one run."""
 
-    def __init__(self, workshop: Workshop, header: RunHeader) -> None:
+    now = staticmethod(time.time)
+
+    def __init__(self, workshop: Workshop, header: RunHeader, spent: Spent) -> None:
         self._shop = shop = workshop
         self.executor = executor.Executor(
             header, shop.environment, shop.host, shop.services, shop.events, self._expand_inside
         )
+        self.executor.calls = spent.calls
+        self.executor.usage.update(spent.usage)
         self._directories: dict[tuple[object, ...], Directory] = {}
         self._scopes: dict[int, Scope] = {}
 
@@ -77,8 +84,20 @@ class Performer:
             record["agent"] = call.scope[agent.slug].target
         await self.executor.call(agent, call.handoff, directory, record, self._expand_durably)
 
-    def choose(self, call: Choose) -> dict[str, Any]:
-        """Select the best agent that can run here."""
+    async def ask(self, key: str, call: Choose | Consult) -> dict[str, Any]:
+        """Select an agent, or ask an error policy."""
+        return self._choose(call) if isinstance(call, Choose) else self._consult(call)
+
+    async def breathe(self) -> None:
+        """Let Ctrl-C be heard, even among agents that never wait."""
+        await asyncio.sleep(0)
+
+    def recorded(self, record: Record) -> None:
+        """Tell the listeners of a record. The executor tells them of handoffs."""
+        if event := record_event(record):
+            self.executor.emit(*event)
+
+    def _choose(self, call: Choose) -> dict[str, Any]:
         try:
             directory = self._directory(call.scope)
             choice = directory.select(call.query, limit=_CANDIDATES_TRIED, fallback=call.fallback)
@@ -87,16 +106,10 @@ class Performer:
             return {"error": Failure.of(error).to_json()}
         return {"agent": agent.id, "reason": "; ".join([*notes, choice.why(agent)])}
 
-    def consult(self, call: Consult) -> dict[str, Any]:
-        """Ask the step's error policy."""
+    def _consult(self, call: Consult) -> dict[str, Any]:
         if call.setback.error.code in call.handling.ignore_codes:
             return {"action": "continue"}
         return vars(consult(self._shop.host, call.handling.policy, call.setback))
-
-    def recorded(self, record: Record) -> None:
-        """Tell the listeners of a record. The executor tells them of handoffs."""
-        if "from" not in record.data and (event := record_event(record)):
-            self.executor.emit(*event)
 
     def _directory(self, scope: Scope) -> Directory:
         identity = tuple(id(scoped.definition) for scoped in scope.values())

@@ -2,13 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from callboard.runs import keys
 from callboard.runs.records import Record
 
 Answers = dict[str, dict[str, Any]]
+
+
+@dataclass
+class Spent:
+    """A run's calls and tokens so far, so that neither a crash nor a wait renews a limit."""
+
+    calls: int = 0
+    usage: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, journal: Iterable[Record]) -> Spent:
+        """Count since the run was last given fresh attempts."""
+        spent = cls()
+        for key, kind, data in journal:
+            if kind == "resume":
+                spent = cls()
+            elif kind == "step" and ":" not in key:
+                spent.add(data)
+        return spent
+
+    def add(self, call: Mapping[str, Any]) -> None:
+        """Count the record of an agent's call."""
+        self.calls += 1 + len(call.get("handoffs", ()))
+        self.usage.update(call.get("usage", {}))
 
 
 def answers_in(journal: Iterable[Record]) -> Answers:

@@ -5,53 +5,60 @@ from __future__ import annotations
 import asyncio
 import builtins
 import getpass
+import logging
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from callboard.base.environment import StrPath
 from callboard.base.errors import NotFoundError, ValidationError
+from callboard.base.imports import resolve
 from callboard.base.names import did_you_mean
 from callboard.base.threads import blocking
 from callboard.catalog.agent import Agent
 from callboard.execution.grants import Grant
 from callboard.runs import keys
 from callboard.runs.events import Event, replay
-from callboard.runs.records import ENDED, Record, RunHeader, RunSummary
+from callboard.runs.records import ENDED, Record, RunHeader, RunSummary, calls_off, status_record
+from callboard.runs.remote import ENGINES
 from callboard.runs.run import Run, Waiting
-from callboard.runs.store import RunStore
-from callboard.workflow.claims import Claims
-from callboard.workflow.driver import POLL_SECONDS, status_record
+from callboard.runs.sqlite_store import SqliteStore
+from callboard.runs.store import MemoryStore, last_status
 from callboard.workflow.interpreter import accept
+from callboard.workflow.keeper import Attending, Keeper
+from callboard.workflow.local import LocalKeeper
 from callboard.workflow.model import Workflow
 from callboard.workflow.performer import Workshop
+from callboard.workflow.remote import RemoteKeeper
 from callboard.workflow.resuming import fresh_attempts
 from callboard.workflow.starting import as_json, freeze, lone_step
 
-_CANCEL_PATIENCE_SECONDS = 10
+logger = logging.getLogger("callboard")
 
 
 class Runs:
     """Starts, follows and steers runs. Any process that shares the store can steer any run.
 
     `run`, `approve` and `resume` drive the run until it ends or waits. With `wait=False`, and
-    from `start`, it goes on in the background for as long as the board is open.
+    from `start`, it goes on in the background for as long as the board is open. A remote
+    engine's workers do the driving, and the board only follows.
     """
 
     def __init__(
-        self, workshop: Workshop, store: RunStore, grant: Grant, board: dict[str, Any]
+        self, workshop: Workshop, engine: str, grant: Grant, board: dict[str, Any]
     ) -> None:
         self._shop = workshop
-        self._store = store
+        self._keeper = _keeper(workshop, engine, board)
         self._grant = grant
         self._board = board
-        self._claims = Claims(workshop, store)
+        self._background: dict[str, Attending] = {}
 
     @property
     def active(self) -> int:
         """How many runs are going on in the background."""
-        return len(self._claims.background)
+        return len(self._background)
 
     async def run(
         self,
@@ -68,14 +75,12 @@ class Runs:
         if not isinstance(workflow, Workflow):
             workflow = self._shop.library.find(workflow)
         input = accept(workflow, as_json(input), task)
-        if not (run_id and self._store.header(run_id)):
+        if not (run_id and await self._keeper.header(run_id)):
             plan = self._shop.checker().require(workflow, input)
             header = freeze(plan, input, task, grant or self._grant, self._board, run_id, trace_id)
-            # Claimed first, so that nobody takes the new run for an interrupted one.
-            with self._claims.taken(header.id) as claim:
-                if self._store.create(header):
-                    return await claim.drive(header, plan, wait=wait)
-        header = self._header(run_id or "")
+            if attending := await self._keeper.start(header, plan):
+                return await self._attend(header, attending, wait=wait)
+        header = await self._header(run_id or "")
         if (header.workflow, header.input, header.task) != (workflow.qualified_id, input, task):
             message = f"The run {run_id} exists, with another workflow or input."
             raise ValidationError(message, fix="Use another run id.")
@@ -102,11 +107,11 @@ class Runs:
 
     async def get(self, run_id: str) -> Run:
         """Return a run as it stands."""
-        return Run.of(self._header(run_id), self._store.read(run_id))
+        return await self._look_at(await self._header(run_id))
 
     async def wait(self, run_id: str) -> Run:
         """Return a run once it has ended, is waiting, or has nobody to drive it."""
-        if task := self._claims.background.get(run_id):
+        if task := self._background.get(run_id):
             await asyncio.wait([task])
             if not task.cancelled():
                 return task.result()
@@ -124,43 +129,31 @@ class Runs:
     ) -> builtins.list[RunSummary]:
         """Return this project's runs, or those of `everywhere`, newest first."""
         project = None if everywhere else self._board["project"]
-        return self._store.summaries(project, status, limit, offset)
-
-    def board_of(self, run_id: str) -> dict[str, Any]:
-        """Return the arguments of `Callboard` that give the catalog that a run started with."""
-        return dict(self._header(run_id).board)
-
-    def is_driven(self, run_id: str) -> bool:
-        """Say whether a process is at work on a run. If none is, `running` means interrupted."""
-        return self._claims.is_taken(run_id)
+        return [
+            replace(each, interrupted=True) if self._is_interrupted(each) else each
+            for each in await self._keeper.summaries(project, status, limit, offset)
+        ]
 
     async def events(self, run_id: str) -> AsyncIterator[Event]:
         """Yield the run's recorded events from its start, for as long as somebody drives it."""
-        header, seen, started = self._header(run_id), 0, set[str]()
-        while True:
-            driven = self.is_driven(run_id)
-            records = self._store.read(run_id, seen)
-            seen += len(records)
-            for record in records:
-                for event in replay(header, record, started):
-                    yield event
-            if not driven:
-                return
-            await asyncio.sleep(POLL_SECONDS)
+        header, started = await self._header(run_id), set[str]()
+        async for record in self._keeper.follow(header):
+            for event in replay(header, record, started):
+                yield event
 
     async def resume(self, run_id: str, *, by: str | None = None, wait: bool = True) -> Run:
         """Go on with an interrupted run, or give a failed one fresh attempts."""
-        header = self._header(run_id)
-        if run_id in self._claims.background:
+        header = await self._header(run_id)
+        if run_id in self._background and not self._background[run_id].done():
             return await (self.wait(run_id) if wait else self.get(run_id))
-        with self._claims.taken(run_id) as claim:
-            journal = self._store.read(run_id)
-            if Run.of(header, journal).status == "failed":
-                fresh = Record(
-                    ":resume", "resume", _audit("resume", by, None) | fresh_attempts(journal)
-                )
-                self._store.append(run_id, [fresh, status_record("running")])
-            return await claim.drive(header, wait=wait)
+
+        def amend(journal: builtins.list[Record]) -> builtins.list[Record]:
+            if last_status(journal) != "failed":
+                return []
+            fresh = _audit("resume", by, None) | fresh_attempts(journal)
+            return [Record(":resume", "resume", fresh), status_record("running", time.time())]
+
+        return await self._attend(header, await self._keeper.resume(header, amend), wait=wait)
 
     async def approve(
         self,
@@ -206,14 +199,16 @@ class Runs:
         ]
         doomed = [each.id for each in ended[keep:] if each.updated <= cutoff]
         if doomed:
-            self._store.delete(doomed)
+            await self._keeper.delete(doomed)
         return doomed
 
     async def close(self) -> None:
         """Interrupt the runs in the background, which stay resumable, and close the store."""
-        await self._claims.interrupt()
-        self._store.close()
+        if tasks := [task for task in self._background.values() if task.cancel()]:
+            await asyncio.wait(tasks)
+        self._keeper.close()
 
+    run_sync = blocking(run)
     run_agent_sync = blocking(run_agent)
     get_sync = blocking(get)
     list_sync = blocking(list)
@@ -223,12 +218,39 @@ class Runs:
     cancel_sync = blocking(cancel)
     prune_sync = blocking(prune)
 
-    def _header(self, run_id: str) -> RunHeader:
-        if header := self._store.header(run_id):
+    async def _header(self, run_id: str) -> RunHeader:
+        if header := await self._keeper.header(run_id):
             return header
-        recent = [each.id for each in self._store.summaries(None, None, 200, 0)]
+        recent = [each.id for each in await self._keeper.summaries(None, None, 200, 0)]
         fix = did_you_mean(run_id, recent, "'callboard runs list' shows them.")
         raise NotFoundError(f"There is no run '{run_id}'.", fix=fix)
+
+    async def _look_at(self, header: RunHeader) -> Run:
+        run = Run.of(header, await self._keeper.journal(header.id))
+        if self._is_interrupted(run):  # Its driver may have finished since the journal was read.
+            run = Run.of(header, await self._keeper.journal(header.id))
+            run.interrupted = run.status == "running"
+        return run
+
+    def _is_interrupted(self, run: Run | RunSummary) -> bool:
+        return run.status == "running" and not self._keeper.is_driven(run.id)
+
+    async def _attend(self, header: RunHeader, attending: Attending, *, wait: bool) -> Run:
+        """Return the run once it ends or waits, or leave it to go on in the background."""
+        if earlier := self._background.pop(header.id, None):
+            earlier.cancel()  # It can only be a follower, which would tell of each event twice.
+        if wait:
+            return await attending
+
+        def done(task: Attending) -> None:
+            if self._background.get(header.id) is task:
+                del self._background[header.id]
+            if not task.cancelled() and (error := task.exception()):
+                logger.error("The run %s was interrupted: %s", header.id, error)
+
+        self._background[header.id] = attending
+        attending.add_done_callback(done)
+        return await self._look_at(header)
 
     async def _answer(
         self, run_id: str, step: str | None, answer: dict[str, Any], *, wait: bool
@@ -237,22 +259,26 @@ class Runs:
         waiting = _the_one_meant(run, step)
         if waiting is None:
             # The process that recorded the answer may have died before it could act on it.
-            stranded = run.status == "running" and run.audit and not self.is_driven(run_id)
+            stranded = run.interrupted and run.audit
             return await self.resume(run_id, wait=wait) if stranded else run
         answer |= {"step": waiting.key, "message": waiting.message}
         return await self._signal(run_id, f"{waiting.key}:answer", answer, wait=wait)
 
     async def _signal(self, run_id: str, key: str, data: dict[str, Any], *, wait: bool) -> Run:
-        """Record a person's word, and act on it unless the run has a driver, who will."""
-        header = self._header(run_id)
-        self._store.append(run_id, [Record(key, "signal", data)])
-        self._shop.events.emit(header, "run:signal", data)
-        calls_off = data["action"] != "approve"
-        if calls_off:
-            await self._claims.until_free(run_id, _CANCEL_PATIENCE_SECONDS)
-        if claim := self._claims.take(run_id):
-            return await claim.drive(header, wait=wait)
-        return await (self.wait(run_id) if wait and not calls_off else self.get(run_id))
+        header, signal = await self._header(run_id), Record(key, "signal", data)
+        if attending := await self._keeper.signal(header, signal):
+            return await self._attend(header, attending, wait=wait)
+        return await (self.wait(run_id) if wait and not calls_off(signal) else self.get(run_id))
+
+
+def _keeper(workshop: Workshop, engine: str, board: dict[str, Any]) -> Keeper:
+    environment = workshop.environment
+    if engine == "sqlite":
+        return LocalKeeper(workshop, SqliteStore(environment.data_folder))
+    if engine == "memory":
+        return LocalKeeper(workshop, MemoryStore())
+    connect = resolve(workshop.host.collect(ENGINES)[engine].record.connect)
+    return RemoteKeeper(connect(environment), workshop.events, board)
 
 
 def _the_one_meant(run: Run, step: str | None) -> Waiting | None:

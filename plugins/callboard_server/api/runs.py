@@ -81,7 +81,7 @@ async def start_run(
     else:
         run = await runs.start_agent(caller, body.agent or None, body.input, **options)
     response.headers["Location"] = f"{request.url.path}/{quote(run.id)}"
-    return _shown(gateway, await runs.wait(caller, run.id, wait))
+    return (await runs.wait(caller, run.id, wait)).to_json()
 
 
 @routes.get("", response_model=shapes.Runs)
@@ -99,7 +99,7 @@ async def list_runs(
 @routes.get("/{run_id}", response_model=shapes.Run)
 async def show_run(gateway: TheGateway, caller: TheCaller, run_id: str, wait: Wait = 0) -> Any:
     """Return a run with its steps, its graph and its audit trail."""
-    return _shown(gateway, await gateway.runs.wait(caller, run_id, wait))
+    return (await gateway.runs.wait(caller, run_id, wait)).to_json()
 
 
 @routes.get("/{run_id}/events", response_class=Response, responses=EVENT_STREAM)
@@ -121,7 +121,7 @@ async def approve_run(
 ) -> Any:
     """Approve a waiting step, and go on with the run. A repeat changes nothing."""
     await gateway.runs.approve(caller, run_id, step=body.step, comment=body.comment)
-    return _shown(gateway, await gateway.runs.wait(caller, run_id, wait))
+    return (await gateway.runs.wait(caller, run_id, wait)).to_json()
 
 
 @routes.post("/{run_id}/reject", response_model=shapes.Run)
@@ -130,7 +130,7 @@ async def reject_run(
 ) -> Any:
     """Reject a waiting step, which cancels the run. A repeat changes nothing."""
     run = await gateway.runs.reject(caller, run_id, step=body.step, comment=body.comment)
-    return _shown(gateway, run)
+    return run.to_json()
 
 
 @routes.post("/{run_id}/cancel", response_model=shapes.Run)
@@ -138,15 +138,11 @@ async def cancel_run(
     gateway: TheGateway, caller: TheCaller, run_id: str, body: Remark = _NO_REMARK
 ) -> Any:
     """Stop a run for good."""
-    return _shown(gateway, await gateway.runs.cancel(caller, run_id, comment=body.comment))
+    return (await gateway.runs.cancel(caller, run_id, comment=body.comment)).to_json()
 
 
 @routes.post("/{run_id}/resume", response_model=shapes.Run)
 async def resume_run(gateway: TheGateway, caller: TheCaller, run_id: str, wait: Wait = 0) -> Any:
     """Go on with an interrupted run, or retry a failed one from its failed step."""
     await gateway.runs.resume(caller, run_id)
-    return _shown(gateway, await gateway.runs.wait(caller, run_id, wait))
-
-
-def _shown(gateway: Gateway, run: Run) -> dict[str, Any]:
-    return run.to_json() | {"interrupted": gateway.runs.is_interrupted(run)}
+    return (await gateway.runs.wait(caller, run_id, wait)).to_json()

@@ -14,7 +14,7 @@ class Kit:
         self.calls = Counter()
         self.keys = []
         self.broken = True
-        self.busy = self.most_busy = 0
+        self.busy = self.most_busy = self.quorum = 0
 
     def agents(self):
         def note(context):
@@ -60,6 +60,8 @@ class Kit:
         async def crowd(n: int) -> int:
             self.busy += 1
             self.most_busy = max(self.most_busy, self.busy)
+            while self.most_busy < self.quorum:
+                await asyncio.sleep(0.001)
             await asyncio.sleep(0.002 * (n % 3))
             self.busy -= 1
             return n
@@ -72,9 +74,22 @@ def kit():
     return Kit()
 
 
-@pytest.fixture(params=["memory", "sqlite"])
-def board(request, make_board, kit):
-    return make_board(*kit.agents(), engine=request.param)
+def pytest_generate_tests(metafunc):
+    """The tests marked `contract` say what every engine must do."""
+    if "engine" in metafunc.fixturenames:
+        every = ["memory", "sqlite", pytest.param("temporal", marks=pytest.mark.service)]
+        contract = metafunc.definition.get_closest_marker("contract")
+        metafunc.parametrize("engine", (contract.args or every) if contract else every[:1])
+
+
+@pytest.fixture
+def board(request, engine, make_board, kit):
+    if engine != "temporal":
+        return make_board(*kit.agents(), engine=engine)
+    request.getfixturevalue("temporal")
+    board = make_board(*kit.agents(), engine=engine)
+    request.getfixturevalue("employ")(board)
+    return board
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@ import pytest
 
 from callboard import Decision, ErrorPolicy, Step, Workflow, hookimpl
 
+pytestmark = pytest.mark.contract
+
 
 async def test_stop_is_the_default(play, kit):
     run = await play("steps: [{id: a, agent: flaky}, {id: b, agent: echo}]")

@@ -4,6 +4,8 @@ import yaml
 
 from callboard import Context, LocalAgent, Loop, Step, ValidationError, Workflow, agent
 
+pytestmark = pytest.mark.contract
+
 
 async def test_a_step_with_no_input_gets_the_output_before_it_less_unknown_keys(play):
     run = await play("steps: [{id: a, agent: measure}, {id: b, agent: double}]", "abc")
@@ -108,6 +110,8 @@ async def test_for_each_keeps_order_within_its_concurrency(play, kit, setting, m
     text = (
         f"steps:\n- id: all\n  for_each: $input\n  steps: [{{id: one, agent: crowd}}]\n  {setting}"
     )
+
+    kit.quorum = most
 
     run = await play(text, list(range(10)))
 

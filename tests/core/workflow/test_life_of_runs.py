@@ -5,6 +5,8 @@ import pytest
 
 from callboard import Agent, NotFoundError, OperationError, Step, ValidationError, Workflow
 
+pytestmark = pytest.mark.contract
+
 ASKS = """
     steps:
       - {id: a, agent: double}
@@ -18,6 +20,13 @@ async def until(condition):
     async with asyncio.timeout(30):
         while not condition():
             await asyncio.sleep(0.001)
+
+
+async def listed(board, *runs):
+    """Wait for the list to show these runs. Temporal's lags behind them."""
+    async with asyncio.timeout(30):
+        while [f"{each.id} {each.status}" for each in await board.runs.list()] != list(runs):
+            await asyncio.sleep(0.05)
 
 
 async def test_an_approval_waits_then_passes_its_input_on(play, board, kit):
@@ -176,6 +185,7 @@ async def test_a_run_id_given_twice_starts_no_second_run(play, board, kit):
         await play(text, 1, run_id="../x")
 
 
+@pytest.mark.contract("memory", "sqlite")  # On Temporal, the workers go on with it.
 async def test_an_interrupted_run_resumes_at_the_step_in_flight(board, kit):
     driving = asyncio.create_task(board.run_workflow(STUCK, 1, run_id="r"))
     await until(lambda: kit.calls["stuck"])
@@ -185,7 +195,7 @@ async def test_an_interrupted_run_resumes_at_the_step_in_flight(board, kit):
     await asyncio.wait([driving])
     kit.broken = False
 
-    assert ((await board.runs.get("r")).status, board.runs.is_driven("r")) == ("running", False)
+    assert (await board.runs.get("r")).interrupted
     assert (await board.run_workflow(STUCK, 1, run_id="r")).output == "free"
     assert kit.keys == ["r/a", "r/b", "r/b"]
 
@@ -200,6 +210,7 @@ async def test_start_returns_at_once_and_cancel_stops_the_agent(board, kit, stat
     assert statuses(cancelled) == {"a": "succeeded", "b": "cancelled"}
 
 
+@pytest.mark.contract("memory", "sqlite")  # On Temporal, the workers go on with it.
 async def test_closing_a_board_leaves_its_runs_resumable(board, kit):
     async with board:
         run = await board.runs.start(STUCK, 1)
@@ -213,11 +224,13 @@ async def test_runs_are_listed_newest_first_and_only_ended_ones_are_pruned(play,
     for name in "ab":
         await play("steps: [{id: a, agent: double}]", 1, run_id=name)
     await play(ASKS, 1, run_id="c")
+    await listed(board, "c waiting", "b succeeded", "a succeeded")
 
     assert [each.id for each in await board.runs.list(limit=2, offset=1)] == ["b", "a"]
     assert [each.id for each in await board.runs.list(status="waiting")] == ["c"]
     assert await board.runs.prune() == []
     assert await board.runs.prune(older_than=timedelta(), keep=1) == ["a"]
+    await listed(board, "c waiting", "b succeeded")
     assert await board.runs.prune(older_than=timedelta()) == ["b"]
     assert (await board.runs.approve("c")).output == 4
     with pytest.raises(NotFoundError):

@@ -1,0 +1,109 @@
+"""What a worker does for the Temporal workflow: its errands, and the pages of its journal."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Coroutine
+from functools import partial
+from typing import Any, TypeVar
+
+from temporalio import activity
+from temporalio.client import WorkflowHandle
+from temporalio.exceptions import ApplicationError
+
+from callboard.engines import Errand, RunHeader, Worker
+from callboard_temporal import history, wire
+from callboard_temporal.options import Bounds
+
+T = TypeVar("T")
+HEARTBEAT_SECONDS = 0.5
+"""A step hears that it is cancelled only in the answer to a heartbeat."""
+_STARTS_REMEMBERED = 256
+
+
+class Activities:
+    """Runs on Temporal's event loop, and has the agents run on `home`, the board's own.
+
+    So an agent that holds up its loop misses no heartbeat, and is not run a second time.
+    """
+
+    def __init__(self, worker: Worker, home: asyncio.AbstractEventLoop) -> None:
+        self._worker = worker
+        self._home = home
+        self._starts: dict[str, wire.Start] = {}
+        self._copies: dict[str, bytes] = {}
+
+    @activity.defn(name=wire.PERFORM)
+    async def perform(self, data: bytes) -> bytes:
+        """Do an errand, and return its outcome."""
+        working = asyncio.create_task(self._perform(*json.loads(data)))
+        try:
+            while not (await asyncio.wait([working], timeout=HEARTBEAT_SECONDS))[0]:
+                activity.heartbeat()
+            return working.result()
+        finally:
+            working.cancel()
+
+    @activity.defn(name=wire.KEEP)
+    async def keep(self, page: bytes, completed: bytes) -> bytes:
+        """Return a page, which puts it in the history, and tell of the lines that it completes."""
+        header = RunHeader(**(await self._start()).header)
+        self._home.call_soon_threadsafe(self._worker.announce, header, wire.load_lines(completed))
+        return page
+
+    @activity.defn(name=wire.COPY)
+    async def copy(self, execution: str, offset: int, size: int) -> bytes:
+        """Return a page of an earlier execution's journal. The last one is short."""
+        if (lines := self._copies.pop(execution, None)) is None:
+            journal = await history.journal_of(activity.client(), _workflow().id, execution)
+            lines = wire.dump_lines(journal) + b"\n"
+        if offset + size <= len(lines):
+            self._copies = {execution: lines}
+        return lines[offset : offset + size]
+
+    async def _perform(self, key: str, call: dict[str, Any]) -> bytes:
+        start, loop = await self._start(), asyncio.get_running_loop()
+        bounds = Bounds(**start.bounds)
+        fetch = partial(_recall, _workflow(), bounds.page_bytes, key)
+
+        def recall(part: str) -> Any:
+            return asyncio.run_coroutine_threadsafe(fetch(part), loop).result()
+
+        work = self._worker.perform(RunHeader(**start.header), Errand(key, call, recall))
+        outcome = wire.dump(await on_loop(self._home, work))
+        if len(outcome) > bounds.page_bytes:
+            refusal = bounds.too_large("The step's input with its output", len(outcome))
+            raise ApplicationError(str(refusal), type=refusal.code, non_retryable=True)
+        return outcome
+
+    async def _start(self) -> wire.Start:
+        """Return the argument of the calling execution, which is too large to go with each call."""
+        handle = _workflow()
+        execution = handle.run_id or ""
+        start = self._starts.pop(execution, None)
+        start = start or await history.start_of(activity.client(), handle.id, execution)
+        self._starts[execution] = start
+        if len(self._starts) > _STARTS_REMEMBERED:
+            del self._starts[next(iter(self._starts))]
+        return start
+
+
+def on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    """Have another thread's event loop do some work."""
+    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+
+
+def _workflow() -> WorkflowHandle[Any, Any]:
+    info = activity.info()
+    return activity.client().get_workflow_handle(
+        info.workflow_id or "", run_id=info.workflow_run_id
+    )
+
+
+async def _recall(workflow: WorkflowHandle[Any, Any], size: int, key: str, part: str) -> Any:
+    pages: list[bytes] = []
+    while not pages or len(pages[-1]) == size:
+        place = key, part, len(pages) * size
+        pages.append(await workflow.query(wire.RECALL, args=place, result_type=bytes))
+    return json.loads(b"".join(pages))

@@ -1,0 +1,67 @@
+"""Reaches Temporal, and puts what goes wrong with that in plain words."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig
+from temporalio.service import RPCError, RPCStatusCode
+
+from callboard import Environment, OperationError, ValidationError
+from callboard_temporal.options import Options
+
+_USUAL_ADDRESS = "localhost:7233"
+_REACH = "Set TEMPORAL_ADDRESS, or start one with 'temporal server start-dev'."
+_CREDENTIALS = "Check TEMPORAL_API_KEY and the TEMPORAL_TLS variables."
+_FIXES = {
+    RPCStatusCode.NOT_FOUND: "Check TEMPORAL_NAMESPACE.",
+    RPCStatusCode.PERMISSION_DENIED: _CREDENTIALS,
+    RPCStatusCode.UNAUTHENTICATED: _CREDENTIALS,
+}
+
+
+class Connection:
+    """One client, made on first use."""
+
+    def __init__(self, environment: Environment) -> None:
+        self.options = options = Options.read(environment)
+        named = {"TEMPORAL_ADDRESS": options.address, "TEMPORAL_NAMESPACE": options.namespace}
+        variables = {**os.environ, **{name: value for name, value in named.items() if value}}
+        try:
+            self._config = ClientConfig.load_client_connect_config(
+                disable_file=environment.user_home is None, override_env_vars=variables
+            )
+        except (RuntimeError, OSError) as error:
+            message = f"Temporal's configuration cannot be used: {error}."
+            raise ValidationError(message, fix=_CREDENTIALS) from error
+        self.address = self._config.setdefault("target_host", _USUAL_ADDRESS)
+        self._client: Client | None = None
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Client]:
+        """Lend the client."""
+        try:
+            yield self._client or await self._connect()
+        except RPCError as error:
+            message = f"Temporal at {self.address} failed: {error.message.rstrip('.')}."
+            usual = "Runs go on when it is back; 'callboard runs resume ID' follows one again."
+            raise OperationError(message, fix=_FIXES.get(error.status, usual)) from error
+
+    async def _connect(self) -> Client:
+        try:
+            self._client = await Client.connect(**self._config)
+        except (RuntimeError, ValueError) as error:
+            fix = f"{_REACH} {_CREDENTIALS}" if self._config.get("tls") else _REACH
+            message = f"Temporal cannot be reached at {self.address}: {_cause(error)}."
+            raise OperationError(message, fix=fix) from error
+        return self._client
+
+
+def _cause(error: Exception) -> str:
+    """Pick the innermost message out of the nested errors that the SDK's Rust core prints."""
+    said = re.findall(r'(?:message|error): "?([^"{}]+?)"? ?[,}]', str(error))
+    return (said[-1] if said else str(error)).rstrip(".")

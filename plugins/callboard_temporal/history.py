@@ -1,0 +1,152 @@
+"""Reads a run's journal out of its history, so that looking at a run needs no worker."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.history.v1 import HistoryEvent
+from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryRequest
+from temporalio.client import Client
+
+from callboard import OperationError
+from callboard.engines import ENDED, Record
+from callboard_temporal import wire
+
+
+async def start_of(client: Client, workflow: str, execution: str | None = None) -> wire.Start:
+    """Return the argument of an execution, by default the latest."""
+    handle = client.get_workflow_handle(workflow, run_id=execution)
+    return _start(await anext(handle.fetch_history_events(page_size=1)))
+
+
+async def journal_of(client: Client, workflow: str, execution: str) -> list[Record]:
+    """Return the journal as an execution has it."""
+    async with aclosing(read(client, workflow, execution)) as batches:
+        return await anext(batches)
+
+
+async def read(
+    client: Client, workflow: str, execution: str | None = None
+) -> AsyncGenerator[list[Record]]:
+    """Yield the journal as it stands, then its new records, through the executions that follow."""
+    now = await client.get_workflow_handle(workflow, run_id=execution).describe()
+    execution, caught_up, signals = now.run_id, False, set[str]()
+    while execution:
+        reader = _Reader()
+        async for events in _pages(client, workflow, execution):
+            for event in events:
+                reader.take(event)
+            if caught_up:
+                records = reader.news()
+            elif reader.length < now.history_length:
+                continue
+            elif reader.copying:  # Then the execution that it copies from is still there.
+                records = await journal_of(client, workflow, reader.copying) + reader.news()
+            else:
+                records = reader.copy + reader.news()
+            caught_up = True
+            yield [each for each in records if each.kind != "signal" or _is_first(each, signals)]
+        execution = reader.successor
+
+
+async def _pages(
+    client: Client, workflow: str, execution: str
+) -> AsyncGenerator[Sequence[HistoryEvent]]:
+    """Yield events as they come. The SDK's iterator hides where a page ends, and a wait begins."""
+    request = GetWorkflowExecutionHistoryRequest(
+        namespace=client.namespace,
+        execution=WorkflowExecution(workflow_id=workflow, run_id=execution),
+        wait_new_event=True,
+    )
+    while True:
+        page = await client.workflow_service.get_workflow_execution_history(request, retry=True)
+        yield page.history.events
+        if not page.next_page_token:
+            return
+        request.next_page_token = page.next_page_token
+
+
+def _is_first(signal: Record, seen: set[str]) -> bool:
+    first = signal.key not in seen
+    seen.add(signal.key)
+    return first
+
+
+def _start(event: HistoryEvent) -> wire.Start:
+    started = event.workflow_execution_started_event_attributes
+    if started.workflow_type.name != wire.WORKFLOW:
+        message = f"Temporal has a workflow of another program, {started.workflow_id}."
+        raise OperationError(message, fix="Use another run id or task queue.")
+    return wire.Start.load(started.input.payloads[0].data)
+
+
+class _Reader:
+    """Takes the events of one execution, in order."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self.copy: list[Record] = []
+        self.copying: str | None = None
+        """The execution whose journal has not yet been copied to the end."""
+        self.successor: str | None = None
+        self._news: list[Record] = []
+        self._partial = b""
+        self._ended = False
+
+    def news(self) -> list[Record]:
+        """Return this execution's own records since the last call."""
+        news, self._news = self._news, []
+        return news
+
+    def take(self, event: HistoryEvent) -> None:
+        """Take in the next event."""
+        self.length = event.event_id
+        kind = (event.WhichOneof("attributes") or "").removesuffix("_event_attributes")
+        match kind.removeprefix("workflow_execution_"):
+            case "started":
+                start = _start(event)
+                self.copying, self._news = start.previous, [Record(*r) for r in start.opening]
+            case "marker_recorded":
+                result = event.marker_recorded_event_attributes.details.get("result")
+                self._take_page(result.payloads[0].data if result else b"")
+            case "signaled":
+                signal = event.workflow_execution_signaled_event_attributes
+                if signal.signal_name == wire.SIGNAL:
+                    self._news.append(Record(*json.loads(signal.input.payloads[0].data)))
+            case "continued_as_new":
+                continued = event.workflow_execution_continued_as_new_event_attributes
+                self.successor = continued.new_execution_run_id
+            case "canceled":
+                self._end(event, status="cancelled")
+            case "failed":
+                failure = event.workflow_execution_failed_event_attributes.failure
+                self._fail(event, failure.message, failure.application_failure_info.type)
+            case "terminated":
+                reason = event.workflow_execution_terminated_event_attributes.reason
+                self._fail(event, f"Temporal terminated the run: {reason or 'no reason given'}")
+            case "timed_out":
+                self._fail(event, "Temporal timed the run out.", "TIMEOUT")
+
+    def _take_page(self, page: bytes) -> None:
+        *lines, self._partial = (self._partial + page).split(b"\n")
+        for line in lines:
+            if not line:
+                self.copying = None
+            elif self.copying:
+                self.copy.append(Record(*json.loads(line)))
+            else:
+                self._news.append(record := Record(*json.loads(line)))
+                self._ended |= record.kind == "status" and record.data["status"] in ENDED
+
+    def _fail(self, event: HistoryEvent, message: str, code: str = "") -> None:
+        error = {"code": code or OperationError.code, "message": message}
+        self._end(event, status="failed", error=error)
+
+    def _end(self, event: HistoryEvent, **fields: object) -> None:
+        """Record an end that Temporal put to the run, which had no say in it."""
+        if not self._ended:
+            at = event.event_time.ToMicroseconds() / 1e6
+            self._news.append(Record(":status", "status", {**fields, "at": at}))

@@ -1,0 +1,100 @@
+"""The `[temporal]` table of the settings."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, fields
+from typing import Any
+
+from callboard import Environment, LimitExceededError, PermissionDeniedError, ValidationError
+from callboard.names import did_you_mean
+
+_MEGABYTE = 1024 * 1024
+_VARIABLES = {
+    "address": "TEMPORAL_ADDRESS",
+    "namespace": "TEMPORAL_NAMESPACE",
+    "task_queue": "TEMPORAL_TASK_QUEUE",
+}
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What a run keeps within. It freezes them, so that every worker replays it alike."""
+
+    fan_out: int = 64
+    heartbeat_timeout: int = 10
+    payload_bytes: int = 2 * _MEGABYTE
+    history_bytes: int = 50 * _MEGABYTE
+    history_events: int = 51_200
+
+    @property
+    def page_bytes(self) -> int:
+        """The most that goes in one payload, with room left for what Temporal wraps it in."""
+        return self.payload_bytes * 15 // 16
+
+    @property
+    def journal_bytes(self) -> int:
+        """The most that is carried to a new history, which must leave it room to go on."""
+        return self.history_bytes * 2 // 5
+
+    def is_long(self, events: int, size: int) -> bool:
+        """Say whether a history should end, while there is room for the steps that are at work."""
+        return events > self.history_events // 5 or size > self.history_bytes * 3 // 5
+
+    def too_large(self, subject: str, size: int) -> LimitExceededError:
+        """Build the refusal for what does not fit in one payload."""
+        return LimitExceededError(
+            f"{subject} has {size:,} bytes, and Temporal takes {self.page_bytes:,} at a time.",
+            fix="Put the data in a file or a bucket, and pass its name.",
+        )
+
+    def too_long(self) -> LimitExceededError:
+        """Build the refusal for a run that has recorded too much."""
+        return LimitExceededError(
+            f"The run has recorded over {self.journal_bytes:,} bytes, all that Temporal can carry.",
+            fix="Split it into several runs, or pass names of files in place of their contents.",
+        )
+
+
+@dataclass(frozen=True)
+class Options:
+    """Where Temporal is. What is None here comes from Temporal's own configuration file."""
+
+    bounds: Bounds
+    address: str | None = None
+    namespace: str | None = None
+    task_queue: str = "callboard"
+
+    @classmethod
+    def read(cls, environment: Environment) -> Options:
+        """Read the settings, with the process's variables laid over them."""
+        given = environment.options("temporal")
+        trusted = environment.options("temporal", trusted_only=True)
+        for key, value in given.items():
+            _check(key, value)
+        places = {key: value for key, name in _VARIABLES.items() if (value := os.environ.get(name))}
+        for key in _VARIABLES.keys() & given.keys() - places.keys():
+            if trusted.get(key) != given[key]:
+                message = f"The project names Temporal's {key}, and is not trusted with it."
+                raise PermissionDeniedError(message, fix="Look it over with 'callboard trust'.")
+            places[key] = given[key]
+        bounds = Bounds(**{key: value for key, value in given.items() if key not in _VARIABLES})
+        return cls(bounds, **places)
+
+
+def _check(key: str, value: Any) -> None:
+    known = [*_VARIABLES, *(each.name for each in fields(Bounds))]
+    if key not in known:
+        fix = did_you_mean(key, known, f"The keys are {', '.join(known)}.")
+        if re.search("key|tls|cert", key):
+            fix = "Secrets go in TEMPORAL_API_KEY and the TEMPORAL_TLS variables."
+        raise ValidationError(f"[temporal] in callboard.toml has no key '{key}'.", fix=fix)
+    least = 16_384 if key.endswith("_bytes") else 1
+    if key in _VARIABLES:
+        fits, wanted = isinstance(value, str) and bool(value), "a text"
+    else:
+        fits, wanted = type(value) is int and value >= least, f"a whole number from {least:,}"
+    if not fits:
+        message = f"[temporal] {key} in callboard.toml cannot be {value!r}."
+        raise ValidationError(message, fix=f"Write {wanted}.")

@@ -1,0 +1,82 @@
+"""Polls a task queue, on an event loop of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from importlib import import_module
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from callboard import Callboard, OperationError
+from callboard_temporal.activities import HEARTBEAT_SECONDS, Activities, on_loop
+from callboard_temporal.connection import Connection
+from callboard_temporal.execution import Execution
+
+logger = logging.getLogger("callboard.temporal")
+
+_STICKY_SECONDS = 2
+"""How long a run waits for the worker that has it in memory, before another replays it."""
+
+
+async def serve(board: Callboard, concurrency: int, grace: float) -> None:
+    """Work until cancelled, and then let the steps at work finish."""
+    connection = Connection(board.environment)
+    activities = Activities(board.worker(), asyncio.get_running_loop())
+    import_module("jinja2")  # Imported inside a workflow task, it could pass for a deadlock.
+
+    async def prepare() -> Worker:
+        async with connection.client() as client:
+            request = DescribeNamespaceRequest(namespace=client.namespace)
+            await client.workflow_service.describe_namespace(request)
+        logger.info(
+            "Working for the task queue '%s' at %s.",
+            connection.options.task_queue,
+            connection.address,
+        )
+        return Worker(
+            client,
+            task_queue=connection.options.task_queue,
+            workflows=[Execution],
+            activities=[activities.perform, activities.keep, activities.copy],
+            workflow_runner=UnsandboxedWorkflowRunner(),  # The interpreter is pure by design.
+            max_concurrent_activities=concurrency,
+            max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=_STICKY_SECONDS),
+            graceful_shutdown_timeout=timedelta(seconds=grace),
+            disable_eager_activity_execution=True,  # It would keep a run's steps on one worker.
+        )
+
+    with _another_loop() as loop:
+        worker = await on_loop(loop, prepare())
+        polling = on_loop(loop, worker.run())
+        try:
+            await asyncio.shield(polling)
+        except RuntimeError as error:
+            message = f"The worker has stopped: {error.__cause__ or error}."
+            raise OperationError(message, fix="Check Temporal, and start it again.") from error
+        finally:
+            if not polling.done():
+                await on_loop(loop, worker.shutdown())
+
+
+@contextmanager
+def _another_loop() -> Iterator[asyncio.AbstractEventLoop]:
+    loop = asyncio.new_event_loop()
+
+    def run() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:  # It cancels what is left.
+            runner.get_loop().run_forever()
+
+    thread = threading.Thread(target=run, name="temporal", daemon=True)
+    thread.start()
+    try:
+        yield loop
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
