@@ -66,7 +66,7 @@ def command(
     if not as_file:
         terminal.board.require_format(terminal.format, "run" if runs else "graph")
     terminal.tell_errors()
-    input = read_input(None, pairs, input_file) or _path_in(task)
+    input = read_input(terminal, None, pairs, input_file) or _path_in(task)
     brief = {"task": task, "input": input, "among": among or None, **options}
     proposal, verdict = _deliberate(terminal, brief)
     _explain(terminal, proposal, verdict, quiet=quiet)

@@ -55,7 +55,7 @@ def command(
     chosen, reason = (
         (terminal.board.agent(agent), None) if agent else _choose(terminal, task, query)
     )
-    input = read_input(chosen.input_schema, pairs, input_file)
+    input = read_input(terminal, chosen.input_schema, pairs, input_file)
     options = {"task": task, "run_id": run_id, "grant": grant_for(terminal, task, input)}
     work = partial(
         terminal.board.runs.run_agent, chosen, input, reason=reason, timeout=timeout, **options

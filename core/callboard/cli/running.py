@@ -60,15 +60,18 @@ starting = together(
 )
 
 
-def read_input(schema: Schema | None, pairs: Sequence[str], file: str | None) -> Any:
+def read_input(
+    terminal: Terminal, schema: Schema | None, pairs: Sequence[str], file: str | None
+) -> Any:
     """Return the input file's value with the `KEY=VALUE` pairs laid over it."""
-    from callboard.base.reading.data import parse_data, read_data
+    from callboard.base.reading.data import parse_data
     from callboard.base.reading.document import Document
     from callboard.execution.inputs import from_words
 
     value = None
     if file:
-        document = parse_data(Document("<stdin>", _piped())) if file == "-" else read_data(file)
+        name, stream = ("<stdin>", sys.stdin.buffer) if file == "-" else (file, None)
+        document = parse_data(Document.open(name, terminal.board.environment.limits, stream))
         value = document.data
         for warning in document.diagnostics:
             click.echo(printable(f"warning: {warning}"), err=True)
@@ -79,13 +82,6 @@ def read_input(schema: Schema | None, pairs: Sequence[str], file: str | None) ->
         raise ValidationError("--input cannot be laid over this.", fix="Put keys in it.", path=file)
     words = [(key.strip(), text) for key, _, text in (pair.partition("=") for pair in pairs)]
     return {**(value or {}), **from_words(schema, words)} if pairs else value
-
-
-def _piped() -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValidationError("The standard input is not UTF-8.", fix="Name a file.") from error
 
 
 def grant_for(terminal: Terminal, *typed: Any) -> Grant:

@@ -91,7 +91,7 @@ def run(
     found = terminal.board.workflow(workflow)
     review = terminal.board.check_workflow(found)
     terminal.tell(each for each in review.diagnostics if each.level == "warning")
-    input = read_input(review.input_schema, pairs, input_file)
+    input = read_input(terminal, review.input_schema, pairs, input_file)
     _warn_of_misspelt_keys(terminal, input, review.input_schema or {})
     grant = grant_for(terminal, task, input)
     work = partial(terminal.board.runs.run, found, input, task=task, run_id=run_id, grant=grant)
