@@ -11,12 +11,13 @@ from dotpromptz_handlebars import Handlebars
 from callboard import Environment
 
 # How many of each make one unit of work.
-_CALLS, _CHARACTERS = 2, 256
+_CALLS, _CHARACTERS, _SEARCHED = 2, 256, 4096
 
 
 def render(source: str, data: Mapping[str, Any], environment: Environment, subject: str) -> str:
     """Return the filled template, or raise `ValueError` if it is not Handlebars."""
-    limits, work = environment.limits, 0.0
+    limits = environment.limits
+    work = source.count("{{{") * len(source) / _SEARCHED  # Each starts a search of all the rest.
 
     def watch(frame: object, event: str, result: object) -> None:
         nonlocal work

@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
@@ -103,7 +104,8 @@ class Walk:
         self.folders.add(real)
         try:
             with os.scandir(folder) as entries:
-                return sorted(entries, key=lambda entry: entry.name)
+                enough = islice(entries, self.environment.limits.files_per_source + 1)
+                return sorted(enough, key=lambda entry: entry.name)
         except OSError as error:
             message = f"The folder cannot be read: {error.strerror}."
             fix = "Check its permissions."

@@ -1,0 +1,39 @@
+"""The manual's table of limits agrees with the code."""
+
+from dataclasses import asdict
+from pathlib import Path
+from pkgutil import resolve_name
+
+from callboard.base.limits import Limits
+from callboard_server.settings import Settings
+
+UNITS = {"": 1, "KiB": 2**10, "Mi": 2**20, "MiB": 2**20}
+FIXED = {
+    "Repairs": "callboard.base.reading.document:_MOST_REREAD",
+    "range()": "jinja2.sandbox:MAX_RANGE",
+    "Numbers": "callboard.base.budget:_LARGEST_NUMBER_BITS",
+    "regex_search": "callboard_orka.templates:_SEARCH_SECONDS",
+    "Errors": "callboard.workflow.checker:_MOST_ERRORS",
+    "A task": "callboard_task.strategy:_TASK_CHARACTERS",
+    "An MCP result": "callboard_server.mcp.answers:RESULT_CHARS",
+    "A fetched page": "callboard_tools.download:_MOST_BYTES",
+    "A search of files": "callboard_tools.files:_SEARCH_SECONDS",
+    "A reviewed file": "callboard_review.source:MOST_BYTES",
+}
+
+
+def test_the_table_has_every_limit_with_its_default():
+    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    table = {}
+    for row in [line for line in page.splitlines() if line.startswith("| ")][1:]:
+        name, default, _, place = (cell.strip(" `") for cell in row.strip("|").split("|"))
+        number, _, unit = default.partition(" ")
+        table.setdefault(place, {})[name] = int(number.replace(",", "")) * UNITS[unit]
+
+    fixed = {name: resolve_name(constant) for name, constant in FIXED.items()}
+    passes = resolve_name("callboard.base.reading.lenient_json:_PASSES_OF_JSON5")
+    assert table == {
+        "[limits]": asdict(Limits()),
+        "[server]": {k: v for k, v in asdict(Settings()).items() if k.startswith("max_")},
+        "fixed": fixed | {"Lenient JSON": fixed["Repairs"] // passes},
+    }
