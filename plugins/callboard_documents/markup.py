@@ -10,12 +10,13 @@ from typing import Any
 from callboard.names import printable
 
 # A code span is kept. That is safe because every other backtick and backslash is escaped.
-_CODE = r"(?P<code>(?<!`)(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`))"
+_CODE = r"(?P<code>(?<!`)(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
 _ACTIVE = r"[\\`<]|&(?=#?\w+;)|\](?=[(:])"
 _IN_PROSE = re.compile(rf"{_CODE}|{_ACTIVE}|~(?=~~)|^[=-](?=[=-]*\s*$)")
 _IN_A_LINE = re.compile(
-    rf"{_CODE}|{_ACTIVE}|[*~]|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
+    rf"{_CODE}|{_ACTIVE}|[*~]|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|#$|^\[(?=[ xX]\])"
 )
+_NUMBERED = re.compile(r"^(\d+)([.)](?!\S))")
 _FENCE = re.compile(r"(?P<indent> *)(?P<fence>`{3,}|~{3,}) *(?P<language>[\w#+-]*)[^`]*")
 _HEADING = re.compile(r" {0,3}#{1,6} +(.*)")
 _WIDEST_CELL = 240
@@ -37,7 +38,7 @@ def line(value: Any) -> str:
     if isinstance(value, list) and all(map(_is_scalar, value)):
         return ", ".join(map(line, value))
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return _escaped(_IN_A_LINE, printable(" ".join(text.split())))
+    return _NUMBERED.sub(r"\1\\\2", _escaped(_IN_A_LINE, printable(" ".join(text.split()))))
 
 
 def section(title: str, value: Any, level: int = 2) -> str:

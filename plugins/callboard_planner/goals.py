@@ -16,7 +16,7 @@ _MOST_CLAUSES = 12
 # Code and quotations are matched first, so that nothing inside them is taken for a break.
 _BREAK = re.compile(
     r"""`+[^`]*`+ | "[^"\n]*" | (?P<gap>
-        (?: [.!?;,]\s+ | \n\s*(?:[-*]\s+|\d+[.)]\s+)? | \s+(?=(?:and|then)\s) )
+        (?: [.!?;,]\s+ | \n\s*(?:[-*]\s+|\d+[.)]\s+)? | (?<!\s)\s++(?=(?:and|then)\s) )
         (?: (?:and|then|next|finally|afterwards|after\ that),?\s+ )*
     )""",
     re.IGNORECASE | re.VERBOSE,

@@ -11,9 +11,8 @@ from callboard_renderers import mermaid
 from callboard_renderers.blocks import Block, Diagram, Heading, Lines, Prose, blocks_of
 from callboard_renderers.pages import page
 
-_MARKUP = re.compile(
-    r"[\\`*\[\]<>|&~!]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)\.(?= )", re.MULTILINE
-)
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~!]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|#$", re.MULTILINE)
+_NUMBERED = re.compile(r"^(\d+)([.)](?!\S))")
 
 
 def render(report: Report) -> str:
@@ -62,7 +61,7 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
+    return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", printable(text)))
 
 
 def _fenced(text: str, language: str = "") -> str:

@@ -8,8 +8,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from callboard import Report
+from callboard.names import printable
 from callboard_renderers.blocks import clipped
 
+_ACTIVE = re.compile(
+    r"""[^\w ,.:/?'()=+-]
+    | (?<=direction)\  | (?<=styl)e | (?<=classDe)f | :(?=fa-)  # Obeyed even between quotes.
+    | ^[-+] | (?<=\d)[.)](?=\ ) | \b_ | _\b  # Some versions read a label as Markdown.
+    """,
+    re.VERBOSE,
+)
 _ARROWS = {"next": "-->", "handoff": "-.->", "fallback": "==>"}
 _SHAPES = {"start": ("([", "])"), "approval": ("{{", "}}"), "handoff": ("(", ")")}
 _STYLES = {
@@ -61,4 +69,4 @@ def _label(node: Mapping[str, Any], separator: str) -> str:
 
 def _escaped(text: str) -> str:
     """Write all but plain characters as entities, which Mermaid shows and never obeys."""
-    return re.sub(r"[^\w ,.:/?'()=+-]", lambda found: f"#{ord(found[0])};", clipped(text, 80))
+    return _ACTIVE.sub(lambda found: f"#{ord(found[0])};", printable(clipped(text, 80)))

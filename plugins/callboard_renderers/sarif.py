@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from callboard import Report
+from callboard.names import printable
 
 
 def render(report: Report) -> str:
@@ -26,7 +28,7 @@ def render(report: Report) -> str:
 
 def _result(diagnostic: Mapping[str, Any]) -> dict[str, Any]:
     # In a SARIF message, brackets make links and braces make placeholders.
-    text = " ".join(filter(None, [diagnostic["message"], diagnostic.get("fix")]))
+    text = printable(" ".join(filter(None, [diagnostic["message"], diagnostic.get("fix")])))
     text = re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")
     result = {"ruleId": diagnostic["code"], "level": diagnostic["level"], "message": {"text": text}}
     if "path" in diagnostic:
@@ -40,4 +42,6 @@ def _result(diagnostic: Mapping[str, Any]) -> dict[str, Any]:
 
 def _uri(path: Path) -> str:
     here = Path.cwd()
-    return quote(path.relative_to(here).as_posix()) if path.is_relative_to(here) else path.as_uri()
+    if not path.is_relative_to(here):
+        return path.as_uri()
+    return quote(os.fsencode(path.relative_to(here).as_posix()))  # A name need not be UTF-8.

@@ -70,7 +70,7 @@ def gist(finding: Finding) -> str:
 def _of_findings(findings: Iterable[Finding], severity: Severity) -> Iterator[Advice]:
     for first, *others in by_rule(each for each in findings if each.severity == severity):
         more = f", and {len(others)} more like it" if others else ""
-        problem = f"{gist(first)} ({first.rule}{more})."
+        problem = f"{gist(first)} ({prose(first.rule)}{more})."
         yield Advice(first.file, first.line, problem, prose(first.fix or ""))
 
 

@@ -14,7 +14,7 @@ _QUOTED = re.compile(r"(?<!`)`++([^`]++)`++")
 
 def code(text: str) -> str:
     """Return a code span, on one line."""
-    text = _one_line(text)
+    text = _one_line(text) or " "  # An empty span would be an open one.
     ticks, space = _more_ticks_than(text, 1), " " * ("`" in text)
     return f"{ticks}{space}{text}{space}{ticks}"
 

@@ -57,7 +57,9 @@ def _summary(review: _Review) -> Iterator[str]:
     size = [(quality.files, "file"), (quality.lines, "line"), (quality.functions, "function")]
     yield f"**Score: {quality.score}/100** for {', '.join(_count(*each) for each in size)}."
 
-    lost = [f"{points:g} to {cause}" for cause, points in quality.points_lost.items() if points]
+    lost = [
+        f"{points:g} to {prose(cause)}" for cause, points in quality.points_lost.items() if points
+    ]
     named = f"{documentation.coverage}% of {_count(documentation.public_names, 'public name')}"
     lines = {
         "Points lost": ", ".join(lost) or "none",
@@ -106,7 +108,7 @@ def _item(group: Sequence[Finding]) -> str:
     alike = "" if all(each.message == first.message for each in group) else ", and the like"
     places = (_place(each.file, each.line) + " (accepted)" * each.accepted for each in group)
     lines = [
-        f"- {first.rule} ({first.severity}): {gist(first)}{alike}.",
+        f"- {prose(first.rule)} ({first.severity}): {gist(first)}{alike}.",
         first.fix and prose(first.fix),
         f"At {_some([*dict.fromkeys(places)])}.",
     ]
@@ -115,7 +117,7 @@ def _item(group: Sequence[Finding]) -> str:
 
 def _undocumented(documentation: Documentation) -> Iterator[str]:
     rows: list[Sequence[str | int]] = [
-        (_place(each.file, each.line), code(each.name), each.kind)
+        (_place(each.file, each.line), code(each.name), prose(each.kind))
         for each in documentation.undocumented
     ]
     yield from _section("Undocumented public names", ("Where", "Name", "Kind"), rows)

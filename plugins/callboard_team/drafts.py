@@ -10,7 +10,8 @@ STATEMENTS = "Program.cs"
 """The name of a block that has no path and declares no type."""
 
 _BLOCK = re.compile(
-    r"^ *(?P<fence>`{3,}) *(?P<language>[\w#-]*)(?P<info>[^\n`]*)\n(?P<code>.*?)^ *(?P=fence)`* *$",
+    r"^ *(?P<fence>`{3,}+) *+(?P<language>[\w#-]*+)(?P<info>[^\n`]*)\n"
+    r"(?P<code>.*?)^ *(?P=fence)`* *$",
     re.MULTILINE | re.DOTALL,
 )
 _CSHARP = ("", "c#", "c-sharp", "cs", "csharp")
@@ -39,7 +40,7 @@ def _blocks(answer: str) -> Iterator[Draft]:
             continue
         if header := _HEADER.match(code):
             yield Draft(header[1] or header[2], code[header.end() :], placed=True)
-        elif named := re.search(r"[\w./\\-]+\.cs\b", block["info"]):
+        elif named := re.search(r"(?<![\w./\\-])[\w./\\-]+\.cs\b", block["info"]):
             yield Draft(named[0], code, placed=True)
         elif block["language"] or "{" in code or ";" in code:  # A bare fence may hold a command.
             declared = _TYPE.search(code)

@@ -48,7 +48,7 @@ def search(root: Path, query: str) -> list[Hit]:
     def weight(terms: Iterable[str]) -> float:
         return math.fsum(math.log(1 + len(found) / spread[term]) for term in terms if spread[term])
 
-    named = {word.rstrip(".") for word in re.findall(r"[\w.-]+\.\w+", query)}
+    named = {word.rstrip(".") for word in re.findall(r"(?<![\w.-])[\w.-]+\.\w+", query)}
     ranks = {
         file: (file.name in named, weight(inside) + 2 * weight(in_path))
         for file, (inside, in_path) in found.items()

@@ -72,10 +72,12 @@ def _warn_of_misspelt_audience(fields: Fields, tags: tuple[str, ...]) -> None:
 
     cut = [f"{a}, {b}" for a, b in pairwise(tags) if (a + b).lower() in AUDIENCES]
     for tag in [*tags, *cut]:
-        # A list's lost line end leaves `sql- internal`.
-        word = letters(tag.rpartition("- ")[2])
+        word = letters(tag)
         is_candidate = tag.lower() not in _NOT_SLIPS and abs(len(word) - len("internal")) <= 1
-        if is_candidate and (near := get_close_matches(word, AUDIENCES, 1, 0.85)):
+        near = get_close_matches(word, AUDIENCES, 1, 0.85) if is_candidate else []
+        # A lost comma or line end leaves `sql internal`.
+        words = [*map(letters, tag.split())]
+        if near := near or [each for each in AUDIENCES if words[1:] and each in words]:
             message = f"The tag '{tag}' names no audience, so it hides the agent from nobody."
             fields.warn("tags", "near-miss-tag", message, f"Write '{near[0]}'.")
 

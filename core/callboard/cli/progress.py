@@ -77,7 +77,9 @@ class Progress(ExitStack):
 
     def _line(self, text: str) -> None:
         if self._status:
-            self._status.console.print(printable(text), markup=False, highlight=False, style="dim")
+            from rich.text import Text
+
+            self._status.console.print(Text(printable(text), style="dim"))
         elif not self._quiet:
             say(text)
 

@@ -171,6 +171,8 @@ def test_a_misspelt_denial_holds_in_every_format(read, name, text):
         ("## System Prompt\nWork.\n## Tags\n- sql\ninternal", 3),
         ("## System Prompt\nWork.\n    ## Tools\n- Read", 3),
         ("## System Prompt\nWork.\n## Metadata- **Read Only**: true", 3),
+        ("---\nname: a\nvisibility: ''\n---\n", 3),
+        ("---\nname: a\ntags: [sql internal]\n---\n", 3),
         ("---\nname: a\nomde: subagent\n---\n", 3),
         ("---\nname: a\ntags: [sql- internal]\n---\n", 3),
     ],

@@ -94,6 +94,9 @@ class Fields:
         """Return what `among` holds for the key's word, in any letter case."""
         word = self.text(*spellings)
         if word is None:
+            key, value = self._find(spellings)
+            if value is not None:
+                self.warn(key, "bad-value", f"'{key}' is empty, and was ignored.", "Fill it in.")
             return None
         for option, meaning in among.items():
             if fold(option) == fold(_bare_name(word)):
