@@ -37,7 +37,7 @@ def _names(value: Any) -> Any:
 
 
 def _duration(value: Any) -> Any:
-    found = isinstance(value, str) and re.fullmatch(r"\s*(\d+\.?\d*)\s*([a-z]*)\s*", value.lower())
+    found = isinstance(value, str) and re.fullmatch(r"\s*(\d++\.?\d*)\s*+([a-z]*)\s*", value.lower())
     return float(found[1]) * _SECONDS[found[2]] if found and found[2] in _SECONDS else value
 
 
