@@ -23,7 +23,7 @@ __all__ = ["Excerpt", "run_program", "tethered"]
 
 _SHELL = None if sys.platform == "win32" else shutil.which("sh", path=os.defpath)
 _KILL_GROUP = 'kill -s KILL -- "-$0"'
-_NOTE_GROUP = 'echo $$ >"$0"; exec "$@"'
+_NOTE_GROUP = 'echo $$ >"$1"; shift; exec "$@"'
 _KILL_NOTED_GROUP = 'read -r group <"$0" && kill -s KILL -- "-$group"; rm -f "$0"'
 _DRAIN_SECONDS = 1
 """A daemon that has left the group may hold a pipe open for good."""
@@ -76,7 +76,8 @@ def tethered(command: Sequence[str], variables: Mapping[str, str]) -> Iterator[l
     descriptor, note = tempfile.mkstemp(prefix="callboard-", suffix=".pid")
     os.close(descriptor)
     with _warden(_KILL_NOTED_GROUP, note):
-        yield [_SHELL, "-c", _NOTE_GROUP, note, *(["/usr/bin/env", *odd] if odd else ()), *command]
+        restore = ["/usr/bin/env", *odd] if odd else []
+        yield [_SHELL, "-c", _NOTE_GROUP, "sh", note, *restore, *command]
 
 
 class Excerpt:

@@ -68,7 +68,10 @@ def test_a_chat_stops_and_keeps_its_earlier_turns(after_first, spawn, cli):
     assert "Hello" in cli("chat", "--list").out
 
 
-def test_a_server_stops_and_its_runs_can_be_resumed(after_first, spawn, resumes, write, project):
+def test_a_server_stops_resumably_even_with_a_damaged_ledger(
+    after_first, spawn, resumes, write, project
+):
+    ledger = write("../home/server.db", "Not a database.")
     after_first("awaits")
     write("workflows/w.yaml", (project / "w.yaml").read_text())
     child = spawn("serve", "--port", "0")
@@ -80,6 +83,8 @@ def test_a_server_stops_and_its_runs_can_be_resumed(after_first, spawn, resumes,
     status, said = child.end()
 
     assert (status, "Stopped." in said, "in time" in said) == (129, True, False)
+    assert "server.db: The store cannot be used" in said
+    assert ledger.read_text() == "Not a database."
     resumes()
 
 

@@ -61,7 +61,14 @@ def test_tokens_are_created_listed_and_revoked_for_one_project(cli, tmp_path):
 
 def test_mcp_ends_on_an_interrupt_although_its_input_stays_open():
     command = [sys.executable, "-m", "callboard", "mcp"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as mcp:
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+        # A shell starts background jobs with SIGINT ignored, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+    ) as mcp:
         mcp.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
         assert b'"id":1' in mcp.stdout.readline()
 

@@ -104,7 +104,7 @@ def test_the_model_gets_both_ends_of_a_long_log_and_no_api_key(
     fix("--input", "max_repairs=1")
     prompt = scripted_model.requests[0].prompt
     assert "key=\n1\n2\n" in prompt
-    assert "bytes left out" in prompt
+    assert "bytes are not shown" in prompt
     assert prompt.endswith("\n100000")
 
 
