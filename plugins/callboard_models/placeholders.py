@@ -129,9 +129,11 @@ def _handlebars(text: str, filling: Filling) -> str:
     # Files spell one key `context.BuildOutput`, `buildOutput` or `build_output`.
     folded = {fold(key): value for key, value in given.items()}
     data = {word: folded[fold(word)] for word in re.findall(r"\w+", text) if fold(word) in folded}
-    data["context"], agent = {"Data": dict(filling.values), **data}, filling.context.agent
+    roots, agent = {"context": {"Data": dict(filling.values), **data}}, filling.context.agent
     try:
-        return render(text, data, filling.context.environment, f"The prompt of {agent.id}")
+        return render(
+            text, {**data, **roots}, filling.context.environment, f"The prompt of {agent.id}"
+        )
     except (ValueError, RecursionError) as error:
         raise ValidationError(
             f"The prompt of {agent.id} is not valid Handlebars: {' '.join(str(error).split())}.",

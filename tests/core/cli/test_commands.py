@@ -258,4 +258,10 @@ def test_an_input_that_is_a_whole_condition_is_a_flag(cli, write, word, status):
 
 def test_text_that_is_not_utf_8_is_bad_usage(cli):
     assert cli("run", "caf\udce9", "--agent", "word-count").status == 2
-    assert cli("run", "--agent", "word-count", "--input-file", "-", input=b"caf\xe9").status == 2
+
+
+def test_stdin_is_decoded_as_a_file_is(cli):
+    piped = "run", "--agent", "word-count", "--input-file", "-"
+
+    assert cli(*piped, input="two words".encode("utf-16")).out == "2\n"
+    assert "read as Windows-1252" in cli(*piped, input=b"caf\xe9").err
