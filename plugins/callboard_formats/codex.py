@@ -15,7 +15,7 @@ from callboard_formats.servers import read_servers
 from callboard_formats.switches import mentioning
 
 _CONFIG = (".codex/config.toml",)
-_SANDBOX = "sandboxmode"
+_LIMITS = frozenset(map(fold, (*rights.KEYS, "visibility", "status", "tags")))
 
 
 def claim(file: SourceFile) -> int:
@@ -95,10 +95,12 @@ def _refuse_sunken_sandbox(fields: Fields) -> None:
     for key, value in fields.data.items():
         if isinstance(value, dict) and key != "profiles":
             table = fields.only(key).table(key)
-            # A dot in `sandbox.mode` makes a table too.
-            if sunken := next((k for k in table if _SANDBOX in (fold(k), fold(key + k))), None):
+            if dotted := next((inner for inner in table if fold(key + inner) in _LIMITS), None):
+                message = f"The dot in '{key}.{dotted}' makes a table, which limits nothing."
+                raise table.error(dotted, message, "Write the key without it.")
+            if "sandbox_mode" in table:
                 message = f"'sandbox_mode' is inside the table '{key}', where it limits nothing."
-                raise table.error(sunken, message, "Write sandbox_mode above the first table.")
+                raise table.error("sandbox_mode", message, "Move it above the first table.")
             _refuse_sunken_sandbox(table)
 
 

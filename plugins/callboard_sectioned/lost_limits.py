@@ -14,7 +14,7 @@ _JOINED = re.compile(
 )
 _BROKEN_HEADING = re.compile(rf"(?:.{{0,6}}#|[\s*_]*+)[\s*_]*+{_LABEL}[\s*_:]*+", re.IGNORECASE)
 _HEADING = re.compile(r" {0,3}#+[^#]*+$")
-_BURIED_HEADING = re.compile(rf"[^\s#]? *+## {_LABEL}(?: ?- \S.*)?", re.IGNORECASE)
+_BURIED_HEADING = re.compile(rf"(?:[^\s#]? *+#|#\w)# {_LABEL}(?: ?- \S.*)?", re.IGNORECASE)
 _NAMES_A_LIMIT = re.compile(r"\b(?:metadata|tags|tools)\b", re.IGNORECASE)
 _SETTINGS = {
     "visibility": ("internal", "external", "public"),
@@ -59,15 +59,17 @@ def warn_of_buried_headings(document: Document, section: Section) -> None:
     if any("```" in line for line in section.lines):
         return  # It may well show the format.
     for number, line in [(section.line, "".join(section.heading)), *section.numbered()]:
-        if (number > section.line or "- " in line) and _BURIED_HEADING.fullmatch(line):
+        is_read = number == section.line and "- " not in line and "#" not in section.title
+        if not is_read and _BURIED_HEADING.fullmatch(line):
             message = "This line looks like a heading, but was read as a part of the prompt."
             document.warn("bad-value", message, "Give the heading a line of its own.", number)
 
 
-def warn_of_unread_section(document: Document, section: Section) -> None:
+def warn_of_unread_section(document: Document, section: Section, kind: str | None) -> None:
     """Warn of a section that was not read as labels, although it names a limit and is no prose."""
     is_prose = not section.items() and any(line.endswith(".") for _, line in section.numbered())
-    if section.level > 1 and _NAMES_A_LIMIT.search(section.title) and not is_prose:
+    name = kind.replace("_", " ") if kind else section.title
+    if section.level > 1 and _NAMES_A_LIMIT.search(name) and not is_prose:
         message = f"The section '{section.title}' limits nothing."
         fix = "If it should, give it a plain heading such as '## Tools', and only bullets."
         document.warn("bad-value", message, fix, section.line)

@@ -87,14 +87,17 @@ def _split_prompt(
     for section in rest:
         lost_limits.warn_of_buried_headings(document, section)
     for section in rest[1:]:
-        kind = _kind(section) if section.level <= rest[0].level else None
+        kind = _kind(section) if section.level <= max(rest[0].level, 2) else None
         # Below the prompt's heading, `## Examples` is a part of the prompt.
         is_new = kind not in (None, "examples", *seen)
+        if is_new and section.level > rest[0].level:  # It may as well be a part of the prompt.
+            lost_limits.warn_of_unread_section(document, section, kind)
+            is_new = False
         # A list of tools amid prose is both a limit and something that the model should read.
         if is_new and (section.is_list or ("tools" in str(kind) and section.items())):
             labels.append(section)
         elif is_new:
-            lost_limits.warn_of_unread_section(document, section)
+            lost_limits.warn_of_unread_section(document, section, kind)
         if not (is_new and section.is_list):
             lines += [*section.heading, *section.lines]
     return labels, "\n".join(lines).strip()
@@ -142,7 +145,7 @@ def _entries(document: Document, section: Section) -> Iterator[tuple[str, Any, i
             lost_limits.warn_of_unread_names(document, section, items)
         yield kind, _names(items), section.line
     else:
-        lost_limits.warn_of_unread_section(document, section)
+        lost_limits.warn_of_unread_section(document, section, kind)
 
 
 def _bare_list(section: Section) -> list[str]:

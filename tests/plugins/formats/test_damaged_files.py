@@ -121,6 +121,7 @@ def test_no_slip_lifts_a_limit_in_silence(read, limits, format, data):
         "disallowedTools:\n  - Bash\n---\n  - Write",
         "tools:\n  bash: false\nwrite: false",
         "model: minfer: false",
+        "disallowedTools:\n- Bash\n-: Write",
     ],
 )
 def test_a_header_that_would_lose_a_limit_is_refused(read, lines):
@@ -173,6 +174,9 @@ def test_a_misspelt_denial_holds_in_every_format(read, name, text):
         ("## System Prompt\nWork.\n## Metadata- **Read Only**: true", 3),
         ("---\nname: a\nvisibility: ''\n---\n", 3),
         ("---\nname: a\ntags: [sql internal]\n---\n", 3),
+        ("# System Prompt\nWork.\n## Tools\n- Read", 3),
+        ("## System Prompt\nWork.\n#x# Tools\n- Read", 3),
+        ("## System Prompt\nWork.\n## Tool\ns- Read", 3),
         ("---\nname: a\nomde: subagent\n---\n", 3),
         ("---\nname: a\ntags: [sql- internal]\n---\n", 3),
     ],

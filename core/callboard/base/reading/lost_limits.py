@@ -50,6 +50,8 @@ def refuse(document: Document, lines: list[str]) -> None:
     parsed = {line for address, line in document.lines.items() if address}
     keys = {address[0] for address in document.lines if address}
     for number, line in enumerate(lines, 1):
+        if line.startswith("-:") and number in parsed:
+            raise document.error("This item of a list is read as a key.", "Write '- item'.", number)
         entry = None if number in parsed else _LIKELY_ENTRY.fullmatch(line)
         key = entry["key"] or entry["lone"] if entry else ""
         is_misspelt = entry and entry["key"] and meant_key(fold(key), LIMITS)
