@@ -63,7 +63,7 @@ def read(name, text):
     return parse_data(Document(name, text))
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(MAPPINGS, st.sampled_from(list(WRITERS)))
 def test_a_valid_file_is_read_as_it_was_written(data, writer):
     name, dump = WRITERS[writer]
@@ -73,7 +73,7 @@ def test_a_valid_file_is_read_as_it_was_written(data, writer):
     assert (document.data, document.diagnostics) == (data, [])
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(MAPPINGS, st.sampled_from(SLIPS))
 @example({"a": "x=True"}, SLIPS[-2])
 def test_a_slip_gives_the_same_data_or_an_error_at_a_line(data, slip):

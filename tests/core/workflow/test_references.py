@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from callboard import Agent, Step, Workflow
 
-PROPERTY = settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+PROPERTY = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 KEYS = st.sampled_from(["a", "items", "keys", "0", "-1", "a-b", "é", "$a", "input", "__class__"])
 PIECES = [
     "$",

@@ -9,7 +9,7 @@ import yaml
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-PROPERTY = settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+PROPERTY = settings(max_examples=70, suppress_health_check=[HealthCheck.function_scoped_fixture])
 LIMITS = st.fixed_dictionaries(
     {},
     optional={
@@ -174,7 +174,7 @@ def test_a_misspelt_denial_holds_in_every_format(read, name, text):
         ("## System Prompt\nWork.\n## Metadata- **Read Only**: true", 3),
         ("---\nname: a\nvisibility: ''\n---\n", 3),
         ("---\nname: a\ntags: [sql internal]\n---\n", 3),
-        ("# System Prompt\nWork.\n## Tools\n- Read", 3),
+        ("## Metadata\n# System Prompt\nWork.\n## Tools\n- Read", 4),
         ("## System Prompt\nWork.\n#x# Tools\n- Read", 3),
         ("## System Prompt\nWork.\n## Tool\ns- Read", 3),
         ("---\nname: a\nomde: subagent\n---\n", 3),

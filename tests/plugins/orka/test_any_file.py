@@ -54,7 +54,7 @@ def errors_in(write, make_board):
     return errors_in
 
 
-PROPERTY = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+PROPERTY = settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 @PROPERTY

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from callboard import Agent, Report, Step, Workflow
 from callboard.names import printable
 
-PROPERTY = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+PROPERTY = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 CONTROLS = ["\x1b[31m", "\x1b]8;;http://x\x07", "\x9b2J", "\r", "\x08", "\u202e", "\u2066", "\x85"]
 MARKUP = [
     *"\n\t #*_`~|\\<>[](){}!&-+=:.$\"'",

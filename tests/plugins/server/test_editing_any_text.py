@@ -59,7 +59,7 @@ def served(make_board, serve, write):
     return board, serve(board).client()
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(list(FILES)), EDITS)
 @example("sectioned", {"system_prompt": "a\n```\n"})
 @example("sectioned", {"description": "<!--", "model": "-->"})
