@@ -114,8 +114,7 @@ def runs(size: int) -> Costs:
     filling.start()
     filling.join()
     left = [file for file in Path(os.environ["CALLBOARD_HOME"]).rglob("*") if file.is_file()]
-    if len(left) >= size:
-        print(f"{size:,} finished runs left {len(left):,} files.", file=sys.stderr)
+    assert len(left) < size, f"{size:,} finished runs left {len(left):,} files."
     yield "`runs list`", cost("runs", "list")
     yield "`runs list` of all", cost("runs", "list", "--limit", str(size))
     yield "`runs show`", cost("runs", "show", "run0")
