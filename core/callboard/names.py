@@ -1,23 +1,6 @@
 """For plugins: the spellings that Callboard treats as one, and text made safe to print."""
 
-from callboard.base.names import (
-    CAPABILITIES,
-    LANGUAGES,
-    did_you_mean,
-    fold,
-    language,
-    slug,
-    split_capability,
-)
+from callboard.base.names import CAPABILITIES, LANGUAGES, did_you_mean, fold, language, slug
 from callboard.base.text import printable
 
-__all__ = [
-    "CAPABILITIES",
-    "LANGUAGES",
-    "did_you_mean",
-    "fold",
-    "language",
-    "printable",
-    "slug",
-    "split_capability",
-]
+__all__ = ["CAPABILITIES", "LANGUAGES", "did_you_mean", "fold", "language", "printable", "slug"]

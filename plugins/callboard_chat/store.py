@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from callboard import Environment
-from callboard.reading import Database
+from callboard.storage import Database
 
 _MIGRATIONS = [
     [

@@ -22,7 +22,7 @@ from callboard.commands import (
     drive,
     grant_for,
     read_input,
-    starting,
+    with_run_options,
     with_terminal,
 )
 from callboard_planner.records import Proposal, Verdict
@@ -47,7 +47,7 @@ _WORDS_IN_ID = 5
 )
 @click.option("--max-steps", type=click.IntRange(1), default=4, help="The longest path (4).")
 @click.option("--judge/--no-judge", default=None, help="Ask a model. By default, if one is named.")
-@starting
+@with_run_options
 def command(
     terminal: Terminal,
     *,

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 import click
 
 from callboard import Callboard, OperationError, Report, ValidationError
-from callboard.commands import Terminal, engine, interruptible, with_terminal
+from callboard.commands import Terminal, interruptible, with_engine, with_terminal
 from callboard.names import printable
 from callboard_server.caller import ROLES, Role, View
 from callboard_server.settings import Settings
@@ -37,7 +37,7 @@ _STOPPED = "Stopped. Stored runs that were under way go on at the next start."
 @click.option(
     "--allow-origin", "origins", multiple=True, metavar="URL", help="Let this site's pages call."
 )
-@engine
+@with_engine
 @click.option("--access-log", is_flag=True, help="Print a line for each request.")
 def serve(
     terminal: Terminal,
@@ -91,7 +91,7 @@ def serve(
 
 @click.command()
 @with_terminal(None)
-@engine
+@with_engine
 def mcp(terminal: Terminal) -> None:
     """Serve the catalog to an MCP client over stdio.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from callboard import Callboard
-from callboard.reading import Database
+from callboard.storage import Database
 from callboard_server.caller import Caller
 
 MIGRATIONS = (

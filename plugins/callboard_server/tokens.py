@@ -12,7 +12,7 @@ from typing import Any
 
 from callboard import Environment, NotFoundError, ValidationError
 from callboard.names import did_you_mean
-from callboard.reading import Database
+from callboard.storage import Database
 from callboard_server.caller import Caller, Role, View
 
 MIGRATIONS = (

@@ -12,7 +12,7 @@ import regex
 from pydantic import PositiveInt
 
 from callboard import CallboardError, TimedOutError, ValidationError
-from callboard.reading import write_atomically
+from callboard.storage import write_atomically
 from callboard_tools.bench import Bench
 from callboard_tools.paths import Reach, matches
 

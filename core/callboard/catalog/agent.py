@@ -142,28 +142,29 @@ class Agent:
 
     def replace(self, **changes: Any) -> Agent:
         """Return a copy with other values, as they are given, loading nothing."""
-        return self.restore(vars(self) | changes)
-
-    @classmethod
-    def restore(cls, fields: Mapping[str, Any]) -> Agent:
-        """Rebuild a descriptor from the fields of one that was valid."""
-        agent = object.__new__(cls)
-        vars(agent).update(fields)
-        return agent
-
-    def labelled(self, labels: Labels) -> Agent:
-        """Return a copy under `labels`: tags add, `audience` replaces the audience tags."""
-        changes: dict[str, Any] = dict(labels)
-        tags = [*self.tags, *changes.pop("tags", ())]
-        if audience := changes.pop("audience", None):
-            tags = [*(tag for tag in tags if tag.lower() not in AUDIENCES), *audience]
-        return Agent(**{**vars(self), **changes, "tags": tags})
+        return restore(vars(self) | changes)
 
     def to_json(self, *, detail: bool = False) -> dict[str, Any]:
         """Return the agent as `list` shows it, or with `detail` as `show` does."""
         pairs = ((key, getattr(self, key)) for key in (_SUMMARY + _DETAIL if detail else _SUMMARY))
         data = {key: list(value) if isinstance(value, tuple) else value for key, value in pairs}
         return data | {"mcp_servers": _masked(self.mcp_servers)} if detail else data
+
+
+def restore(fields: Mapping[str, Any]) -> Agent:
+    """Rebuild a descriptor from the fields of one that was valid."""
+    agent = object.__new__(Agent)
+    vars(agent).update(fields)
+    return agent
+
+
+def labelled(agent: Agent, labels: Labels) -> Agent:
+    """Return a copy under `labels`: tags add, `audience` replaces the audience tags."""
+    changes: dict[str, Any] = dict(labels)
+    tags = [*agent.tags, *changes.pop("tags", ())]
+    if audience := changes.pop("audience", None):
+        tags = [*(tag for tag in tags if tag.lower() not in AUDIENCES), *audience]
+    return Agent(**{**vars(agent), **changes, "tags": tags})
 
 
 def descriptor_of(value: object) -> Agent | None:

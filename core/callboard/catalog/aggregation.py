@@ -10,7 +10,7 @@ from callboard.base.diagnostics import Diagnostic, place
 from callboard.base.names import slug
 from callboard.base.settings import Overlay
 from callboard.base.trust import Need
-from callboard.catalog.agent import Agent
+from callboard.catalog.agent import Agent, labelled
 from callboard.catalog.catalog import Catalog
 
 
@@ -56,7 +56,7 @@ def _overlaid(agents: Iterable[Agent], overlays: Sequence[Overlay]) -> Iterator[
     for agent in agents:
         result = agent
         for overlay in fitting(agent):
-            result = result.labelled(overlay.labels)
+            result = labelled(result, overlay.labels)
         yield result
 
 

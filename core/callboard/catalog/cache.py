@@ -16,7 +16,7 @@ from typing import Any
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
 from callboard.base.files import write_atomically
-from callboard.catalog.agent import Agent
+from callboard.catalog.agent import Agent, restore
 from callboard.catalog.stamps import Stamp, stamp
 
 FORMAT_VERSION = 1
@@ -98,4 +98,4 @@ def _thaw(stored: list[Any], texts: memoryview) -> Reading:
         if span := fields["instructions"]:
             fields["instructions"] = partial(str, texts[slice(*span)], "utf-8", "surrogatepass")
         fields.update({key: tuple(value) for key, value in fields.items() if type(value) is list})
-    return Reading([*map(Agent.restore, agents)], [Diagnostic(**d) for d in diagnostics], stamps)
+    return Reading([*map(restore, agents)], [Diagnostic(**d) for d in diagnostics], stamps)

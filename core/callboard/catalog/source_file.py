@@ -18,7 +18,7 @@ from callboard.base.reading.data import parse_data
 from callboard.base.reading.denials import meant_denials
 from callboard.base.reading.document import Document
 from callboard.base.reading.fields import Fields
-from callboard.catalog.agent import Agent
+from callboard.catalog.agent import Agent, labelled
 from callboard.catalog.stamps import Stamp, stamp
 
 _README = re.compile(r"readme([._-][a-z]{2}([_-][a-z]{2,4})?)?\.\w+")
@@ -155,7 +155,7 @@ class SourceFile:
         if denied := values.get("denied_tools"):
             values["denied_tools"] = [*denied, *meant_denials(fields, denied)]
         extra = _without_secrets(fields, fields.rest() | dict(values.pop("extra", {})))
-        return Agent(**{"line": fields.line(), "extra": extra, **values}).labelled(labels)
+        return labelled(Agent(**{"line": fields.line(), "extra": extra, **values}), labels)
 
     def report(self, error: CallboardError) -> None:
         """Record the error of one entry, so that the file's other agents can still be read."""

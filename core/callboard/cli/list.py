@@ -45,9 +45,7 @@ def _list(terminal: Terminal, query: dict[str, Any]) -> None:
 async def _watch(terminal: Terminal, query: dict[str, Any]) -> None:
     before: Catalog | None = None
     async for catalog in terminal.board.watch():
-        if terminal.stdout.isatty():
-            terminal.stdout.write("\x1b[2J\x1b[H")
-        terminal.told.clear()
+        terminal.clear()
         _list(terminal, query)
         terminal.say(_changes(before, catalog) if before else "Watching. Ctrl-C stops.")
         before = catalog

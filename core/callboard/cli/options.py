@@ -84,7 +84,7 @@ filters = together(
 )
 """Adds `capabilities`, `language`, `tags` and `context`, as `Callboard.select` takes them."""
 
-engine = click.option(
+with_engine = click.option(
     "--engine",
     metavar="NAME",
     help="Where runs are kept: sqlite (the default), memory or temporal.",

@@ -10,13 +10,11 @@ import click
 
 from callboard.base.errors import NotFoundError, OperationError, ValidationError
 from callboard.cli.options import agent_names, filters, with_terminal
-from callboard.cli.running import conclude, drive, grant_for, read_input, starting
+from callboard.cli.running import conclude, drive, grant_for, read_input, with_run_options
 from callboard.cli.terminal import Terminal
 
 if TYPE_CHECKING:
     from callboard.catalog.agent import Agent
-
-_CANDIDATES_TRIED = 10
 
 
 @click.command("run")
@@ -30,7 +28,7 @@ _CANDIDATES_TRIED = 10
     metavar="SECONDS",
     help="Give up after this long.",
 )
-@starting
+@with_run_options
 def command(
     terminal: Terminal,
     *,
@@ -64,7 +62,7 @@ def command(
 
 
 def _choose(terminal: Terminal, task: str | None, query: dict[str, Any]) -> tuple[Agent, str]:
-    choice = terminal.board.select(task, **query, limit=_CANDIDATES_TRIED)
+    choice = terminal.board.select(task, **query, limit=1)
     terminal.tell(choice.diagnostics)
     try:
         agent, notes = choice.runnable()

@@ -15,7 +15,7 @@ import click
 from callboard.base.errors import ValidationError
 from callboard.base.text import printable
 from callboard.cli.interrupts import run_interruptibly
-from callboard.cli.options import engine, together
+from callboard.cli.options import together, with_engine
 from callboard.cli.progress import EventLog, Progress
 from callboard.cli.terminal import INTERRUPTED, Terminal
 
@@ -42,7 +42,7 @@ following = together(
         help="Append each event to this file as a line of JSON; - is stderr.",
     ),
 )
-starting = together(
+with_run_options = together(
     click.option(
         "--input",
         "-i",
@@ -55,9 +55,10 @@ starting = together(
         "--input-file", metavar="FILE", help="The input as JSON, YAML or TOML; - is stdin."
     ),
     click.option("--run-id", metavar="ID", help="Name the run. Given again, it starts no second."),
-    engine,
+    with_engine,
     following,
 )
+"""Adds `pairs` and `input_file` for `read_input`, `quiet` and `events` for `drive`, `run_id`."""
 
 
 def read_input(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from callboard.base.errors import CallboardError, NotFoundError
-from callboard.cli.options import engine, run_ids, together, with_terminal
+from callboard.cli.options import run_ids, together, with_engine, with_terminal
 from callboard.cli.running import conclude, drive, following
 from callboard.cli.terminal import Terminal
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from callboard.runs.run import Run
 
 _STATUSES = ("running", "waiting", "succeeded", "failed", "cancelled")
-_run_id = together(click.argument("run_id", metavar="ID", shell_complete=run_ids), engine)
+_run_id = together(click.argument("run_id", metavar="ID", shell_complete=run_ids), with_engine)
 _signed = together(
     click.option("--comment", "-m", metavar="TEXT", help="Kept in the run's audit trail."),
     click.option("--by", metavar="NAME", help="Who says so. By default, your login name."),
@@ -38,7 +38,7 @@ def command() -> None:
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False), help="Only these.")
 @click.option("--limit", default=50, type=click.IntRange(1, 10**9), help="How many, newest first.")
 @_everywhere
-@engine
+@with_engine
 def list_(terminal: Terminal, **which: Any) -> None:
     """List the project's runs."""
     from callboard.rendering import Report
@@ -157,7 +157,7 @@ def _call_off(terminal: Terminal, work: Callable[[], Awaitable[Run]]) -> None:
 )
 @click.option("--keep", default=0, type=click.IntRange(0), help="Spare this many of the newest.")
 @_everywhere
-@engine
+@with_engine
 def prune(terminal: Terminal, older_than: int, **which: Any) -> None:
     """Delete runs that have ended. Running and waiting ones always stay."""
     from callboard.rendering import Report

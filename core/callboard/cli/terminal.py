@@ -62,7 +62,7 @@ class Terminal:
     format: str
     stdout: TextIO
     """The real standard output. While a command runs, `print` goes to stderr."""
-    told: set[Diagnostic] = field(default_factory=set)
+    _told: set[Diagnostic] = field(default_factory=set, init=False)
 
     @cached_property
     def board(self) -> Callboard:
@@ -96,8 +96,8 @@ class Terminal:
     def tell(self, diagnostics: Iterable[Diagnostic]) -> None:
         """Print each diagnostic that has not been printed yet."""
         for each in diagnostics:
-            if each not in self.told:
-                self.told.add(each)
+            if each not in self._told:
+                self._told.add(each)
                 say(f"{each.level}: {each}", _COLOURS[each.level])
 
     def tell_errors(self) -> None:
@@ -105,11 +105,17 @@ class Terminal:
         hiding = ("untrusted", "unknown-key")
         self.tell(d for d in self.board.diagnostics if d.level == "error" or d.code in hiding)
 
+    def clear(self) -> None:
+        """Start afresh: clear the screen, if there is one, and forget what has been told."""
+        if self.stdout.isatty():
+            self.stdout.write("\x1b[2J\x1b[H")
+        self._told.clear()
+
     def _progress(self, label: str, done: int, total: int) -> None:
         if total and sys.stderr.isatty():
             filled = 24 * done // max(total, 1)
             bar = f"{label} [{'#' * filled:<24}] {100 * done // max(total, 1)}%"
             click.echo(f"\r\x1b[K{bar if done < total else ''}", nl=False, err=True)
-        elif (note := Diagnostic("note", "progress", label)) not in self.told:
-            self.told.add(note)
+        elif (note := Diagnostic("note", "progress", label)) not in self._told:
+            self._told.add(note)
             say(f"{label}...")

@@ -13,7 +13,7 @@ import click
 from callboard.base.errors import ValidationError
 from callboard.base.names import did_you_mean
 from callboard.cli.options import with_terminal, workflow_names
-from callboard.cli.running import conclude, drive, grant_for, read_input, starting
+from callboard.cli.running import conclude, drive, grant_for, read_input, with_run_options
 from callboard.cli.terminal import Terminal
 
 _workflow = click.argument("workflow", shell_complete=workflow_names)
@@ -74,7 +74,7 @@ def graph(terminal: Terminal, workflow: str) -> None:
 @with_terminal("run")
 @_workflow
 @click.argument("task", required=False)
-@starting
+@with_run_options
 def run(
     terminal: Terminal,
     *,

@@ -96,7 +96,8 @@ class Executor:
         expand: Expand,
     ) -> None:
         """Run an agent, and fill in `record`. Nothing is raised but a cancellation."""
-        grant = self.consent.grant.narrowed(handoff.rights).of_agent(agent)
+        own_limit = ("read", "net") if agent.read_only else None
+        grant = self.consent.grant.narrowed(handoff.rights).narrowed(own_limit)
         call = Call(self, agent, handoff, directory, grant, record)
         record.setdefault("agent", agent.id)
         record.update({"from": handoff.trail.agent, "status": "running", "started": time.time()})

@@ -11,7 +11,6 @@ from typing import Any
 from callboard.base.environment import StrPath
 from callboard.base.errors import PermissionDeniedError, ValidationError
 from callboard.base.names import did_you_mean
-from callboard.catalog.agent import Agent
 from callboard.host.plugin_file import PROJECT_FILE
 
 RIGHTS = ("read", "write", "exec", "net")
@@ -64,10 +63,6 @@ class Grant:
             return self
         ceiling = self.ceiling.intersection(rights)
         return replace(self, rights=self.rights & ceiling, ceiling=ceiling)
-
-    def of_agent(self, agent: Agent) -> Grant:
-        """Take away what the agent denies itself."""
-        return self.narrowed(("read", "net")) if agent.read_only else self
 
     def require(self, right: str) -> None:
         """Raise unless the grant holds `right`."""

@@ -26,21 +26,18 @@ class Event:
     time: float
     data: Mapping[str, Any]
 
-    @classmethod
-    def of(cls, header: RunHeader, name: str, time: float, data: Mapping[str, Any]) -> Event:
-        """Build an event of a run. Those about the run as a whole name its workflow."""
-        named = {**data, "workflow": header.workflow} if name.startswith("run:") else data
-        return cls(name, header.id, header.trace_id, time, named)
-
-    @classmethod
-    def now(cls, header: RunHeader, name: str, data: Mapping[str, Any]) -> Event:
-        """Build an event that is happening."""
-        return cls.of(header, name, time.time(), data)
-
     def to_json(self) -> dict[str, Any]:
         """Return the event with its data beside its other fields."""
         own = {"event": self.name, "run_id": self.run_id, "trace_id": self.trace_id}
         return {**own, "time": self.time, **self.data}
+
+
+def event_of(
+    header: RunHeader, name: str, data: Mapping[str, Any], at: float | None = None
+) -> Event:
+    """Build an event of a run, by default of now. Those about the whole run name its workflow."""
+    named = {**data, "workflow": header.workflow} if name.startswith("run:") else data
+    return Event(name, header.id, header.trace_id, time.time() if at is None else at, named)
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,7 @@ class EventBus:
 
     def emit(self, header: RunHeader, name: str, data: Mapping[str, Any]) -> None:
         """Tell everybody."""
-        event = Event.now(header, name, data)
+        event = event_of(header, name, data)
         logger.info("%s %s", name, data.get("key", header.id), extra={"event": event.to_json()})
         for added in self._host.collect(LISTENERS).values():
             with added.plugin.guard("listener-failed", f"The listener {added.record.name}"):
@@ -119,16 +116,14 @@ def replay(header: RunHeader, record: Record, started: set[str]) -> Iterator[Eve
         if key not in started:
             started.add(key)
             name, data = handoff_event(key, {**handoff, "seconds": None})
-            yield Event.of(header, name, handoff["started"], data)
+            yield event_of(header, name, data, handoff["started"])
         for index, inner in enumerate(handoff.get("handoffs", ())):
             yield from handoff_events(f"{key}>{index}", inner)
         if "seconds" in handoff:
             name, data = handoff_event(key, handoff)
-            ended = handoff["started"] + handoff["seconds"]
-            yield Event.of(header, name, ended, data)
+            yield event_of(header, name, data, handoff["started"] + handoff["seconds"])
 
     if found := record_event(record):
-        when = record.data.get("at") or record.data["started"]
-        yield Event.of(header, found[0], when, found[1])
+        yield event_of(header, *found, record.data.get("at") or record.data["started"])
     elif record.kind == "step":
         yield from handoff_events(record.key.partition(":")[0], record.data)

@@ -32,8 +32,8 @@ class RemoteStore(Protocol):
     async def holdup(self, run_id: str) -> str | None:
         """Say why a run is not moving, if the cause is the engine's and not a slow agent."""
 
-    async def summaries(self, project: str | None) -> list[RunSummary]:
-        """Return the runs of this project, under that name, or with None those of all."""
+    async def summaries(self) -> list[RunSummary]:
+        """Return the runs, in any order."""
 
     async def delete(self, run_ids: Sequence[str]) -> None:
         """Forget runs that have ended."""

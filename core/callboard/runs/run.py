@@ -110,32 +110,6 @@ class Run:
     interrupted: bool = False
     """Whether it is `running` with nobody at work on it."""
 
-    @classmethod
-    def of(cls, header: RunHeader, journal: Iterable[Record]) -> Run:
-        """Fold a journal."""
-        presentation = header.plan["workflow"].get("output")
-        run = cls(
-            header.id,
-            header.board,
-            header.workflow,
-            header.trace_id,
-            header.created,
-            header.input,
-            presentation,
-        )
-        steps: dict[str, StepRun] = {}
-        for key, kind, data in journal:
-            if kind == "step":
-                _note(steps, key.partition(":")[0], data)
-            elif kind == "status":
-                run.status, run.output = data["status"], data.get("output")
-                run.error = Failure(**data["error"]) if data.get("error") else None
-            elif kind in ("signal", "resume"):
-                run.audit.append({name: data.get(name) for name in _AUDITED})
-        run.steps = sorted(steps.values(), key=_started)
-        run._settle(steps)
-        return run
-
     @property
     def run_id(self) -> str:
         """The id, under the name that it has in JSON."""
@@ -180,25 +154,52 @@ class Run:
             "graph": graph_of(steps).to_json(),
         }
 
-    def _settle(self, steps: Mapping[str, StepRun]) -> None:
-        """Work out what became of the steps that never recorded an end."""
-        answered = {entry["step"] for entry in self.audit}
-        waiting = []
-        for step in self.steps:
-            if step.status not in _UNFINISHED:
-                continue
-            outer = [steps[path] for path in keys.enclosing(step.key)[:-1] if path in steps]
-            if self.status in ENDED or any(each.status not in _UNFINISHED for each in outer):
-                step.status = "cancelled"
-            elif step.kind == "approval":
-                attempt, data = next(reversed(step.history.items()))
-                if attempt not in answered:
-                    waiting.append(Waiting(attempt, data["task"]))
-                    for each in outer if self.status == "waiting" else ():
-                        each.status = "waiting"
-        self.waiting = waiting
-        if self.status == "waiting" and not waiting:  # Answered, but not yet driven on.
-            self.status = "running"
+
+def run_of(header: RunHeader, journal: Iterable[Record]) -> Run:
+    """Fold a journal into the run that it tells of."""
+    presentation = header.plan["workflow"].get("output")
+    run = Run(
+        header.id,
+        header.board,
+        header.workflow,
+        header.trace_id,
+        header.created,
+        header.input,
+        presentation,
+    )
+    steps: dict[str, StepRun] = {}
+    for key, kind, data in journal:
+        if kind == "step":
+            _note(steps, key.partition(":")[0], data)
+        elif kind == "status":
+            run.status, run.output = data["status"], data.get("output")
+            run.error = Failure(**data["error"]) if data.get("error") else None
+        elif kind in ("signal", "resume"):
+            run.audit.append({name: data.get(name) for name in _AUDITED})
+    run.steps = sorted(steps.values(), key=_started)
+    _settle(run, steps)
+    return run
+
+
+def _settle(run: Run, steps: Mapping[str, StepRun]) -> None:
+    """Work out what became of the steps that never recorded an end."""
+    answered = {entry["step"] for entry in run.audit}
+    waiting = []
+    for step in run.steps:
+        if step.status not in _UNFINISHED:
+            continue
+        outer = [steps[path] for path in keys.enclosing(step.key)[:-1] if path in steps]
+        if run.status in ENDED or any(each.status not in _UNFINISHED for each in outer):
+            step.status = "cancelled"
+        elif step.kind == "approval":
+            attempt, data = next(reversed(step.history.items()))
+            if attempt not in answered:
+                waiting.append(Waiting(attempt, data["task"]))
+                for each in outer if run.status == "waiting" else ():
+                    each.status = "waiting"
+    run.waiting = waiting
+    if run.status == "waiting" and not waiting:  # Answered, but not yet driven on.
+        run.status = "running"
 
 
 def _note(steps: dict[str, StepRun], attempt: str, data: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from callboard.base.diagnostics import Diagnostic
@@ -12,7 +13,6 @@ from callboard.base.errors import NotFoundError
 from callboard.base.names import did_you_mean
 from callboard.catalog.agent import Agent
 from callboard.selection.query import Query
-from callboard.selection.ranking import Rejection
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,15 @@ class Candidate:
     agent: Agent
     score: float
     reasons: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """An agent that a strategy dropped, and why."""
+
+    agent: Agent
+    strategy: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class Choice:
     candidates: Sequence[Candidate]
     diagnostics: Sequence[Diagnostic]
     _rejections: Callable[[], Iterable[Rejection]] = field(repr=False, compare=False)
+    _leaders: Callable[[], Iterable[Candidate]] = field(repr=False, compare=False)
+    """Those worth trying, whatever the limit on `candidates`."""
 
     @cached_property
     def rejected(self) -> Sequence[Rejection]:
@@ -53,7 +64,7 @@ class Choice:
     def runnable(self) -> tuple[Agent, list[str]]:
         """Return the best agent that can run on this machine, and why any were passed over."""
         best, notes = self.require(), list[str]()
-        for agent in [best] if self.fallback else [each.agent for each in self.candidates]:
+        for agent in [best] if self.fallback else (each.agent for each in self._leaders()):
             if not (reason := agent.unavailable and agent.unavailable()):
                 return agent, notes
             notes.append(f"{agent.id} was passed over: {reason}")
@@ -63,7 +74,8 @@ class Choice:
         """Say in a clause why an agent was chosen."""
         if self.fallback:
             return "nothing fits, so the fallback answers"
-        return ", ".join(next(each.reasons for each in self.candidates if each.agent is agent))
+        known = chain(self.candidates, self._leaders())
+        return ", ".join(next(each.reasons for each in known if each.agent is agent))
 
     def to_json(self) -> dict[str, Any]:
         """Return the choice as `callboard select` shows it."""

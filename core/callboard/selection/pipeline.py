@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
 from callboard.base.errors import ValidationError
 from callboard.base.imports import resolve
@@ -13,11 +15,44 @@ from callboard.base.names import did_you_mean
 from callboard.catalog.agent import Agent
 from callboard.catalog.catalog import Catalog
 from callboard.host.host import Added, Host
-from callboard.selection.choice import Candidate, Choice
+from callboard.selection.choice import Candidate, Choice, Rejection
 from callboard.selection.query import Query
-from callboard.selection.ranking import STRATEGIES, Ranking, Rejection, SelectionStrategy
+from callboard.selection.ranking import STRATEGIES, Ranking, SelectionStrategy
 
 FALLBACK_CAPABILITY = "chat"
+_WORTH_TRYING = 10
+"""How far down to look for an agent that can run here. Lower ones are there by chance."""
+
+
+class _Standing(Ranking):
+    """A ranking as the pipeline sees it, with what the strategies have left in it."""
+
+    @property
+    def diagnostics(self) -> Sequence[Diagnostic]:
+        return self._diagnostics
+
+    def fork(self, strategy: str) -> _Standing:
+        """Return a copy for one strategy, which is thrown away if that strategy fails."""
+        fork = copy.copy(self)
+        fork._strategy = strategy
+        return fork
+
+    def rejections(self) -> Iterator[Rejection]:
+        for strategy, dropped in self._dropped:
+            yield from (Rejection(agent, strategy, reason) for agent, reason in dropped)
+
+    def candidate(
+        self, installed: Mapping[str, Added[SelectionStrategy]], agent: Agent
+    ) -> Candidate:
+        reasons, score = [], 1.0
+        for name, explain in self._explainers:
+            with installed[name].plugin.guard("strategy-failed", f"The strategy {name}"):
+                reasons += [str(reason) for reason in explain(agent)]
+        if self._scorer:
+            name, scorer = self._scorer
+            with installed[name].plugin.guard("strategy-failed", f"The strategy {name}"):
+                score = round(float(scorer(agent)), 4)
+        return Candidate(agent, score, reasons)
 
 
 class Pipeline:
@@ -48,19 +83,16 @@ class Pipeline:
         best = ranked[0] if ranked and ranking.matched else None
         stand_in = self._fallback(catalog, query) if best is None and fallback else None
         fit = 1.0 if ranking.fit is None else ranking.fit
-
-        def rejections() -> Iterator[Rejection]:
-            for strategy, dropped in ranking.dropped:
-                yield from (Rejection(agent, strategy, reason) for agent, reason in dropped)
-
+        candidate = partial(ranking.candidate, self._host.collect(STRATEGIES))
         return Choice(
             query,
             best or stand_in,
             stand_in is not None,
             round(float(fit), 4) if ranked else 0.0,
-            [self._candidate(ranking, agent) for agent in ranked[:limit]],
+            [*map(candidate, ranked[:limit])],
             ranking.diagnostics,
-            rejections,
+            ranking.rejections,
+            lambda: map(candidate, ranked[:_WORTH_TRYING]),
         )
 
     def _require_strategies(self, needed: object) -> None:
@@ -68,8 +100,8 @@ class Pipeline:
             fix = 'Make the board with discover="built-in", or give it a strategy in plugins=[...].'
             raise ValidationError("No selection strategy is loaded to answer this.", fix=fix)
 
-    def _rank(self, catalog: Catalog, query: Query, agents: Sequence[Agent]) -> Ranking:
-        ranking = Ranking(query, catalog, agents, self._environment)
+    def _rank(self, catalog: Catalog, query: Query, agents: Sequence[Agent]) -> _Standing:
+        ranking = _Standing(query, catalog, agents, self._environment)
         for added in self._strategies():
             if added.plugin.status != "loaded":  # It has hung once.
                 continue
@@ -93,17 +125,6 @@ class Pipeline:
                     ),
                 )
         return [installed[name] for name in names]
-
-    def _candidate(self, ranking: Ranking, agent: Agent) -> Candidate:
-        installed, reasons, score = self._host.collect(STRATEGIES), [], 1.0
-        for name, explain in ranking.explainers:
-            with installed[name].plugin.guard("strategy-failed", f"The strategy {name}"):
-                reasons += [str(reason) for reason in explain(agent)]
-        if ranking.scorer:
-            name, scorer = ranking.scorer
-            with installed[name].plugin.guard("strategy-failed", f"The strategy {name}"):
-                score = round(float(scorer(agent)), 4)
-        return Candidate(agent, score, reasons)
 
     def _fallback(self, catalog: Catalog, query: Query) -> Agent | None:
         """Return the agent that the settings name, or the best at chat, if the context sees it."""

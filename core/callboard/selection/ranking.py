@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,15 +28,6 @@ class SelectionStrategy:
 STRATEGIES = Hook.of("callboard_selection_strategies", SelectionStrategy)
 
 
-@dataclass(frozen=True)
-class Rejection:
-    """An agent that a strategy dropped, and why."""
-
-    agent: Agent
-    strategy: str
-    reason: str
-
-
 class Ranking:
     """What each strategy is handed: it drops agents, orders those left, and explains."""
 
@@ -55,49 +45,43 @@ class Ranking:
         self.matched = True
         """Set to False when nothing fits: the fallback answers, and the rest stay ranked."""
 
-        self.strategy = ""
-        self.dropped: tuple[tuple[str, list[tuple[Agent, str]]], ...] = ()
-        self.keys: tuple[list[Any], ...] = ()
-        self.explainers: tuple[tuple[str, Callable[[Agent], Iterable[str]]], ...] = ()
-        self.scorer: tuple[str, Callable[[Agent], float]] | None = None
-        self.diagnostics: tuple[Diagnostic, ...] = ()
+        self._strategy = ""
+        self._dropped: tuple[tuple[str, list[tuple[Agent, str]]], ...] = ()
+        self._keys: tuple[list[Any], ...] = ()
+        self._explainers: tuple[tuple[str, Callable[[Agent], Iterable[str]]], ...] = ()
+        self._scorer: tuple[str, Callable[[Agent], float]] | None = None
+        self._diagnostics: tuple[Diagnostic, ...] = ()
 
     def drop(self, objection: Callable[[Agent], str | None]) -> None:
         """Drop each agent for which `objection` returns a reason."""
         verdicts = [objection(agent) for agent in self.agents]
         if any(verdicts):
             pairs = zip(self.agents, verdicts, strict=True)
-            self.dropped += ((self.strategy, [(agent, why) for agent, why in pairs if why]),)
+            self._dropped += ((self._strategy, [(agent, why) for agent, why in pairs if why]),)
             kept = [index for index, why in enumerate(verdicts) if not why]
             self.agents = [self.agents[index] for index in kept]
-            self.keys = tuple([column[index] for index in kept] for column in self.keys)
+            self._keys = tuple([column[index] for index in kept] for column in self._keys)
 
     def order_by(self, key: Callable[[Agent], Any]) -> None:
         """Put lower keys first, among the agents that earlier keys leave tied."""
         column = [key(agent) for agent in self.agents]
         min(column, default=None)  # Keys that cannot be compared fail here, in their strategy.
-        self.keys += (column,)
+        self._keys += (column,)
 
     def explain(self, reasons: Callable[[Agent], Iterable[str]]) -> None:
         """Say why an agent ranks where it does. It is asked only about the agents shown."""
-        self.explainers += ((self.strategy, reasons),)
+        self._explainers += ((self._strategy, reasons),)
 
     def score(self, scorer: Callable[[Agent], float]) -> None:
         """Give the number shown with each candidate, from 0 to 1. The last scorer counts."""
-        self.scorer = self.strategy, scorer
+        self._scorer = self._strategy, scorer
 
     def report(self, diagnostic: Diagnostic) -> None:
         """Tell the user something about this selection."""
-        self.diagnostics += (diagnostic,)
+        self._diagnostics += (diagnostic,)
 
     def ranked(self) -> list[Agent]:
         """Return the agents still in the running, best first so far; ties go by id."""
         ids = [agent.id for agent in self.agents]
-        rows = sorted(zip(*self.keys, ids, range(len(ids)), strict=True))
+        rows = sorted(zip(*self._keys, ids, range(len(ids)), strict=True))
         return [self.agents[row[-1]] for row in rows]
-
-    def fork(self, strategy: str) -> Ranking:
-        """Return a copy for one strategy, which is thrown away if that strategy fails."""
-        fork = copy.copy(self)
-        fork.strategy = strategy
-        return fork

@@ -11,6 +11,7 @@ from callboard.catalog.agent import Agent
 from callboard.catalog.registry import Registry
 from callboard.host.host import Host
 from callboard.rendering import RENDERERS
+from callboard.workflow.handling import laid_over
 from callboard.workflow.model import ErrorHandling, Output, Step, Workflow
 from callboard.workflow.sight import Report, walk
 
@@ -76,6 +77,6 @@ class Adviser:
 
 def _policies(steps: Sequence[Step], outer: ErrorHandling) -> Iterator[str]:
     for step in steps:
-        handling = outer.under(step.handling)
+        handling = laid_over(outer, step.handling)
         yield handling.policy
         yield from _policies(step.parallel or step.steps or (), handling)

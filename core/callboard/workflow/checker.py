@@ -27,6 +27,7 @@ from callboard.selection.query import Query
 from callboard.workflow.advice import Adviser
 from callboard.workflow.extensions import RULES, AgentStep
 from callboard.workflow.foresight import ANYTHING, Unknown, foresee_fit
+from callboard.workflow.handling import laid_over
 from callboard.workflow.library import Library
 from callboard.workflow.model import ErrorHandling, LocalAgent, Select, Step, Workflow
 from callboard.workflow.plan import Plan, Scope, enter
@@ -261,7 +262,7 @@ class _Check:
                 self._checker.scoped_agents.append(agent)
         if own is None:
             return site
-        at, handling = (*at, "error_handling"), site.handling.under(own)
+        at, handling = (*at, "error_handling"), laid_over(site.handling, own)
         policies = self._checker.host.collect(POLICIES)
         if own.fallback_agent:
             self._agent(own.fallback_agent, site, (*at, "fallback_agent"))

@@ -10,7 +10,7 @@ from callboard.base.limits import Limits
 from callboard.execution.handoff import Handoff
 from callboard.runs.graph import graph_of
 from callboard.runs.records import ENDED, Record, RunHeader, calls_off, status_record
-from callboard.runs.run import Run
+from callboard.runs.run import Run, run_of
 from callboard.runs.store import RunStore, last_status
 from callboard.workflow.engine import Stopped, Suspended
 from callboard.workflow.interpreter import Interpreter
@@ -51,7 +51,7 @@ class Driver:
         header = self._header
         journal = self._store.read(header.id)
         if last_status(journal) in ENDED:
-            return Run.of(header, journal)
+            return run_of(header, journal)
         performer = Performer(self._shop, header, Spent.of(journal))
 
         def append(records: list[Record]) -> None:
@@ -104,7 +104,7 @@ class Driver:
         engine.flush(end)
         known = {record.key for record in journal if record.kind == "signal"}
         late = [each for each in self._store.signals(self._header.id) if each.key not in known]
-        run = Run.of(self._header, [*journal, *late])
+        run = run_of(self._header, [*journal, *late])
         if self._shop.events.heard:
             graph = graph_of(step.to_json() for step in run.steps).to_json()
             counts = {"node_count": len(graph["nodes"]), "edge_count": len(graph["edges"])}

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import json
 from collections import ChainMap
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +27,7 @@ from callboard.runs import keys
 from callboard.runs.records import Failure
 from callboard.selection.query import Query
 from callboard.workflow.engine import Choose, Consult, Engine, Invoke, Note, Stopped
+from callboard.workflow.handling import laid_over, only_retries
 from callboard.workflow.model import ErrorHandling, Loop, Select, Step, Workflow
 from callboard.workflow.plan import Plan, Scope, enter
 from callboard.workflow.references import compute, evaluate, present
@@ -119,7 +120,7 @@ class Interpreter:
             prefix=start.key and f"{start.key}/",
             variables={"input": start.input, "task": start.task, "steps": results},
             results=results,
-            handling=(handling or ErrorHandling()).under(workflow.error_handling),
+            handling=laid_over(handling or ErrorHandling(), workflow.error_handling),
             scope=enter(scope, workflow.agents, plan),
             callers=start.callers,
             rights=start.rights,
@@ -143,7 +144,7 @@ class Interpreter:
         """Try a step until it succeeds or its error policy gives up."""
         if step.agents or step.handling:
             scope = enter(frame.scope, step.agents, frame.plan)
-            frame = replace(frame, scope=scope, handling=frame.handling.under(step.handling))
+            frame = replace(frame, scope=scope, handling=laid_over(frame.handling, step.handling))
         path, handling = frame.prefix + step.id, frame.handling
         tries, fallback_agent = 0, None
         for number in itertools.count(1):
@@ -210,7 +211,7 @@ class Interpreter:
             # The condition may be there to guard the very thing that the input refers to.
             with suppress(ValidationError):
                 flow = Flow(self._evaluate(step.input, frame), flow.trail)
-        frame.results.update(dict.fromkeys(step.exposed_ids(), flow.value))
+        frame.results.update(dict.fromkeys(_exposed_ids(step), flow.value))
         return flow
 
     async def _call(self, attempt: Attempt) -> Flow:
@@ -280,7 +281,7 @@ class Interpreter:
     async def _nested(self, plan: Plan, start: Handoff, scope: Scope, outer: ErrorHandling) -> Flow:
         """Run another workflow. What stops it is a failure of the step that called it."""
         # Retries go down to the step that failed, so that those which succeeded run only once.
-        retries = outer.only_retries()
+        retries = only_retries(outer)
         try:
             return Flow(await self.run(plan, start, scope, retries), start.trail)
         except Stopped as stopped:
@@ -370,3 +371,10 @@ class Interpreter:
         if self._attempts > self._limits.steps_per_run:
             failure = Failure.of(self._limits.exceeded("steps_per_run", "The run"))
             raise Stopped(replace(failure, step=keys.path_of(path)))
+
+
+def _exposed_ids(step: Step) -> Iterator[str]:
+    """Yield the steps within a step that later steps can refer to."""
+    for inner in () if step.for_each is not None else step.parallel or step.steps or ():
+        yield inner.id
+        yield from _exposed_ids(inner)

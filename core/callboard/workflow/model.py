@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, Unpack
 
@@ -27,6 +27,7 @@ _KINDS: tuple[StepKind, ...] = (
     *("agent", "select", "workflow", "approval"),
     *("parallel", "for_each", "loop"),
 )
+_DURATION = re.compile(r"\s*(\d++\.?\d*)\s*+([a-z]*)\s*")
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -37,7 +38,7 @@ def _names(value: Any) -> Any:
 
 
 def _duration(value: Any) -> Any:
-    found = isinstance(value, str) and re.fullmatch(r"\s*(\d++\.?\d*)\s*+([a-z]*)\s*", value.lower())
+    found = isinstance(value, str) and _DURATION.fullmatch(value.lower())
     return float(found[1]) * _SECONDS[found[2]] if found and found[2] in _SECONDS else value
 
 
@@ -90,8 +91,8 @@ class Part(pydantic.BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
-    synonyms: ClassVar[Mapping[str, str]] = {}
-    shorthand: ClassVar[str | None] = None
+    _synonyms: ClassVar[Mapping[str, str]] = {}
+    _shorthand: ClassVar[str | None] = None
     """The key that a lone value stands for."""
 
     if not TYPE_CHECKING:  # Type checkers should see each part's own keywords.
@@ -107,19 +108,19 @@ class Part(pydantic.BaseModel):
 
     @classmethod
     @cache
-    def spellings(cls) -> dict[str, str]:
+    def _spellings(cls) -> dict[str, str]:
         """Return each key as it should be written, by its folded spelling."""
         own = {fold(name): f.serialization_alias or name for name, f in cls.model_fields.items()}
-        return own | {fold(key): key for key in own.values()} | dict(cls.synonyms)
+        return own | {fold(key): key for key in own.values()} | dict(cls._synonyms)
 
     @model_validator(mode="before")
     @classmethod
     def _respell(cls, data: Any) -> Any:
-        if cls.shorthand and isinstance(data, str):
-            return {cls.shorthand: data}
+        if cls._shorthand and isinstance(data, str):
+            return {cls._shorthand: data}
         if not isinstance(data, Mapping):
             return data
-        keys, respelt = cls.spellings(), dict[str, Any]()
+        keys, respelt = cls._spellings(), dict[str, Any]()
         for key, value in data.items():
             name = keys.get(fold(str(key))) or key
             if value is None and name in keys.values():
@@ -132,7 +133,7 @@ class Part(pydantic.BaseModel):
 class ErrorHandling(Part):
     """What follows a failed attempt. A step's own keys are laid over those round it."""
 
-    shorthand = "policy"
+    _shorthand: ClassVar = "policy"
 
     policy: Word = "stop"
     """`stop`, `continue`, `retry`, `fallback`, or a plugin's policy."""
@@ -148,27 +149,12 @@ class ErrorHandling(Part):
     options: dict[str, Any] = {}
     """For a plugin's policy."""
 
-    def under(self, inner: ErrorHandling | None) -> ErrorHandling:
-        """Return the handling that holds where `inner` is set within this one."""
-        if inner is None:
-            return self
-        changes = {name: getattr(inner, name) for name in inner.model_fields_set}
-        if "fallback_agent" in changes and "policy" not in changes and self.policy != "retry":
-            changes["policy"] = "fallback"
-        return self.model_copy(update=changes)
-
-    def only_retries(self) -> ErrorHandling | None:
-        """Return this handling's retries alone, or None if its policy is another."""
-        if self.policy != "retry":
-            return None
-        return ErrorHandling(policy="retry", max_retries=self.max_retries, backoff=self.backoff)
-
 
 class Select(Part):
     """Has the agent chosen when the step runs. The step's task takes part in the choice."""
 
-    synonyms = {"capabilities": "capability", "tag": "tags"}
-    shorthand = "capability"
+    _synonyms: ClassVar = {"capabilities": "capability", "tag": "tags"}
+    _shorthand: ClassVar = "capability"
 
     capability: Names = []
     language: str | None = None
@@ -225,7 +211,7 @@ class LocalAgent(Part):
 class Step(Part):
     """A call, an approval, or other steps: side by side, for each item, in a loop or in a row."""
 
-    synonyms = {"if": "when", "inputs": "input"}
+    _synonyms: ClassVar = {"if": "when", "inputs": "input"}
 
     id: Id
     name: str | None = None
@@ -282,12 +268,6 @@ class Step(Part):
         short = {"fallback_agent": self.fallback_agent, "ignore_codes": self.ignore_codes}
         return ErrorHandling.model_validate(short | own)
 
-    def exposed_ids(self) -> Iterator[str]:
-        """Yield the steps within it that later steps can refer to."""
-        for inner in () if self.for_each is not None else self.parallel or self.steps or ():
-            yield inner.id
-            yield from inner.exposed_ids()
-
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         kinds, given = [k for k in _KINDS if getattr(self, k) is not None], self.model_fields_set
@@ -320,7 +300,7 @@ _ONLY_FOR = {
 class Output(Part):
     """The renderers that make a document of a run."""
 
-    shorthand = "approach"
+    _shorthand: ClassVar = "approach"
 
     approach: Word | None = None
     cross_cutting: Names = []
@@ -330,7 +310,7 @@ class Output(Part):
 class Workflow(Part, Expansion):
     """Steps that run in order. An agent may return one, to have it run under its own step."""
 
-    synonyms = {"input": "input_schema"}
+    _synonyms: ClassVar = {"input": "input_schema"}
 
     schema_: str | None = Field(
         default=None, validation_alias="$schema", serialization_alias="$schema"
@@ -403,7 +383,7 @@ def file_schema() -> dict[str, Any]:
     for part, own in parts:
         properties = own["properties"]
         properties |= {to_camel(key): value for key, value in properties.items() if "_" in key}
-        properties |= {key: properties[name] for key, name in part.synonyms.items()}
-        if part.shorthand:
+        properties |= {key: properties[name] for key, name in part._synonyms.items()}
+        if part._shorthand:
             own["type"] = ["object", "string"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

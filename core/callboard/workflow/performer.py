@@ -29,8 +29,6 @@ from callboard.workflow.origin import Origin
 from callboard.workflow.plan import Plan, Scope
 from callboard.workflow.resuming import Spent
 
-_CANDIDATES_TRIED = 10
-
 
 @dataclass(frozen=True)
 class Workshop:
@@ -100,7 +98,7 @@ class Performer:
     def _choose(self, call: Choose) -> dict[str, Any]:
         try:
             directory = self._directory(call.scope)
-            choice = directory.select(call.query, limit=_CANDIDATES_TRIED, fallback=call.fallback)
+            choice = directory.select(call.query, limit=1, fallback=call.fallback)
             agent, notes = choice.runnable()
         except CallboardError as error:
             return {"error": Failure.of(error).to_json()}

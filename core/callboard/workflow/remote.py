@@ -8,10 +8,10 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
-from callboard.runs.events import Event, EventBus, replay
+from callboard.runs.events import EventBus, event_of, replay
 from callboard.runs.records import ENDED, Record, RunHeader, RunSummary, calls_off
 from callboard.runs.remote import RemoteStore
-from callboard.runs.run import Run
+from callboard.runs.run import Run, run_of
 from callboard.workflow.keeper import CANCEL_PATIENCE_SECONDS, Amend, Attending
 from callboard.workflow.plan import Plan
 
@@ -55,8 +55,8 @@ class RemoteKeeper:
     async def summaries(
         self, project: str | None, status: str | None, limit: int | None, offset: int
     ) -> list[RunSummary]:
-        """Return runs, newest first."""
-        every = sorted(await self._store.summaries(project), key=lambda each: -each.created)
+        """Return runs, newest first. Other projects' runs are their owners' to list and prune."""
+        every = sorted(await self._store.summaries(), key=lambda each: -each.created)
         return [each for each in every if status in (None, each.status)][offset:][:limit]
 
     async def start(self, header: RunHeader, plan: Plan) -> Attending | None:
@@ -101,7 +101,7 @@ class RemoteKeeper:
                 pass  # No worker has heard it yet. The first that does will stop the run.
             finally:
                 explaining.cancel()
-            return Run.of(header, journal)
+            return run_of(header, journal)
 
         return asyncio.create_task(attend())
 
@@ -112,7 +112,7 @@ class RemoteKeeper:
                 await asyncio.sleep(_STALL_SECONDS)
                 if (message := await self._store.holdup(header.id)) not in (None, said):
                     said = message
-                    self._events.pass_on(Event.now(header, "run:note", {"message": message}))
+                    self._events.pass_on(event_of(header, "run:note", {"message": message}))
 
 
 def _rests(header: RunHeader, journal: list[Record]) -> bool:
@@ -121,4 +121,4 @@ def _rests(header: RunHeader, journal: list[Record]) -> bool:
     if last is None or last.kind == "signal":
         return False
     status = last.data["status"]
-    return status in ENDED or status == "waiting" == Run.of(header, journal).status
+    return status in ENDED or status == "waiting" == run_of(header, journal).status

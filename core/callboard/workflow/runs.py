@@ -23,7 +23,7 @@ from callboard.runs import keys
 from callboard.runs.events import Event, replay
 from callboard.runs.records import ENDED, Record, RunHeader, RunSummary, calls_off, status_record
 from callboard.runs.remote import ENGINES
-from callboard.runs.run import Run, Waiting
+from callboard.runs.run import Run, Waiting, run_of
 from callboard.runs.sqlite_store import SqliteStore
 from callboard.runs.store import MemoryStore, last_status
 from callboard.workflow.interpreter import accept
@@ -226,9 +226,9 @@ class Runs:
         raise NotFoundError(f"There is no run '{run_id}'.", fix=fix)
 
     async def _look_at(self, header: RunHeader) -> Run:
-        run = Run.of(header, await self._keeper.journal(header.id))
+        run = run_of(header, await self._keeper.journal(header.id))
         if self._is_interrupted(run):  # Its driver may have finished since the journal was read.
-            run = Run.of(header, await self._keeper.journal(header.id))
+            run = run_of(header, await self._keeper.journal(header.id))
             run.interrupted = run.status == "running"
         return run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from callboard import OperationError, PermissionDeniedError
-from callboard.reading import write_atomically
+from callboard.storage import write_atomically
 from callboard_server.errors import ConflictError
 
 

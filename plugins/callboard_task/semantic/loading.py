@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from callboard import Diagnostic, Environment
-from callboard.reading import write_atomically
+from callboard.storage import write_atomically
 from callboard_task.options import DEFAULT_MODEL, Options
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from callboard import ValidationError
-from callboard.reading import Document, parse_data
+from callboard.base.reading.data import parse_data
+from callboard.reading import Document
 
 PIECES = [
     *" \n\t:#-,'\"\\[]{}|>&*!=%\u00a0\u201c\u201dé",

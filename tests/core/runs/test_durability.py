@@ -14,7 +14,7 @@ from contextlib import closing
 import pytest
 
 from callboard import Callboard, OperationError
-from callboard.reading import Database
+from callboard.storage import Database
 
 PLUGIN = """
     import asyncio, os
