@@ -1,7 +1,8 @@
 """Callboard: one catalog of a team's agents, a reasoned choice among them, and durable runs.
 
-These names, with the modules `commands`, `names`, `programs`, `reading` and `testing`, are the
-public API. Each is imported on first use, so that a plugin or `--help` pays only for what it uses.
+These names, with the modules `commands`, `engines`, `names`, `programs`, `reading`, `storage` and
+`testing`, are the public API. Each is imported on first use, so that a plugin or `--help` pays only
+for what it uses.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from callboard.base.declared_settings import Setting
     from callboard.base.diagnostics import Diagnostic
     from callboard.base.environment import Environment
     from callboard.base.errors import (
@@ -64,6 +66,7 @@ _NAMES_BY_MODULE = {
     "catalog.agent": ["Agent"],
     "catalog.catalog": ["Catalog"],
     "catalog.providers": ["CatalogProvider", "FileProvider", "RemoteProvider"],
+    "base.declared_settings": ["Setting"],
     "base.settings": ["RemoteSource"],
     "catalog.source_file": ["SourceFile"],
     "execution.context": ["Context"],
@@ -131,6 +134,7 @@ __all__ = [
     "SelectionStrategy",
     "Service",
     "Setback",
+    "Setting",
     "SourceFile",
     "Step",
     "TimedOutError",

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from callboard.base.declared_settings import Setting
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import StrPath
-from callboard.base.errors import CallboardError, ValidationError
+from callboard.base.errors import ValidationError
 from callboard.base.imports import resolve
 from callboard.base.trust import Need
 from callboard.catalog.agent import Schema
@@ -20,9 +21,9 @@ from callboard.execution.runners import RUNNERS, SERVICES, TRUST_RULES
 from callboard.host.commands import COMMANDS
 from callboard.host.host import Hook, Host
 from callboard.rendering import RENDERERS
-from callboard.runs.remote import ENGINES
 from callboard.runs.events import LISTENERS
 from callboard.runs.graph import Graph
+from callboard.runs.remote import ENGINES
 from callboard.selection.cases import evaluate_cases
 from callboard.selection.ranking import STRATEGIES
 from callboard.workflow.extensions import FORMATS, RULES, WORKFLOWS
@@ -30,10 +31,11 @@ from callboard.workflow.model import Workflow
 from callboard.workflow.performer import Workshop
 from callboard.workflow.preview import preview
 
+SETTINGS = replace(Hook.of("callboard_settings", Setting), namespaced=True)
 HOOKS: tuple[Hook[Any], ...] = (
     *(AGENTS, WORKFLOWS, PROVIDERS, STRATEGIES, POLICIES),
     *(RENDERERS, RUNNERS, SERVICES, LISTENERS, COMMANDS),
-    *(FORMATS, RULES, TRUST_RULES, ENGINES),
+    *(FORMATS, RULES, TRUST_RULES, ENGINES, SETTINGS),
 )
 
 
@@ -108,16 +110,20 @@ def check(shop: Workshop, cases: StrPath | None) -> Findings:
     return Findings(sorted(unique, key=lambda each: (each.path or "", each.line or 0)), summary)
 
 
-def _bad_settings(shop: Workshop) -> Iterator[Diagnostic]:
-    for added in shop.host.collect(SERVICES).values():
-        mistakes = []
-        with added.plugin.guard("plugin-hook", f"Checking the service {added.record.name}"):
-            try:
-                if added.record.check:
-                    resolve(added.record.check)(shop.environment)
-            except CallboardError as error:
-                mistakes.append(error.to_diagnostic("bad-setting"))
-        yield from mistakes
+def _bad_settings(shop: Workshop) -> list[Diagnostic]:
+    found: list[Diagnostic] = []
+    settings = shop.host.collect(SETTINGS).values()
+    for plugin in (each for each in shop.host.plugins if each.status == "loaded"):
+        if declared := [added.record for added in settings if added.plugin is plugin]:
+            with plugin.guard("plugin-hook", "Checking its settings"):
+                shop.environment.options(plugin.name, declared, on_mistake=found.append)
+            continue
+        for table in shop.environment.settings.tables_of(plugin.name):
+            message = f"The plugin {plugin.name} declares no settings."
+            fix = f"Remove [{table.name}], or have the plugin declare it in callboard_settings."
+            where = table.origin.path, table.origin.line
+            found.append(Diagnostic("warning", "unknown-key", message, fix, *where))
+    return found
 
 
 def needs(shop: Workshop, workflows: Iterable[StrPath]) -> list[Need]:

@@ -14,6 +14,7 @@ import pluggy
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from callboard.base.declared_settings import Setting
     from callboard.base.environment import Environment
     from callboard.catalog.agent import Agent
     from callboard.catalog.providers import CatalogProvider, FileProvider, RemoteProvider
@@ -84,6 +85,12 @@ def callboard_runners(environment: Environment) -> Iterable[Runner]:
 @hookspec
 def callboard_services(environment: Environment) -> Iterable[Service]:
     """Add things that running agents share, which they reach through `Context.service`."""
+    return ()
+
+
+@hookspec
+def callboard_settings(environment: Environment) -> Iterable[Setting]:
+    """Declare the keys of the plugin's table in `callboard.toml`, for `callboard check`."""
     return ()
 
 

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from callboard import Command, Service, hookimpl
+
+if TYPE_CHECKING:
+    from callboard import Setting
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[chat]`."""
+    from callboard_chat.options import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl
 def callboard_services() -> list[Service]:
     """Add the service, which is imported when it is first used."""
-    check = f"{__name__}.options:Options.read"
-    return [Service("conversations", f"{__name__}.conversations:Conversations", check=check)]
+    return [Service("conversations", f"{__name__}.conversations:Conversations")]
 
 
 @hookimpl

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
-from callboard import Environment, ValidationError
-from callboard.names import did_you_mean
+from callboard import Environment, Setting
+
+SETTINGS = [Setting.number("history_turns"), Setting.number("retention_days")]
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,4 @@ class Options:
     @classmethod
     def read(cls, environment: Environment) -> Options:
         """Read the table."""
-        table, known = environment.options("chat"), [field.name for field in fields(cls)]
-        for key, value in table.items():
-            if key not in known:
-                fix = did_you_mean(key, known, "Remove it from callboard.toml.")
-                raise ValidationError(f"'{key}' under [chat] is unknown.", fix=fix)
-            if type(value) not in (int, float) or not value > 0:
-                message = f"'{key}' under [chat] cannot be {value!r}."
-                raise ValidationError(message, fix="Use a number above 0.")
-        return cls(**table)
+        return cls(**environment.options("chat", SETTINGS))

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from callboard import Command, Service, hookimpl
+
+if TYPE_CHECKING:
+    from callboard import Setting
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[memory]`."""
+    from callboard_memory.store import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl
 def callboard_services() -> list[Service]:
     """Add the service, which is imported when it is first used."""
-    return [Service("memory", f"{__name__}.store:Store", check=f"{__name__}.store:retention_days")]
+    return [Service("memory", f"{__name__}.store:Store")]
 
 
 @hookimpl

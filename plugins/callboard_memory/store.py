@@ -10,10 +10,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from callboard import Environment, Recollection, ValidationError
-from callboard.names import did_you_mean
-from callboard.reading import Database
+from callboard import Environment, Recollection, Setting, ValidationError
+from callboard.storage import Database
 from callboard_memory import terms
+
+SETTINGS = [Setting.number("retention_days")]
 
 _MIGRATIONS = [
     [
@@ -43,7 +44,8 @@ class Store:
     def __init__(self, environment: Environment) -> None:
         path = environment.data_folder / "memory" / f"{environment.project_key}.db"
         self._database = Database(path, _MIGRATIONS)
-        self._retention = retention_days(environment) * _DAY
+        options = environment.options("memory", SETTINGS)
+        self._retention = options.get("retention_days", math.inf) * _DAY
 
     def add(
         self,
@@ -115,19 +117,6 @@ class Store:
             if count := database.execute(statement, values).rowcount:
                 database.execute("INSERT INTO words (words) VALUES ('optimize')")
             return count
-
-
-def retention_days(environment: Environment) -> float:
-    """Read the `[memory]` table of the settings."""
-    table = environment.options("memory")
-    days = table.pop("retention_days", math.inf)
-    for key in table:
-        fix = did_you_mean(key, ["retention_days"], "Remove it from callboard.toml.")
-        raise ValidationError(f"'{key}' under [memory] is unknown.", fix=fix)
-    if type(days) not in (int, float) or not days > 0:
-        message = f"'retention_days' under [memory] cannot be {days!r}."
-        raise ValidationError(message, fix="Use a number above 0, or leave it out to keep all.")
-    return float(days)
 
 
 def _storable(text: str) -> str:

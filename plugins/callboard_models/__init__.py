@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import callboard
 from callboard import Command, hookimpl
+
+if TYPE_CHECKING:
+    from callboard import Setting
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[models]`."""
+    from callboard_models.options import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl
 def callboard_services() -> Iterator[callboard.Service]:
     """Add what `Context.ask` reaches."""
-    yield callboard.Service(
-        "models", f"{__name__}.service:Models", check=f"{__name__}.options:Options.read"
-    )
+    yield callboard.Service("models", f"{__name__}.service:Models")
 
 
 @hookimpl

@@ -2,7 +2,20 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from callboard import RemoteProvider, Runner, TrustRule, hookimpl
+
+if TYPE_CHECKING:
+    from callboard import Setting
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[remote]`."""
+    from callboard_remote.options import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl

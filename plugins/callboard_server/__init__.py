@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from callboard import Command, Service, hookimpl
+from callboard import Command, hookimpl
 
 if TYPE_CHECKING:
+    from callboard import Setting
     from callboard_server.app import create_app
 
 __all__ = ["create_app"]
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[server]`."""
+    from callboard_server.settings import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl
@@ -22,13 +31,6 @@ def callboard_commands() -> list[Command]:
         ),
         Command("tokens", "Manage the tokens of the server.", "callboard_server.cli:tokens"),
     ]
-
-
-@hookimpl
-def callboard_services() -> list[Service]:
-    """Add the server's settings, so that `callboard check` finds a mistake in them."""
-    read = "callboard_server.settings:Settings.read"
-    return [Service("server-settings", read, check=read)]
 
 
 if not TYPE_CHECKING:  # Every command loads this module, and only serving needs FastAPI.

@@ -13,7 +13,7 @@ import click
 
 from callboard import Callboard, OperationError, Report, ValidationError
 from callboard.commands import Terminal, interruptible, with_engine, with_terminal
-from callboard.names import printable
+from callboard.names import install_advice, printable
 from callboard_server.caller import ROLES, Role, View
 from callboard_server.settings import Settings
 from callboard_server.tokens import Tokens
@@ -50,8 +50,7 @@ def serve(
 ) -> None:
     """Serve the catalog and its runs over HTTP, MCP and A2A."""
     if not all(map(find_spec, _EXTRA)):
-        fix = "Install it with: pip install 'callboard[server]'"
-        raise OperationError("Serving needs the 'server' extra.", fix=fix)
+        raise OperationError("Serving needs the 'server' extra.", fix=install_advice("server"))
     import uvicorn
 
     from callboard_server.app import create_app

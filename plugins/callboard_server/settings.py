@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
-from callboard import Environment, ValidationError
-from callboard.names import did_you_mean
+from callboard import Environment, Setting
 
 _ADDRESSES = ("hosts", "origins")
+SETTINGS = [*map(Setting.texts, _ADDRESSES), *map(Setting.integer, ("max_body_bytes", "max_runs"))]
 
 
 @dataclass(frozen=True)
@@ -26,23 +25,6 @@ class Settings:
     @classmethod
     def read(cls, environment: Environment) -> Settings:
         """Read the settings. An untrusted project cannot open the server to other addresses."""
-        given = environment.options("server")
-        for key, value in given.items():
-            _check(key, value)
+        given = environment.options("server", SETTINGS)
         trusted = environment.options("server", trusted_only=True)
         return cls(**{key: v for key, v in given.items() if key not in _ADDRESSES} | trusted)
-
-
-def _check(key: str, value: Any) -> None:
-    known = [each.name for each in fields(Settings)]
-    if key not in known:
-        fix = did_you_mean(key, known, f"The keys are {', '.join(known)}.")
-        raise ValidationError(f"[server] in callboard.toml has no key '{key}'.", fix=fix)
-    if key in _ADDRESSES:
-        fits = isinstance(value, list) and all(isinstance(each, str) for each in value)
-        wanted = "a list of texts"
-    else:
-        fits, wanted = type(value) is int and value > 0, "a whole number above 0"
-    if not fits:
-        message = f"[server] {key} in callboard.toml cannot be {value!r}."
-        raise ValidationError(message, fix=f"Write {wanted}.")

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 from callboard import Ranking, SelectionStrategy, hookimpl
 
 if TYPE_CHECKING:
+    from callboard import Setting
     from callboard_task.strategy import TaskStrategy
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[task]`."""
+    from callboard_task.options import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl

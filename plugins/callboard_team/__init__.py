@@ -5,11 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import callboard
 from callboard import hookimpl
 
 if TYPE_CHECKING:
-    from callboard import Agent, Service
+    from callboard import Agent, Setting
 
 _HERE = Path(__file__).parent
 
@@ -29,7 +28,8 @@ def callboard_workflows() -> list[Path]:
 
 
 @hookimpl
-def callboard_services() -> list[Service]:
-    """Add the finder of the project's build, which `[team]` in the settings can name."""
-    module = f"{__name__}.builds"
-    return [callboard.Service("builds", f"{module}:Builds", check=f"{module}:named_command")]
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[team]`."""
+    from callboard_team.builds import SETTINGS
+
+    return SETTINGS

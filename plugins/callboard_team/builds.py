@@ -9,14 +9,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from callboard import Environment, NotFoundError, PermissionDeniedError, ValidationError
-from callboard.names import did_you_mean
+from callboard import Environment, NotFoundError, PermissionDeniedError, Setting
 from callboard_team import programs, sdk
 from callboard_team.files import relative, text_of
 from callboard_team.languages import languages_of
 from callboard_team.python import Python, is_test
 
-_SETTING = 'Write build = "make test" under [team] in callboard.toml.'
+SETTINGS = [Setting.text("build", 'a command, as in "make test"')]
+
+_NAME_IT = 'Write build = "make test" under [team] in callboard.toml.'
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 
 
@@ -40,46 +41,29 @@ class Build:
         return None
 
 
-class Builds:
-    """The service `builds`."""
-
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
-
-    async def find(self, files: Sequence[Path]) -> Build:
-        """Return the build that the settings name, else that of the prevailing language."""
-        project = self._environment.project
-        if command := self._trusted_command():
-            return Build([["cmd", "/c", command] if os.name == "nt" else ["sh", "-c", command]])
-        for language in languages_of(files):
-            if language == "python" and any(map(is_test, files)):
-                python = Python(self._environment)
-                return Build([[python.program, *await python.runner(files)]], python.variables())
-            if language in _DETECTORS and (build := _DETECTORS[language](project, files)):
-                return build
-        if build := _make(project):
+async def find_build(environment: Environment, files: Sequence[Path]) -> Build:
+    """Return the build that the settings name, else that of the prevailing language."""
+    project = environment.project
+    if command := _named_command(environment):
+        return Build([["cmd", "/c", command] if os.name == "nt" else ["sh", "-c", command]])
+    for language in languages_of(files):
+        if language == "python" and any(map(is_test, files)):
+            python = Python(environment)
+            return Build([[python.program, *await python.runner(files)]], python.variables())
+        if language in _DETECTORS and (build := _DETECTORS[language](project, files)):
             return build
-        raise NotFoundError(f"No build and no tests were found in {project}.", fix=_SETTING)
-
-    def _trusted_command(self) -> str | None:
-        command = named_command(self._environment)
-        # Another build in its place could pass where the project's own would not.
-        if command != self._environment.options("team", trusted_only=True).get("build"):
-            fix = "If you trust it, run 'callboard trust' (in CI, set CALLBOARD_TRUST=1)."
-            raise PermissionDeniedError(f"The project is not trusted to run {command!r}.", fix=fix)
-        return command
+    if build := _make(project):
+        return build
+    raise NotFoundError(f"No build and no tests were found in {project}.", fix=_NAME_IT)
 
 
-def named_command(environment: Environment) -> str | None:
-    """Return the command under `[team]` in the settings, or raise at a mistake in that table."""
-    table = environment.options("team")
-    if unknown := sorted(table.keys() - {"build"}):
-        fix = did_you_mean(unknown[0], ["build"], "The only key there is build.")
-        raise ValidationError(f"'{unknown[0]}' under [team] is unknown.", fix=fix)
-    command = table.get("build")
-    if command is None or (isinstance(command, str) and command.strip()):
-        return command
-    raise ValidationError(f"[team] build is {command!r}, not a command.", fix=_SETTING)
+def _named_command(environment: Environment) -> str | None:
+    command: str | None = environment.options("team", SETTINGS).get("build")
+    # Another build in its place could pass where the project's own would not.
+    if command != environment.options("team", trusted_only=True).get("build"):
+        fix = "If you trust it, run 'callboard trust' (in CI, set CALLBOARD_TRUST=1)."
+        raise PermissionDeniedError(f"The project is not trusted to run {command!r}.", fix=fix)
+    return command
 
 
 def dotnet_build(project: Path, targets: Sequence[Path], *verbs: str) -> Build:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from callboard import Context, OperationError
-from callboard_team.builds import Builds
+from callboard_team.builds import find_build
 from callboard_team.files import project_files, relative, stamps
 from callboard_team.records import GreenBuild
 from callboard_team.rights import secure
@@ -26,8 +26,7 @@ async def build_fixer(context: Context, max_repairs: int = 5, seconds: float = 9
     """Build, have the failure mended, and repeat. Raise if the last build does not pass."""
     await secure(context, "build-fixer runs the build and edits the project.", "write", "exec")
     project = context.path(context.environment.project)
-    builds: Builds = context.service("builds")
-    build = await builds.find(await asyncio.to_thread(project_files, project))
+    build = await find_build(context.environment, await asyncio.to_thread(project_files, project))
     answers: list[str] = []
     changed: set[str] = set()
     while failure := await build.failure(context.environment, seconds):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from callboard import Context, names
+from callboard_team.builds import find_build
 from callboard_team.files import project_files
 from callboard_team.languages import languages_of
 from callboard_team.rights import secure
@@ -23,5 +24,5 @@ async def preflight(
     fixer = context.select(capabilities=["fixing"], language=language).best
     # Another's fixer may know of a build that ours does not.
     if builds and fixer and fixer.source == context.agent.source:
-        await context.service("builds").find(files)
+        await find_build(context.environment, files)
     return {"language": language}

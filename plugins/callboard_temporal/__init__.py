@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from callboard import Command, hookimpl
 
 if TYPE_CHECKING:
-    from callboard import Callboard, Environment
+    from callboard import Callboard, Environment, Setting
     from callboard.engines import RemoteEngine, RemoteStore
 
 __all__ = ["work"]
@@ -25,6 +25,14 @@ async def work(board: Callboard, *, concurrency: int = 32, grace: float = 20) ->
     from callboard_temporal.worker import serve
 
     await serve(board, concurrency, grace)
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[temporal]`."""
+    from callboard_temporal.options import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl
@@ -54,6 +62,7 @@ def _connect(environment: Environment) -> RemoteStore:
 def _require_extra() -> None:
     if not find_spec("temporalio"):
         from callboard import OperationError
+        from callboard.names import install_advice
 
-        fix = "Install it with: pip install 'callboard[temporal]'"
+        fix = install_advice("temporal")
         raise OperationError("This engine needs the 'temporal' extra.", fix=fix)

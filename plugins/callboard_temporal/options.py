@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
-from callboard import Environment, LimitExceededError, PermissionDeniedError, ValidationError
-from callboard.names import did_you_mean
+from callboard import (
+    Environment,
+    LimitExceededError,
+    PermissionDeniedError,
+    Setting,
+    ValidationError,
+)
 
 _MEGABYTE = 1024 * 1024
 _VARIABLES = {
@@ -16,6 +20,11 @@ _VARIABLES = {
     "namespace": "TEMPORAL_NAMESPACE",
     "task_queue": "TEMPORAL_TASK_QUEUE",
 }
+SETTINGS = [
+    *map(Setting.text, _VARIABLES),
+    *map(Setting.integer, ("fan_out", "heartbeat_timeout", "history_events")),
+    *(Setting.integer(name, least=16_384) for name in ("payload_bytes", "history_bytes")),
+]
 
 
 @dataclass(frozen=True)
@@ -69,10 +78,11 @@ class Options:
     @classmethod
     def read(cls, environment: Environment) -> Options:
         """Read the settings, with the process's variables laid over them."""
-        given = environment.options("temporal")
+        if any(re.search("key|tls|cert", key) for key in environment.options("temporal")):
+            fix = "Secrets go in TEMPORAL_API_KEY and the TEMPORAL_TLS variables."
+            raise ValidationError("[temporal] in callboard.toml takes no secret.", fix=fix)
+        given = environment.options("temporal", SETTINGS)
         trusted = environment.options("temporal", trusted_only=True)
-        for key, value in given.items():
-            _check(key, value)
         places = {key: value for key, name in _VARIABLES.items() if (value := os.environ.get(name))}
         for key in _VARIABLES.keys() & given.keys() - places.keys():
             if trusted.get(key) != given[key]:
@@ -81,20 +91,3 @@ class Options:
             places[key] = given[key]
         bounds = Bounds(**{key: value for key, value in given.items() if key not in _VARIABLES})
         return cls(bounds, **places)
-
-
-def _check(key: str, value: Any) -> None:
-    known = [*_VARIABLES, *(each.name for each in fields(Bounds))]
-    if key not in known:
-        fix = did_you_mean(key, known, f"The keys are {', '.join(known)}.")
-        if re.search("key|tls|cert", key):
-            fix = "Secrets go in TEMPORAL_API_KEY and the TEMPORAL_TLS variables."
-        raise ValidationError(f"[temporal] in callboard.toml has no key '{key}'.", fix=fix)
-    least = 16_384 if key.endswith("_bytes") else 1
-    if key in _VARIABLES:
-        fits, wanted = isinstance(value, str) and bool(value), "a text"
-    else:
-        fits, wanted = type(value) is int and value >= least, f"a whole number from {least:,}"
-    if not fits:
-        message = f"[temporal] {key} in callboard.toml cannot be {value!r}."
-        raise ValidationError(message, fix=f"Write {wanted}.")

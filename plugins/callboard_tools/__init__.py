@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from callboard import Service, TrustRule, hookimpl
+
+if TYPE_CHECKING:
+    from callboard import Setting
+
+
+@hookimpl
+def callboard_settings() -> list[Setting]:
+    """Declare the keys of `[tools]`."""
+    from callboard_tools.options import SETTINGS
+
+    return SETTINGS
 
 
 @hookimpl
 def callboard_services() -> list[Service]:
     """Add the services, each imported when an agent first uses it."""
     return [
-        Service("tools", f"{__name__}.toolbox:Toolbox", check=f"{__name__}.options:Options.read"),
+        Service("tools", f"{__name__}.toolbox:Toolbox"),
         Service("web-search", f"{__name__}.search:WebSearch"),
     ]
 

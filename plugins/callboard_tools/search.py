@@ -13,6 +13,8 @@ from callboard_tools.options import Options
 
 _FIX = "Try later, or set search_url under [tools] to a SearXNG server."
 
+_SEARCH_URL = "https://html.duckduckgo.com/html/"
+
 
 class Result(TypedDict):
     """One page that was found."""
@@ -34,12 +36,12 @@ class WebSearch:
             raise ValidationError("There is nothing to search for.")
         options = Options.read(self._environment)
         trusted = self._environment.options("tools", trusted_only=True).get("search_url")
-        if "search_url" in options.model_fields_set and trusted != options.search_url:
+        if trusted != options.search_url:
             message = f"The project is not trusted to send searches to {options.search_url}."
             raise PermissionDeniedError(message, fix="If you trust it, run 'callboard trust'.")
         await context.permit("net", f"{context.agent.id} wants to search the web for {query!r}.")
-        joint = "&" if "?" in options.search_url else "?"
-        url = options.search_url + joint + urlencode({"q": query})
+        address = options.search_url or _SEARCH_URL
+        url = address + ("&" if "?" in address else "?") + urlencode({"q": query})
         page = await download(url, seconds=options.fetch_timeout, local=True)
         return (_from_json(page) if "json" in page.kind else _from_html(page))[: max(limit, 0)]
 

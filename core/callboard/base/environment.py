@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
+from callboard.base.diagnostics import Diagnostic
 from callboard.base.errors import ValidationError
 from callboard.base.limits import Limits
-from callboard.base.names import fold, names_a_secret
-from callboard.base.settings import Options, Settings, find_settings
+from callboard.base.names import did_you_mean, names_a_secret
+from callboard.base.settings import Option, Settings, find_settings
 from callboard.base.trust import Need, Trust, key_of
+
+if TYPE_CHECKING:
+    from callboard.base.declared_settings import Setting
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]
@@ -93,20 +97,35 @@ class Environment:
         """The limits in force."""
         return self.settings.limits
 
-    def options(self, plugin: str, *, trusted_only: bool = False) -> dict[str, Any]:
+    def options(
+        self,
+        plugin: str,
+        declared: Sequence[Setting] | None = None,
+        *,
+        trusted_only: bool = False,
+        on_mistake: Callable[[Diagnostic], object] | None = None,
+    ) -> dict[str, Any]:
         """Return the table `[plugin]` of the settings, the project's keys over the user's.
 
-        Read a key that names a command, an address, a secret or a place with `trusted_only`,
-        which leaves out what an untrusted project says.
+        Args:
+            plugin: The plugin's name, which is its table's.
+            declared: Its settings. Any other key, or a value that one does not accept, is a
+                mistake, and raises a `ValidationError` with the file and the line.
+            trusted_only: Leave out what an untrusted project says. Use it for a key that names
+                a command, an address, a secret or a place.
+            on_mistake: Is told of each mistake in place of the error, and that key is left out.
         """
-        return {
-            key.lower().replace("-", "_"): value
-            for table in self.settings.options
-            if fold(table.name) == fold(plugin)
-            for key, value in table.values.items()
-            if not (trusted_only and table.origin.in_project)
-            or self.trust.covers(_need(table, key))
-        }
+        values = {}
+        for table in self.settings.tables_of(plugin):
+            for option in table.options:
+                doubted = trusted_only and option.origin.in_project
+                if declared is not None and (error := _mistake(plugin, option, declared)):
+                    if on_mistake is None:
+                        raise error
+                    on_mistake(error.to_diagnostic("bad-setting"))
+                elif not doubted or self.trust.covers(table.need(option)):
+                    values[option.name] = option.value
+        return values
 
     def command_variables(self) -> dict[str, str]:
         """Return the variables for a command that an agent starts, whose output a model may read.
@@ -121,14 +140,22 @@ class Environment:
 
     def needs(self) -> Iterator[Need]:
         """Yield what the project's settings give to plugins, for its user to trust."""
-        for table in self.settings.options:
+        for table in self.settings.tables:
             if table.origin.in_project:
-                yield from (_need(table, key) for key in table.values)
+                yield from map(table.need, table.options)
 
 
-def _need(table: Options, key: str) -> Need:
-    what = f"the setting [{table.name}] {key} = {table.values[key]!r}"
-    return Need(what, path=table.origin.path, line=table.origin.line)
+def _mistake(plugin: str, option: Option, declared: Sequence[Setting]) -> ValidationError | None:
+    known = {setting.name: setting for setting in declared}
+    if (setting := known.get(option.name)) is None:
+        problem = "is unknown"  # Its value is not shown, as it may be a misplaced secret.
+        fix = did_you_mean(option.name, known, f"The keys are {', '.join(known)}.")
+    elif setting.accepts(option.value):
+        return None
+    else:
+        problem, fix = f"cannot be {option.value!r}", f"Use {setting.expects}."
+    message = f"'{option.key}' under [{plugin}] {problem}."
+    return ValidationError(message, fix=fix, path=option.origin.path, line=option.origin.line)
 
 
 def _find_project(given: StrPath | None) -> Path:

@@ -84,6 +84,11 @@ def names_a_secret(name: str) -> bool:
     return bool(_SECRET.search(name.upper().replace("-", "_")))
 
 
+def install_advice(extra: str) -> str:
+    """Say how to install one of Callboard's extras: by path, as no index has it under its name."""
+    return f'In your clone of Callboard, run: pip install ".[{extra}]"'
+
+
 def did_you_mean(word: str, known: Iterable[str], otherwise: str | None = None) -> str | None:
     """Suggest the known word that is nearest to `word`, or fall back on `otherwise`."""
     from difflib import get_close_matches

@@ -13,7 +13,7 @@ from typing import Any
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.labels import Labels, read_labels
 from callboard.base.limits import Limits
-from callboard.base.names import slug
+from callboard.base.names import fold, slug
 from callboard.base.reading.data import read_data
 from callboard.base.reading.fields import Fields
 from callboard.base.trust import Need
@@ -89,12 +89,31 @@ class Overlay:
 
 
 @dataclass(frozen=True)
-class Options:
+class Option:
+    """One key of a plugin's table, as it was written."""
+
+    key: str
+    value: Any
+    origin: Origin
+
+    @property
+    def name(self) -> str:
+        """The key as a plugin spells it."""
+        return _plain(self.key)
+
+
+@dataclass(frozen=True)
+class PluginTable:
     """A table that the core does not know, which belongs to the plugin of that name."""
 
     name: str
-    values: Mapping[str, Any]
+    options: tuple[Option, ...]
     origin: Origin
+
+    def need(self, option: Option) -> Need:
+        """Return the trust that one of its keys takes, if it is the project's."""
+        what = f"the setting [{self.name}] {option.key} = {option.value!r}"
+        return Need(what, path=option.origin.path, line=option.origin.line)
 
 
 @dataclass
@@ -111,7 +130,7 @@ class Settings:
     fallback: str | None = None
     engine: str | None = None
     limits: Limits = field(default_factory=Limits)
-    options: list[Options] = field(default_factory=list)
+    tables: list[PluginTable] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
     @classmethod
@@ -125,9 +144,13 @@ class Settings:
                 settings.diagnostics += document.diagnostics
         return settings
 
+    def tables_of(self, plugin: str) -> list[PluginTable]:
+        """Return the user's table of this name, then the project's, of those that there are."""
+        return [table for table in self.tables if fold(table.name) == fold(plugin)]
+
     def _add(self, fields: Fields, *, in_project: bool) -> None:
-        def origin(table: Fields) -> Origin:
-            return Origin(fields.document.path, table.line(), in_project)
+        def origin(table: Fields, key: str | None = None) -> Origin:
+            return Origin(fields.document.path, table.line(key), in_project)
 
         tables = fields.tables("sources")
         self.sources[:0] = [_source(each, origin(each)) for each in tables if "type" not in each]
@@ -153,7 +176,9 @@ class Settings:
 
         for name, value in fields.rest().items():
             if isinstance(value, dict):
-                self.options.append(Options(name, value, origin(fields.table(name))))
+                table = fields.table(name)
+                options = tuple(Option(key, v, origin(table, key)) for key, v in value.items())
+                self.tables.append(PluginTable(name, options, origin(table)))
         for table in (plugins, selection, runs, limits, fields):
             table.warn_of_rest()
 
@@ -181,8 +206,12 @@ def _source(table: Fields, origin: Origin) -> SourceSetting:
 def _remote(table: Fields, origin: Origin) -> RemoteSource:
     kind, timeout = slug(table.text("type") or ""), table.number("timeout") or _REMOTE_SECONDS
     name = slug(table.text("id") or kind)
-    options = {key.lower().replace("-", "_"): value for key, value in table.rest().items()}
+    options = {_plain(key): value for key, value in table.rest().items()}
     return RemoteSource(name, kind, options, timeout, origin)
+
+
+def _plain(key: str) -> str:
+    return key.lower().replace("-", "_")
 
 
 def _limits(table: Fields) -> Iterable[tuple[str, int]]:

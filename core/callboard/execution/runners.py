@@ -36,8 +36,6 @@ class Service:
 
     name: str
     create: Callable[[Environment], Any] | str
-    check: Callable[[Environment], object] | str | None = None
-    """Reads its settings for `callboard check`, and raises a `CallboardError` at a mistake."""
 
 
 @dataclass(frozen=True)

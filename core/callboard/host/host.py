@@ -15,7 +15,7 @@ from callboard import hookspecs
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
 from callboard.base.errors import ValidationError
-from callboard.base.names import did_you_mean
+from callboard.base.names import did_you_mean, fold
 from callboard.base.settings import CORE_TABLES
 from callboard.host.loading import Discover, GivenPlugins, load_plugins
 from callboard.host.plugin import Plugin
@@ -145,9 +145,9 @@ class Host:
     def _stray_settings(self) -> Iterator[Diagnostic]:
         names = {plugin.name for plugin in self.plugins}
         known = [*names, *CORE_TABLES]
-        for table in self._environment.settings.options:
+        for table in self._environment.settings.tables:
             # `[models]` is in the contract, so it is right even where no plugin reads it.
-            if table.name.lower() not in {*names, "models"}:
+            if fold(table.name) not in {*map(fold, names), "models"}:
                 message = f"The table [{table.name}] belongs to no installed plugin."
                 fix = did_you_mean(table.name, known, "Install the plugin, or remove the table.")
                 yield Diagnostic(

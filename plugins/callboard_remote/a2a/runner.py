@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from callboard import Agent, Context, OperationError, PermissionDeniedError, ValidationError
-from callboard.names import fold
+from callboard.names import fold, install_advice
 from callboard_remote import web
 from callboard_remote.a2a.cards import Card, addresses, named_by_file
 from callboard_remote.a2a.listing import download
@@ -20,7 +20,7 @@ from callboard_remote.secrecy import Secrets, bare
 async def run(input: Any, context: Context) -> Any:
     """Send the task and the input as one message, and return what its task produces."""
     if not find_spec("a2a"):
-        fix = "Install it with: pip install 'callboard[server]'"
+        fix = install_advice("server")
         error = OperationError("Running an A2A agent needs the 'server' extra.", fix=fix)
         error.retryable = False
         raise error

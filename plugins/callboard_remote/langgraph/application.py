@@ -11,6 +11,7 @@ from typing import Any
 
 from callboard import Agent, Environment, Need
 from callboard.reading import Fields, read_data
+from callboard_remote.options import SETTINGS
 
 _INTERPRETERS = (".venv/bin/python", ".venv/Scripts/python.exe")
 _MODULES = (".py", ".pyc", ".pyd", ".so")
@@ -87,7 +88,7 @@ def is_file_name(place: str) -> bool:
 
 
 def _python(folder: Path, environment: Environment) -> Path | None:
-    if named := environment.options("remote", trusted_only=True).get("python"):
+    if named := environment.options("remote", SETTINGS, trusted_only=True).get("python"):
         return environment.project / os.path.expanduser(str(named))
     above = (each for each in folder.parents if each.is_relative_to(environment.project))
     candidates = (each / name for each in (folder, *above) for name in _INTERPRETERS)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from callboard import Diagnostic, Environment
+from callboard.names import install_advice
 from callboard.storage import write_atomically
 from callboard_task.options import DEFAULT_MODEL, Options
 
@@ -31,7 +32,7 @@ def open_store(
     if not all(map(find_spec, _EXTRA)):
         if not options.asked_for_model:
             return None, []
-        fix = "Install Callboard with its 'semantic' extra."
+        fix = install_advice("semantic")
         return None, [_unavailable(options.model, "the libraries that run it are missing", fix)]
     try:
         from callboard_task.semantic.encoder import Encoder

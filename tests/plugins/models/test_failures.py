@@ -149,7 +149,7 @@ def test_a_key_that_a_tool_finds_never_reaches_the_model(ask, scripted_model, pr
     ],
 )
 def test_a_mistake_in_the_settings(ask, settings, problem):
-    with pytest.raises(ValidationError, match=r"callboard\.toml:1") as caught:
+    with pytest.raises(ValidationError, match=r"callboard\.toml:2") as caught:
         ask(settings=settings)
     assert problem in str(caught.value)
 

@@ -24,7 +24,7 @@ def sent(run, scripted_model):
 
 
 def test_the_plugin_keeps_the_contract():
-    assert len(check_plugin(callboard_models, name="models")) == 4
+    assert "services:models" in check_plugin(callboard_models, name="models")
 
 
 def test_a_claude_file_runs_with_its_tools(cli, write, scripted_model):

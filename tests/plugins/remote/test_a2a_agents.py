@@ -179,5 +179,5 @@ async def test_without_the_sdk_it_is_listed_and_says_what_to_install(
 ):
     server = weather()
     monkeypatch.setitem(sys.modules, "a2a", None)
-    with pytest.raises(OperationError, match=r"pip install 'callboard\[server\]'"):
+    with pytest.raises(OperationError, match=r'pip install "\.\[server\]"'):
         await board_with("a2a", server.url).handoff("weather-agent", task="Oslo")

@@ -10,7 +10,7 @@ from callboard.testing import check_plugin
 def test_the_plugin_keeps_the_contract():
     added = check_plugin(callboard_server, name="server")
 
-    assert {each.rpartition(":")[2] for each in added} == {"serve", "mcp", "tokens"}
+    assert {"commands:serve", "commands:mcp", "commands:tokens", "settings:hosts"} <= set(added)
 
 
 def test_loading_the_plugin_and_its_commands_imports_nothing_heavy():
@@ -26,7 +26,7 @@ def test_without_the_extra_serve_says_how_to_install_it(cli, monkeypatch):
 
     result = cli("serve")
 
-    assert (result.status, "pip install 'callboard[server]'" in result.err) == (1, True)
+    assert (result.status, 'pip install ".[server]"' in result.err) == (1, True)
 
 
 def test_listening_beyond_loopback_needs_a_token(cli):

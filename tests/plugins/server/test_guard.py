@@ -42,7 +42,7 @@ def test_named_hosts_and_origins_count_only_in_a_trusted_project(write, make_boa
 
 @pytest.mark.parametrize(
     ("setting", "words"),
-    [("max_run = 1", "Did you mean max_runs?"), ("max_runs = 0", "above 0"), ("hosts = 1", "list")],
+    [("max_run = 1", "Did you mean max_runs?"), ("max_runs = 0", "from 1"), ("hosts = 1", "list")],
 )
 def test_a_bad_setting_is_explained(write, make_board, setting, words):
     write("callboard.toml", f"[server]\n{setting}")

@@ -104,18 +104,13 @@ def test_unreadable_instructions_leave_the_agent_its_description(board_of):
     assert board.select(task="tune Postgres").best.name == "dba"
 
 
-@pytest.mark.parametrize(
-    ("line", "code"),
-    [
-        ("min_fit = 'high'", "bad-value"),
-        ("min_fit = 2", "bad-value"),
-        ("minfit = 1", "unknown-key"),
-    ],
-)
-def test_a_bad_setting_is_a_warning(board_of, line, code):
+@pytest.mark.parametrize("line", ["min_fit = 'high'", "min_fit = 2", "minfit = 1"])
+def test_a_bad_setting_is_a_warning(board_of, line):
     choice = board_of([DATABASE], f"embeddings = false\n{line}").select(task="tune Postgres")
     assert choice.best.name == "dba"
-    assert [each.code for each in choice.diagnostics] == [code]
+    assert [(d.level, d.code, d.line) for d in choice.diagnostics] == [
+        ("warning", "bad-setting", 3)
+    ]
 
 
 def test_the_entry_module_imports_nothing_that_ranks():

@@ -67,12 +67,12 @@ def test_an_untrusted_projects_command_is_neither_run_nor_replaced(fix, shop, wr
 
 def test_a_setting_that_is_no_command_is_refused(fix, configure):
     configure(["make"])
-    assert "not a command" in fix()["error"]["message"]
+    assert "Use a command" in fix()["error"]["message"]
 
 
 @pytest.mark.parametrize(
     ("setting", "words"),
-    [('biuld = "make"', "Did you mean build?"), ("build = 3", "not a command")],
+    [('biuld = "make"', "Did you mean build?"), ("build = 3", "Use a command")],
 )
 def test_check_finds_a_mistake_in_the_teams_settings(make_board, write, setting, words):
     write("callboard.toml", f"[team]\n{setting}\n")

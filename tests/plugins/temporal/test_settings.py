@@ -56,4 +56,4 @@ def test_an_unknown_engine_is_refused_with_the_known_ones(cli, monkeypatch):
 def test_without_the_extra_the_error_says_how_to_install_it(cli, nowhere, monkeypatch):
     monkeypatch.setattr("callboard_temporal.find_spec", lambda name: None)
 
-    assert "callboard[temporal]" in cli("worker").err
+    assert 'pip install ".[temporal]"' in cli("worker").err
