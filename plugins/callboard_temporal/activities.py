@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from temporalio import activity
 from temporalio.client import WorkflowHandle
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from callboard.engines import Errand, RunHeader, Worker
 from callboard_temporal import history, wire
@@ -20,6 +20,7 @@ T = TypeVar("T")
 HEARTBEAT_SECONDS = 0.5
 """A step hears that it is cancelled only in the answer to a heartbeat."""
 _STARTS_REMEMBERED = 256
+_UNLOGGED = ApplicationErrorCategory.BENIGN
 
 
 class Activities:
@@ -42,6 +43,10 @@ class Activities:
             while not (await asyncio.wait([working], timeout=HEARTBEAT_SECONDS))[0]:
                 activity.heartbeat()
             return working.result()
+        except asyncio.CancelledError:
+            if (why := activity.cancellation_details()) and why.cancel_requested:
+                raise
+            raise ApplicationError("The worker stopped", category=_UNLOGGED) from None
         finally:
             working.cancel()
 
@@ -74,7 +79,9 @@ class Activities:
         outcome = wire.dump(await on_loop(self._home, work))
         if len(outcome) > bounds.page_bytes:
             refusal = bounds.too_large("The step's input with its output", len(outcome))
-            raise ApplicationError(str(refusal), type=refusal.code, non_retryable=True)
+            raise ApplicationError(
+                str(refusal), type=refusal.code, non_retryable=True, category=_UNLOGGED
+            )
         return outcome
 
     async def _start(self) -> wire.Start:

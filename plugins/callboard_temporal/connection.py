@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import timedelta
+from functools import cache
 
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+from temporalio.service import PayloadLimitsConfig, RPCError, RPCStatusCode
 
 from callboard import Environment, OperationError, ValidationError
 from callboard_temporal.options import Options
 
 _USUAL_ADDRESS = "localhost:7233"
+_PATIENCE = timedelta(seconds=30)
 _REACH = "Set TEMPORAL_ADDRESS, or start one with 'temporal server start-dev'."
 _CREDENTIALS = "Check TEMPORAL_API_KEY and the TEMPORAL_TLS variables."
+_WORTH_LOGGING = "ERROR,temporalio_client=OFF,temporalio_sdk_core::worker::workflow=WARN"
+"""We explain a call that fails. Only the SDK can say why a run does not replay."""
 _FIXES = {
     RPCStatusCode.NOT_FOUND: "Check TEMPORAL_NAMESPACE.",
     RPCStatusCode.PERMISSION_DENIED: _CREDENTIALS,
@@ -51,14 +59,31 @@ class Connection:
             usual = "Runs go on when it is back; 'callboard runs resume ID' follows one again."
             raise OperationError(message, fix=_FIXES.get(error.status, usual)) from error
 
+    async def check(self) -> None:
+        """Raise unless the server answers, and has the namespace."""
+        async with self.client() as client:
+            request = DescribeNamespaceRequest(namespace=client.namespace)
+            await client.workflow_service.describe_namespace(request, timeout=_PATIENCE)
+
     async def _connect(self) -> Client:
         try:
-            self._client = await Client.connect(**self._config)
+            self._client = await Client.connect(
+                **self._config,
+                runtime=_runtime(),
+                payload_limits=PayloadLimitsConfig(payloads_warn_size=0),  # `Bounds` sees to them.
+            )
         except (RuntimeError, ValueError) as error:
             fix = f"{_REACH} {_CREDENTIALS}" if self._config.get("tls") else _REACH
             message = f"Temporal cannot be reached at {self.address}: {_cause(error)}."
             raise OperationError(message, fix=fix) from error
         return self._client
+
+
+@cache
+def _runtime() -> Runtime:
+    """Return the SDK's threads. Its default ones print their log to stdout, among our results."""
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
+    return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(_WORTH_LOGGING, forwarding)))
 
 
 def _cause(error: Exception) -> str:

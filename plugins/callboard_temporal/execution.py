@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import json
 from dataclasses import replace
 from datetime import timedelta
@@ -37,6 +38,7 @@ class Execution:
         self._signals: list[Record] = []
         self._news: list[Record] = []
         self._errands: dict[str, Errand] = {}
+        self._numbers = itertools.count(1)
         self._journal_bytes = 0
         self._has_moved = False
         self._wants_breath = False
@@ -97,7 +99,8 @@ class Execution:
             wire.PERFORM,
             data,
             result_type=bytes,
-            summary=errand.key[-200:],
+            # A replay compares ids, so one that strays fails, and gives no step another's outcome.
+            activity_id=f"{next(self._numbers)} {errand.key[-200:]}",
             start_to_close_timeout=_NO_LIMIT,
             heartbeat_timeout=timedelta(seconds=self._bounds.heartbeat_timeout),
             retry_policy=RetryPolicy(backoff_coefficient=1, maximum_attempts=_WORKERS_LOST),

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
 from temporalio.api.common.v1 import WorkflowExecution as ExecutionId
-from temporalio.api.enums.v1 import PendingActivityState, TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState
 from temporalio.api.workflowservice.v1 import (
     DeleteWorkflowExecutionRequest,
-    DescribeTaskQueueRequest,
+    DescribeWorkflowExecutionResponse,
 )
 from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDReusePolicy
@@ -25,6 +26,7 @@ from callboard_temporal import history, wire
 from callboard_temporal.connection import Connection
 
 _FAILED_TASKS_THAT_ARE_NO_ACCIDENT = 3
+_SECONDS_TO_TAKE_WORK = 4
 
 
 class TemporalStore:
@@ -35,6 +37,7 @@ class TemporalStore:
         self._queue = self._connection.options.task_queue
         self._bounds = self._connection.options.bounds
         self._limits = environment.limits
+        self._project = str(environment.project)
 
     async def start(self, header: RunHeader) -> bool:
         """Add a run, and return False if its id is taken."""
@@ -88,31 +91,32 @@ class TemporalStore:
         """Say so if no worker takes the run up, or each that does fails to."""
         async with self._connection.client() as client:
             now = (await client.get_workflow_handle(self._id(run_id)).describe()).raw_description
-            if now.pending_workflow_task.attempt > _FAILED_TASKS_THAT_ARE_NO_ACCIDENT:
-                return "The workers fail to interpret this run. Their logs say why."
-            for step in now.pending_activities:
-                if step.attempt > 1:
-                    return "A worker was lost in mid-step. Another takes that step up."
-            scheduled = PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
-            queued = any(step.state == scheduled for step in now.pending_activities)
-            if (queued or now.HasField("pending_workflow_task")) and not await self._polled(client):
-                return f"No worker serves the task queue '{self._queue}'. Start 'callboard worker'."
+        if now.pending_workflow_task.attempt > _FAILED_TASKS_THAT_ARE_NO_ACCIDENT:
+            return (
+                "The workers fail to interpret this run, and their logs say why. To go on from its"
+                f" journal, 'temporal workflow terminate -w {self._id(run_id)}' and resume it."
+            )
+        # Temporal lists a dead worker for minutes, so go by how long work has been on offer.
+        if _on_offer_since(now) < time.time() - _SECONDS_TO_TAKE_WORK:
+            return f"No worker is free on the task queue '{self._queue}'. Start 'callboard worker'."
+        if any(step.attempt > 1 for step in now.pending_activities):
+            return "A worker was lost in mid-step, so that step runs again."
         return None
 
-    async def summaries(self, project: str | None) -> list[RunSummary]:
-        """Return the runs of this task queue, or with None those of the whole namespace."""
-        query = f"WorkflowType = '{wire.WORKFLOW}' AND ExecutionStatus != 'ContinuedAsNew'"
-        query += f" AND TaskQueue = {_quoted(self._queue)}" if project else ""
+    async def summaries(self) -> list[RunSummary]:
+        """Return the runs of this task queue."""
+        query = f"WorkflowType = '{wire.WORKFLOW}' AND TaskQueue = {_quoted(self._queue)}"
+        query += " AND ExecutionStatus != 'ContinuedAsNew'"
         async with self._connection.client() as client:
             found = [each async for each in client.list_workflows(query)]
         latest = {each.id: each for each in sorted(found, key=lambda each: each.start_time)}
-        return [await _summary(each, project) for each in latest.values()]
+        return [await _summary(each, self._project) for each in latest.values()]
 
     async def delete(self, run_ids: Sequence[str]) -> None:
         """Have Temporal forget each execution of these runs, which it does in its own time."""
         async with self._connection.client() as client:
             for run_id in run_ids:
-                query = f"WorkflowId = {_quoted(self._id(run_id))}"
+                query = f"WorkflowId = {_quoted(self._id(run_id))} AND ExecutionStatus != 'Running'"
                 async for each in client.list_workflows(query):
                     execution = ExecutionId(workflow_id=each.id, run_id=each.run_id)
                     request = DeleteWorkflowExecutionRequest(
@@ -144,16 +148,21 @@ class TemporalStore:
             raise self._bounds.too_large(subject, len(data))
         return data
 
-    async def _polled(self, client: Client) -> bool:
-        request = DescribeTaskQueueRequest(
-            namespace=client.namespace,
-            task_queue=TaskQueue(name=self._queue),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
-        )
-        return bool((await client.workflow_service.describe_task_queue(request)).pollers)
+
+def _on_offer_since(run: DescribeWorkflowExecutionResponse) -> float:
+    """Return the time of the oldest task that no worker has taken."""
+    times = [
+        step.scheduled_time
+        for step in run.pending_activities
+        if step.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+    ]
+    task = run.pending_workflow_task
+    if task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED:
+        times.append(task.scheduled_time)
+    return min((each.ToMilliseconds() / 1000 for each in times), default=math.inf)
 
 
-async def _summary(execution: WorkflowExecution, project: str | None) -> RunSummary:
+async def _summary(execution: WorkflowExecution, project: str) -> RunSummary:
     memo: dict[str, Any] = dict(await execution.memo())
     status = memo.get("status", "running")
     if execution.close_time and status not in ENDED:  # Temporal ended it.
@@ -161,7 +170,7 @@ async def _summary(execution: WorkflowExecution, project: str | None) -> RunSumm
     closed = execution.close_time and execution.close_time.timestamp()
     return RunSummary(
         id=execution.id.rpartition("/")[2],
-        project=project or f"task queue {execution.task_queue}",
+        project=project,
         workflow=memo["workflow"],
         status=status,
         created=memo["created"],

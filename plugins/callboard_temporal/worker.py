@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 from importlib import import_module
 
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from callboard import Callboard, OperationError
@@ -20,6 +19,7 @@ from callboard_temporal.execution import Execution
 
 logger = logging.getLogger("callboard.temporal")
 
+_SECONDS_BETWEEN_CHECKS = 10
 _STICKY_SECONDS = 2
 """How long a run waits for the worker that has it in memory, before another replays it."""
 
@@ -31,38 +31,52 @@ async def serve(board: Callboard, concurrency: int, grace: float) -> None:
     import_module("jinja2")  # Imported inside a workflow task, it could pass for a deadlock.
 
     async def prepare() -> Worker:
+        await connection.check()
+        queue = connection.options.task_queue
+        logger.info("Working for the task queue '%s' at %s.", queue, connection.address)
         async with connection.client() as client:
-            request = DescribeNamespaceRequest(namespace=client.namespace)
-            await client.workflow_service.describe_namespace(request)
-        logger.info(
-            "Working for the task queue '%s' at %s.",
-            connection.options.task_queue,
-            connection.address,
-        )
-        return Worker(
-            client,
-            task_queue=connection.options.task_queue,
-            workflows=[Execution],
-            activities=[activities.perform, activities.keep, activities.copy],
-            workflow_runner=UnsandboxedWorkflowRunner(),  # The interpreter is pure by design.
-            max_concurrent_activities=concurrency,
-            max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=_STICKY_SECONDS),
-            graceful_shutdown_timeout=timedelta(seconds=grace),
-            disable_eager_activity_execution=True,  # It would keep a run's steps on one worker.
-        )
+            return Worker(
+                client,
+                task_queue=queue,
+                workflows=[Execution],
+                activities=[activities.perform, activities.keep, activities.copy],
+                workflow_runner=UnsandboxedWorkflowRunner(),  # The interpreter is pure by design.
+                max_concurrent_activities=concurrency,
+                max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+                sticky_queue_schedule_to_start_timeout=timedelta(seconds=_STICKY_SECONDS),
+                graceful_shutdown_timeout=timedelta(seconds=grace),
+                disable_eager_activity_execution=True,  # It would keep a run's steps on one worker.
+            )
 
     with _another_loop() as loop:
         worker = await on_loop(loop, prepare())
-        polling = on_loop(loop, worker.run())
+        polling, watching = on_loop(loop, worker.run()), on_loop(loop, _tell_of_outages(connection))
         try:
             await asyncio.shield(polling)
         except RuntimeError as error:
             message = f"The worker has stopped: {error.__cause__ or error}."
             raise OperationError(message, fix="Check Temporal, and start it again.") from error
         finally:
+            watching.cancel()
             if not polling.done():
                 await on_loop(loop, worker.shutdown())
+
+
+async def _tell_of_outages(connection: Connection) -> None:
+    """Say when the server goes and when it is back. The SDK polls on by itself."""
+    is_down = False
+    while True:
+        await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
+        try:
+            await connection.check()
+        except OperationError as error:
+            if not is_down:
+                logger.warning("%s The worker keeps trying.", error.message)
+            is_down = True
+        else:
+            if is_down:
+                logger.info("Temporal is back.")
+            is_down = False
 
 
 @contextmanager
