@@ -1,0 +1,182 @@
+"""Follows a page from top to bottom, as its reader would.
+
+| Block | What is done with it |
+|---|---|
+| `sh` | Each command is run, and must exit 0 unless its comment says `exits N`. |
+| `console` | The same, and what follows a `$` command must be in its output. `…` is any text. |
+| `python` | It is run in the page's namespace, and so are the tests that it defines. |
+| `yaml`, `toml`, `markdown` | It is saved as a workflow, the settings or an agent, and checked. |
+| `json` | It is parsed. |
+| `text` | It must be in the output of a `python` block just above it. |
+
+A file is kept for the rest of the page if it is named, by a first line such as `# routing.yaml` or
+by `<!-- file: PATH -->` above it. Under `<!-- not run: REASON -->`, a block is only parsed.
+"""
+
+import inspect
+import io
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+import click
+import yaml
+
+from callboard.cli.main import main
+
+PLACES = {
+    "yaml": "workflows/example.yaml",
+    "toml": "callboard.toml",
+    "markdown": "agents/example.md",
+}
+PARSERS = {
+    "json": json.loads,
+    "markdown": str,
+    "python": lambda text: compile(text, "example", "exec"),
+    "toml": tomllib.loads,
+    "yaml": yaml.safe_load,
+}
+PROGRAMS = ("curl", "eval", "jq", "mkdir")  # Any other might install something, or never end.
+
+
+class Reader(ExitStack):
+    def __init__(self, request):
+        super().__init__()
+        self.fixture = request.getfixturevalue
+        self.module = ModuleType("example")
+        self.fixture("monkeypatch").setitem(sys.modules, "example", self.module)
+        self.port = None
+
+    def follow(self, block):
+        shell = block.language in ("sh", "console")
+        if block.language in ("text", ""):
+            return
+        assert shell or block.language in PARSERS, "Fence it, with a language that is tested."
+        if "not run" in block.notes:
+            parse_commands(block) if shell else PARSERS[block.language](block.text)
+        elif shell:
+            for line, shown in commands(block):
+                assert_shows(self.run(line), shown)
+        elif block.language == "python":
+            assert_shows(self.execute(block), block.output)
+        elif block.language == "json":
+            json.loads(block.text)
+        else:
+            self.check(block)
+
+    def execute(self, block):
+        if block.file:
+            self.fixture("write")(block.file, block.text)
+        names = vars(self.module)
+        with redirect_stdout(io.StringIO()) as printed:
+            exec(compile(block.text, block.place, "exec"), names)
+        for test in [names.pop(name) for name in list(names) if name.startswith("test_")]:
+            test(*map(self.fixture, inspect.signature(test).parameters))
+        return printed.getvalue()
+
+    def check(self, block):
+        file = self.fixture("write")(block.file or PLACES[block.language], block.text)
+        cli = self.fixture("cli")
+        found = cli("check", "--format", "json").json["diagnostics"]
+        # The project stays untrusted, so that no address in an example is ever contacted.
+        assert [each for each in found if each["code"] != "untrusted"] == []
+        if block.language == "markdown":
+            assert cli("show", file).status == 0
+        if not block.file:
+            file.unlink()
+
+    def run(self, line):
+        program, *arguments = words = shlex.split(line, comments=True)
+        if program != "callboard":
+            return self.run_in_shell(line)
+        if arguments[0] == "serve":
+            return self.serve(arguments)
+        end = next((at for at, word in enumerate(words) if word in (">", "|")), len(words))
+        result = self.fixture("cli")(*words[1:end])
+        expected = re.search(r"#.*\bexits (\d)", line)
+        assert result.status == (int(expected[1]) if expected else 0), f"{line}\n{result}"
+        match words[end:]:
+            case [">", file]:
+                self.fixture("write")(file, result.out.encode())
+                return result.err
+            case ["|", *rest]:
+                return self.run_in_shell(shlex.join(rest), result.out)
+        return result.err + result.out
+
+    def run_in_shell(self, line, input=""):
+        assert line.split()[0] in PROGRAMS, f"Put <!-- not run: REASON --> above: {line}"
+        if line.startswith("curl"):
+            assert self.port, "The page has started no server."
+            line, changes = re.subn(r"127\.0\.0\.1:9500", f"127.0.0.1:{self.port}", line)
+            assert changes == 1
+            line = line.replace("curl", "curl --fail-with-body --noproxy '*'", 1)
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        done = subprocess.run(
+            ["bash", "-ec", line],
+            input=input,
+            env={**os.environ, "PATH": path},
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+        return done.stdout
+
+    def serve(self, arguments):
+        """Leave a server running, on a free port that stands for the default one."""
+        command = [sys.executable, "-m", "callboard", *arguments, "--port", "0"]
+        server = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self.enter_context(server)
+        self.callback(server.terminate)
+        said = ""
+        for line in server.stdout:
+            said += line
+            if address := re.search(r"http://127\.0\.0\.1:(\d+)", line):
+                self.port = address[1]
+                return said.replace(f":{self.port}", ":9500")
+        raise AssertionError(f"The server did not start:\n{said}")
+
+
+def commands(block):
+    """Yield each command of a shell block, with the output that is shown for it."""
+    if block.language == "sh":
+        yield from ((line, "") for line in block.text.splitlines() if line)
+        return
+    for entry in re.split(r"^\$ ", block.text, flags=re.MULTILINE)[1:]:
+        line, *rest = entry.splitlines()
+        while line.endswith("\\") or re.sub(r'"[^"\n]*"', "", line).count("'") % 2:
+            line += f"\n{rest.pop(0)}"
+        yield line, "\n".join(rest)
+
+
+def assert_shows(output, shown):
+    parts = (re.escape(" ".join(part.split())) for part in shown.split("…"))
+    assert re.search(".*".join(parts), " ".join(output.split())), f"The output is:\n{output}"
+
+
+def parse_commands(block):
+    for line, _ in commands(block):
+        for part in line.split("&&"):
+            program, *arguments = shlex.split(part, comments=True)
+            if Path(program).name == "callboard":
+                command, rest = find_command(arguments)
+                command.make_context(command.name, rest)
+
+
+def find_command(arguments):
+    """Return the command that these arguments lead to, and those that are left for it."""
+    command, rest = main, list(arguments)
+    while isinstance(command, click.Group) and rest and re.fullmatch(r"[a-z]+", rest[0]):
+        command = command.get_command(click.Context(command), rest.pop(0))
+        assert command, f"There is no such command: callboard {shlex.join(arguments)}"
+    return command, rest
