@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
-from itertools import islice
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from callboard import CallboardError, PermissionDeniedError
+from callboard import CallboardError, LimitExceededError, PermissionDeniedError
 from callboard_tools.bench import Bench
 from callboard_tools.rules import enforce
 from callboard_tools.vocabulary import RIGHTS
@@ -21,6 +20,7 @@ from callboard_tools.vocabulary import RIGHTS
 _GUARDED = {".git", "callboard.toml"}
 _NEVER_LISTED = {".git", "node_modules", "__pycache__", ".venv"}
 _MOST_CHOICES = 1000
+_CHOICES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 
 
 class Reach:
@@ -108,17 +108,27 @@ def matches(path: str, pattern: str) -> bool:
     """Say whether a relative path fits a pattern, read as in `.gitignore` but with `{a,b}` too."""
     anchored = pattern[1:] if pattern.startswith("./") else pattern
     try:
-        return _spec("\n".join(islice(_expanded(anchored), _MOST_CHOICES))).match_file(path)
+        return _spec(_expanded(anchored)).match_file(path)
     except ValueError:
         return False
 
 
-def _expanded(pattern: str) -> Iterator[str]:
-    if braces := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", pattern):
-        for choice in braces[2].split(","):
-            yield from _expanded(braces[1] + choice.strip() + braces[3])
-    else:
-        yield pattern
+@lru_cache(maxsize=256)
+def _expanded(pattern: str) -> str:
+    """Return a line for each choice. To drop those past the limit would weaken a denial."""
+    done: list[str] = []
+    left = [pattern]
+    while left:
+        if not (braces := _CHOICES.search(line := left.pop())):
+            done.append(line)
+            continue
+        choices = braces[1].split(",")
+        if len(done) + len(left) + len(choices) > _MOST_CHOICES:
+            message = f"The pattern {pattern[:60]} has over {_MOST_CHOICES:,} choices."
+            raise LimitExceededError(message, fix="Use fewer braces.")
+        before, after = line[: braces.start()], line[braces.end() :]
+        left += (before + choice.strip() + after for choice in reversed(choices))
+    return "\n".join(done)
 
 
 @lru_cache(maxsize=256)

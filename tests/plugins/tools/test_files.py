@@ -52,6 +52,15 @@ async def test_listing_and_searching_leave_out_what_git_ignores(session, write):
     assert await tools.call("search_files", pattern="first", path="notes.md") == "notes.md:1: first"
 
 
+@pytest.mark.timeout(20)
+async def test_a_glob_of_endless_choices_is_answered_at_once(session, write):
+    write("a.txt")
+    tools = session()
+
+    assert "over 1,000 choices" in await tools.call("list_files", glob="{a,b}" * 5000)
+    assert "a.txt" not in await tools.call("list_files", glob="{" + "," * 100_000)
+
+
 async def test_a_search_gives_each_matching_line_once(session, write):
     write("a.txt", b"x x\r\nno\r\n\r\nend x\r\nx")
     found = await session().call("search_files", pattern="x$|^x", glob="*.{txt,md}")
