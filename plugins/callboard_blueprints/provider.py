@@ -24,7 +24,8 @@ def claim(file: SourceFile) -> int:
     folder = file.path.parent
     in_place = folder.parent.name.lower() == "agents" or file.root in (folder, folder.parent)
     words = [word in file.text.lower() for word in ("name", "description")]
-    return 50 if file.tool == "blueprints" or (any(words) if in_place else all(words)) else 0
+    is_meant = (any(words) or not file.text.strip("{} \t\n")) if in_place else all(words)
+    return 50 if file.tool == "blueprints" or is_meant else 0
 
 
 def read(file: SourceFile) -> Iterator[Agent]:

@@ -10,7 +10,7 @@ from callboard import Agent, SourceFile
 from callboard.names import fold
 from callboard.reading import Fields
 from callboard_formats import rights
-from callboard_formats.entries import has_keys, on_its_own
+from callboard_formats.entries import has_keys, leave_out, on_its_own
 from callboard_formats.servers import read_servers
 from callboard_formats.switches import mentioning
 
@@ -24,7 +24,10 @@ def claim(file: SourceFile) -> int:
         return 90
     if file.name == "config.toml":
         return 50 * has_keys(file, "config_file", r"agents\.[^\n]+\]\s*\w+")
-    return 50 * has_keys(file, "name|description", r"developer\W?_?instructions|sandbox\W?_?mode")
+    if has_keys(file, "name|description", r"developer\W?_?instructions|sandbox\W?_?mode"):
+        return 50
+    # The weakest claim is only there to say why a file is left out.
+    return int(file.path.parent.name.lower() == "agents" and not file.text.strip())
 
 
 def read(file: SourceFile) -> Iterator[Agent]:
@@ -33,7 +36,11 @@ def read(file: SourceFile) -> Iterator[Agent]:
         for name, role in _roles(file.fields):
             with on_its_own(file):
                 yield _role(file, name, role)
-    elif file.text.strip() and not _is_declared(file):
+    elif _is_declared(file):
+        return
+    elif not file.text.strip():
+        leave_out(file, "is empty", "If it should be one, give it a name and a description.")
+    else:
         name = file.fields.text("name") or file.path.stem
         yield _agent(file, file.fields, name, _description(file, name, file.fields))
 

@@ -1,4 +1,4 @@
-"""What the formats that are data files share."""
+"""What the readers of several formats share."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from callboard import CallboardError, SourceFile
+from callboard import CallboardError, Diagnostic, SourceFile
 
 
 def has_keys(file: SourceFile, *keys: str) -> bool:
@@ -38,6 +38,13 @@ def on_its_own(file: SourceFile) -> Iterator[None]:
         yield
     except CallboardError as error:
         file.report(error)
+
+
+def leave_out(file: SourceFile, why: str, fix: str, *, was_meant: bool = False) -> None:
+    """Say why a claimed file is not an agent."""
+    message, path = f"The file {why}, so it is not an agent.", str(file.path)
+    found = Diagnostic("warning" if was_meant else "note", "not-an-agent", message, fix, path)
+    file.document.diagnostics.append(found)
 
 
 def split_model(model: str | None) -> dict[str, str | None]:

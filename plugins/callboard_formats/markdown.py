@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from callboard import Agent, Diagnostic, SourceFile
+from callboard import Agent, SourceFile
 from callboard.reading import Fields
 from callboard_formats import rights
 from callboard_formats.dialects import DIALECTS
+from callboard_formats.entries import leave_out
 from callboard_formats.pages import AGENT_KEYS, NAMING_KEYS, kind_of_document
 from callboard_formats.servers import read_servers
 
@@ -42,10 +43,7 @@ def is_agent(file: SourceFile) -> bool:
         why = "has neither a name nor a description"
     else:
         return True
-    was_meant = keys & AGENT_KEYS and not kind_of_document(file)
-    message, path = f"The file {why}, so it is not an agent.", str(file.path)
-    found = Diagnostic("warning" if was_meant else "note", "not-an-agent", message, fix, path)
-    file.document.diagnostics.append(found)
+    leave_out(file, why, fix, was_meant=bool(keys & AGENT_KEYS) and not kind_of_document(file))
     return False
 
 

@@ -106,6 +106,15 @@ def test_an_ordinary_repository_has_no_agents_and_only_notes(write, catalog):
     assert [(d.level, d.code) for d in found.diagnostics] == [("note", "not-an-agent")] * 7
 
 
+@pytest.mark.parametrize("path", ["agents/a.toml", ".codex/agents/a.toml", "agents/a/agent.json"])
+def test_an_empty_file_where_agents_are_kept_is_named(make_board, write, path):
+    file = write(path)
+
+    [found] = make_board(discover=True).diagnostics
+
+    assert (found.path, "is empty" in found.message) == (str(file), True)
+
+
 @pytest.mark.parametrize(
     ("path", "text"),
     [
