@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 from callboard.base import names
 from callboard.base.errors import ValidationError
 from callboard.base.labels import AUDIENCES, Audience, Labels, Status
+from callboard.catalog.literal_secrets import masked
 
 T = TypeVar("T")
 Schema = Mapping[str, Any]
@@ -148,7 +149,7 @@ class Agent:
         """Return the agent as `list` shows it, or with `detail` as `show` does."""
         pairs = ((key, getattr(self, key)) for key in (_SUMMARY + _DETAIL if detail else _SUMMARY))
         data = {key: list(value) if isinstance(value, tuple) else value for key, value in pairs}
-        return data | {"mcp_servers": _masked(self.mcp_servers)} if detail else data
+        return data | {"mcp_servers": masked(self.mcp_servers)} if detail else data
 
 
 def restore(fields: Mapping[str, Any]) -> Agent:
@@ -172,14 +173,6 @@ def descriptor_of(value: object) -> Agent | None:
     describe = getattr(value, DESCRIBER_ATTRIBUTE, None)
     descriptor = describe(value) if describe else value
     return descriptor if isinstance(descriptor, Agent) else None
-
-
-def _masked(value: Any, key: str = "") -> Any:
-    """Hide the secrets that are written out, and keep those that only name a variable."""
-    if isinstance(value, Mapping):
-        return {name: _masked(item, name) for name, item in value.items()}
-    is_literal = isinstance(value, str) and not {"$", "{"} & {*value}
-    return "***" if is_literal and names.names_a_secret(key) else value
 
 
 def _many(values: Iterable[str]) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
 from callboard.base.files import write_atomically
 from callboard.catalog.agent import Agent, restore
+from callboard.catalog.literal_secrets import masked
 from callboard.catalog.stamps import Stamp, stamp
 
 FORMAT_VERSION = 1
@@ -31,6 +32,11 @@ class Reading:
     diagnostics: list[Diagnostic]
     stamps: Mapping[str, Stamp]
     reusable: bool = True
+
+    @property
+    def storable(self) -> bool:
+        """Whether it may be written to the cache, where no secret goes."""
+        return self.reusable and all(masked(a.mcp_servers) == a.mcp_servers for a in self.agents)
 
     def is_current(self) -> bool:
         """Say whether reading the file again would give the same."""
@@ -51,10 +57,8 @@ class ReadingCache:
         try:
             content = self._file.read_bytes()
             view = memoryview(content)
-            if (
-                zlib.crc32(view[_CHECKSUM_BYTES:]) != int.from_bytes(view[:_CHECKSUM_BYTES])
-                or not content
-            ):
+            checksum = zlib.crc32(view[_CHECKSUM_BYTES:]).to_bytes(_CHECKSUM_BYTES)
+            if not content.startswith(checksum):
                 self._progress(f"Rebuilding the damaged cache in {self._folder}", 0, 0)
                 return {}
             end = content.index(b"\n", _CHECKSUM_BYTES)
@@ -66,12 +70,13 @@ class ReadingCache:
             return {}
 
     def save(self, readings: Mapping[str, Reading]) -> None:
-        """Store the readings that can be reused. A cache that cannot be written is only slow."""
+        """Store the readings that may be stored. A cache that cannot be written is only slow."""
         texts = bytearray()
-        files = {path: _freeze(each, texts) for path, each in readings.items() if each.reusable}
+        files = {path: _freeze(each, texts) for path, each in readings.items() if each.storable}
         try:
             content = json.dumps([self._key, files], separators=(",", ":")).encode() + b"\n" + texts
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Files hold secrets.
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.chmod(0o700)  # Prompts are private, and a secret may not look like one.
             write_atomically(self._file, zlib.crc32(content).to_bytes(_CHECKSUM_BYTES) + content)
         except OSError as error:
             self._progress(f"Going without the cache in {self._folder} ({error.strerror})", 0, 0)

@@ -58,9 +58,8 @@ class Catalog:
     def matches(self, name: str, near: str | None = None) -> list[Agent]:
         """Return the agents that a name could mean."""
         key = slug(name)
-        if found := self._by_key.get(f"{slug(near)}:{key}" if near else "") or self._by_key.get(
-            key
-        ):
+        nearby = self._by_key.get(f"{slug(near)}:{key}") if near else None
+        if found := nearby or self._by_key.get(key):
             return [agent for agent in found if agent.tier != "built-in"] or found
         if os.path.exists(name):
             return self._defined_in(name)

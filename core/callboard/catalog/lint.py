@@ -72,10 +72,8 @@ def _near_miss_capabilities(catalog: Catalog) -> Iterator[Diagnostic]:
     first_by_stem = {_ENDINGS.sub("", name): name for name in reversed(ranked)}
     meant = {}
     for index, name in enumerate(ranked[len(CAPABILITIES) :], len(CAPABILITIES)):
-        kin, common = (
-            first_by_stem[_ENDINGS.sub("", name)],
-            ranked[: min(index, _COMMON_CAPABILITIES)],
-        )
+        kin = first_by_stem[_ENDINGS.sub("", name)]
+        common = ranked[: min(index, _COMMON_CAPABILITIES)]
         if near := [kin] if kin != name else get_close_matches(name, common, 1, _NEARLY_EQUAL):
             meant[name] = near[0]
     for agent in _own(catalog):

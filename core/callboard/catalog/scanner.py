@@ -19,7 +19,7 @@ from callboard.base.imports import resolve
 from callboard.catalog.agent import Agent
 from callboard.catalog.cache import Reading, ReadingCache
 from callboard.catalog.providers import FileProvider, checked_agent
-from callboard.catalog.source_file import SourceFile
+from callboard.catalog.source_file import SourceFile, diagnostic_of
 from callboard.catalog.sources import Source, tool_folder
 from callboard.catalog.stamps import is_settled, stamp
 from callboard.catalog.walk import Walk
@@ -82,7 +82,7 @@ class Scanner:
         for path in known.keys() - readings.keys():
             self._last_good.pop(path, None)
         # Only a start writes the cache: at each reload, that would cost more than the reload.
-        fresh = (new.reusable and new is not known.get(path) for path, new in readings.items())
+        fresh = (new is not known.get(path) and new.storable for path, new in readings.items())
         if source not in self._readings and any(fresh):
             cache.save(readings)
         self._readings[source] = readings
@@ -182,8 +182,7 @@ def _agents_in(file: SourceFile, provider: FileProvider) -> list[Agent]:
 
 def _problem(error: BaseException, provider: Added[FileProvider], path: str) -> Diagnostic:
     if isinstance(error, CallboardError):
-        codes = {"PERMISSION_DENIED": "untrusted", "LIMIT_EXCEEDED": "limit"}
-        return error.to_diagnostic(codes.get(error.code, "unreadable"), path)
+        return diagnostic_of(error, path)
     message = f"The provider {provider.record.name} failed on this file: {describe(error)}."
     fix = "Tell the plugin's author."
     if isinstance(error, Overdue):

@@ -13,17 +13,15 @@ from callboard.base.diagnostics import Diagnostic
 from callboard.base.errors import CallboardError
 from callboard.base.labels import AUDIENCES, read_labels
 from callboard.base.limits import Limits
-from callboard.base.names import fold
 from callboard.base.reading.data import parse_data
 from callboard.base.reading.denials import meant_denials
 from callboard.base.reading.document import Document
 from callboard.base.reading.fields import Fields
 from callboard.catalog.agent import Agent, labelled
+from callboard.catalog.literal_secrets import without_secrets
 from callboard.catalog.stamps import Stamp, stamp
 
 _README = re.compile(r"readme([._-][a-z]{2}([_-][a-z]{2,4})?)?\.\w+")
-_SECRET_KEY = re.compile(r"\w*(apikey|token|secret|password|authorization)")
-_NO_SECRET = re.compile(r"(allow|ask|deny)$|\$\w+$|.*(\$\{|\{env:|\{file:)")
 
 
 class SourceFile:
@@ -154,13 +152,12 @@ class SourceFile:
             labels.pop("status", None)  # The tool's own off switch always holds.
         if denied := values.get("denied_tools"):
             values["denied_tools"] = [*denied, *meant_denials(fields, denied)]
-        extra = _without_secrets(fields, fields.rest() | dict(values.pop("extra", {})))
+        extra = without_secrets(fields, fields.rest() | dict(values.pop("extra", {})))
         return labelled(Agent(**{"line": fields.line(), "extra": extra, **values}), labels)
 
     def report(self, error: CallboardError) -> None:
         """Record the error of one entry, so that the file's other agents can still be read."""
-        code = "untrusted" if error.code == "PERMISSION_DENIED" else "unreadable"
-        self.document.diagnostics.append(error.to_diagnostic(code, str(self.path)))
+        self.document.diagnostics.append(diagnostic_of(error, str(self.path)))
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
@@ -190,22 +187,10 @@ class SourceFile:
         return self._body
 
 
-def _without_secrets(fields: Fields, value: Any, keys: tuple[str, ...] = ()) -> Any:
-    """Blank each secret that is written out, since `extra` is shown, served and cached."""
-    if isinstance(value, dict):
-        return {key: _without_secrets(fields, each, (*keys, key)) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_without_secrets(fields, each, keys) for each in value]
-    name, in_auth = fold(keys[-1]), fold(keys[0]) == "auth"
-    is_secret = _SECRET_KEY.fullmatch(name) or (in_auth and name in ("auth", "key", "value"))
-    # Elsewhere, a number under such a name is a count.
-    is_text = value and (in_auth or isinstance(value, str))
-    if not (is_secret and is_text) or _NO_SECRET.match(str(value)):
-        return value
-    message = f"'{'.'.join(keys)}' seems to hold a secret, which was not read."
-    fix = "Keep it in an environment variable, and name that here."
-    fields.warn(keys[0], "literal-secret", message, fix)
-    return None
+def diagnostic_of(error: CallboardError, path: str) -> Diagnostic:
+    """Say why a file, or one of its entries, was not read."""
+    codes = {"PERMISSION_DENIED": "untrusted", "LIMIT_EXCEEDED": "limit"}
+    return error.to_diagnostic(codes.get(error.code, "unreadable"), path)
 
 
 def _admit_all(path: Path, named: bool) -> None:

@@ -79,9 +79,9 @@ class Walk:
                 for entry, is_folder in self._wanted(entries, excluded, len(root) + 1):
                     if not entry.is_symlink():
                         queue.appendleft((entry.path, os.path.join(real, entry.name), is_folder))
-                    elif self._may_enter(
-                        source, entry.path, to := os.path.realpath(entry), real_root
-                    ):
+                        continue
+                    to = os.path.realpath(entry)
+                    if self._may_enter(source, entry.path, to, real_root):
                         self.folders.add(os.path.dirname(to))
                         queue.append((entry.path, to, is_folder))
 

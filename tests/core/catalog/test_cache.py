@@ -63,3 +63,19 @@ def test_a_damaged_cache_never_changes_an_answer(cache):
 
 def test_a_cache_that_cannot_be_written_is_no_error(cache, write):
     assert answer(home=write("a-file")) == answer()
+
+
+def test_the_cache_is_private_and_holds_no_secret_of_an_mcp_server(cache, write):
+    for name, server in {
+        "header": "url: 'http://127.0.0.1:1', headers: {Authorization: Bearer hush}",
+        "variable": "command: x, env: {API_KEY: hush}",
+        "named": "command: x, env: {API_KEY: '${MY_KEY}'}",
+    }.items():
+        write(f"team/{name}.md", f"---\nname: {name}\nmcpServers: {{s: {{{server}}}}}\n---\nWork.")
+    cache.parent.chmod(0o755)
+    time.sleep(0.05)
+    answer()
+
+    assert (b"hush" in cache.read_bytes(), b"MY_KEY" in cache.read_bytes()) == (False, True)
+    assert cache.parent.stat().st_mode & 0o077 == 0
+    assert "hush" in str(Callboard(sources=["team"], isolated=True).agent("header").mcp_servers)

@@ -1,0 +1,41 @@
+"""Secrets that agents' files write out, where they should name a variable."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from callboard.base.names import fold, names_a_secret
+
+if TYPE_CHECKING:
+    from callboard.base.reading.fields import Fields
+
+_SECRET_KEY = re.compile(r"\w*(apikey|token|secret|password|authorization)")
+_NO_SECRET = re.compile(r"(allow|ask|deny)$|\$\w+$|.*(\$\{|\{env:|\{file:)")
+
+
+def without_secrets(fields: Fields, value: Any, keys: tuple[str, ...] = ()) -> Any:
+    """Blank each secret that is written out, since `extra` is shown, served and cached."""
+    if isinstance(value, dict):
+        return {key: without_secrets(fields, each, (*keys, key)) for key, each in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(fields, each, keys) for each in value]
+    name, in_auth = fold(keys[-1]), fold(keys[0]) == "auth"
+    is_secret = _SECRET_KEY.fullmatch(name) or (in_auth and name in ("auth", "key", "value"))
+    # Elsewhere, a number under such a name is a count.
+    is_text = value and (in_auth or isinstance(value, str))
+    if not (is_secret and is_text) or _NO_SECRET.match(str(value)):
+        return value
+    message = f"'{'.'.join(keys)}' seems to hold a secret, which was not read."
+    fix = "Keep it in an environment variable, and name that here."
+    fields.warn(keys[0], "literal-secret", message, fix)
+    return None
+
+
+def masked(value: Any, key: str = "") -> Any:
+    """Hide those in MCP servers' entries, which keep them as the servers need them."""
+    if isinstance(value, Mapping):
+        return {name: masked(item, name) for name, item in value.items()}
+    is_literal = isinstance(value, str) and not {"$", "{"} & {*value}
+    return "***" if is_literal and names_a_secret(key) else value
