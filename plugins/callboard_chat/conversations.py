@@ -95,7 +95,7 @@ class Conversations:
             return None
         history = [
             {"role": role, "content": content}
-            for pair in said[len(said) - int(min(self.history_turns, len(said))) :]
+            for pair in said[-self.history_turns :]
             for role, content in zip(("user", "assistant"), pair, strict=True)
         ]
         return {"history": history} if history or schema else None

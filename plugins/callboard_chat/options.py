@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from callboard import Environment, Setting
 
-SETTINGS = [Setting.number("history_turns"), Setting.number("retention_days")]
+SETTINGS = [Setting.integer("history_turns"), Setting.number("retention_days")]
 
 
 @dataclass(frozen=True)
 class Options:
     """What the user chose."""
 
-    history_turns: float = 20
+    history_turns: int = 20
     """How many earlier messages, each with its reply, an agent is told of."""
     retention_days: float = math.inf
 
