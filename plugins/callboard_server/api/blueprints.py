@@ -118,7 +118,7 @@ def list_blueprints(gateway: TheGateway, caller: Viewer, page: CatalogPage) -> A
 
 
 @routes.post("", response_model=shapes.Blueprint, status_code=201)
-def create_agent(
+def create_blueprint(
     editor: TheEditor, caller: TheCaller, body: NewAgent, request: Request, response: Response
 ) -> Any:
     """Create an agent."""
@@ -128,7 +128,7 @@ def create_agent(
 
 
 @routes.patch("/{name:path}/status", response_model=shapes.Blueprint)
-def set_status(
+def set_blueprint_status(
     editor: TheEditor,
     caller: TheCaller,
     name: str,
@@ -150,7 +150,7 @@ def show_blueprint(
 
 
 @routes.patch("/{name:path}", response_model=shapes.Blueprint)
-def update_agent(
+def update_blueprint(
     gateway: TheGateway,
     editor: TheEditor,
     caller: TheCaller,
@@ -168,7 +168,7 @@ def update_agent(
 
 
 @routes.delete("/{name:path}", status_code=204)
-def delete_agent(editor: TheEditor, caller: TheCaller, name: str, revisions: Revisions) -> None:
+def delete_blueprint(editor: TheEditor, caller: TheCaller, name: str, revisions: Revisions) -> None:
     """Delete an agent's file."""
     editor.delete(caller, name, revisions)
 

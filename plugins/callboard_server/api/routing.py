@@ -49,7 +49,13 @@ class Route(APIRoute):
 def router(tag: str, prefix: str = "") -> APIRouter:
     """Return a group of routes."""
     problems: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Problem}}
-    return APIRouter(prefix=prefix, tags=[tag], route_class=Route, responses=problems)
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=Route,
+        responses=problems,
+        generate_unique_id_function=lambda route: route.name,  # Generated clients call it so.
+    )
 
 
 async def _gateway(request: Request) -> Gateway:

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from fastapi import Header, Query, Request, Response
 from pydantic import model_validator
 
-from callboard import Run
 from callboard_server.api import shapes
 from callboard_server.api.routing import (
     EVENT_STREAM,
@@ -18,7 +17,6 @@ from callboard_server.api.routing import (
     event_stream,
     router,
 )
-from callboard_server.gateway import Gateway
 from callboard_server.runs import Starting, trace_id_in
 
 routes = router("runs", "/api/runs")
