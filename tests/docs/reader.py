@@ -19,6 +19,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -27,6 +28,7 @@ from pathlib import Path
 from types import ModuleType
 
 import click
+import pytest
 import yaml
 
 from callboard.cli.main import main
@@ -43,7 +45,7 @@ PARSERS = {
     "toml": tomllib.loads,
     "yaml": yaml.safe_load,
 }
-PROGRAMS = ("curl", "eval", "jq", "mkdir")  # Any other might install something, or never end.
+PROGRAMS = ("curl", "jq")
 
 
 class Reader(ExitStack):
@@ -111,8 +113,12 @@ class Reader(ExitStack):
         return result.err + result.out
 
     def run_in_shell(self, line, input=""):
-        assert line.split()[0] in PROGRAMS, f"Put <!-- not run: REASON --> above: {line}"
-        if line.startswith("curl"):
+        program = line.split()[0]
+        # Any other might install something, or never end.
+        assert program in ("eval", "mkdir", *PROGRAMS), f"Put <!-- not run: WHY --> above: {line}"
+        if program in PROGRAMS and not shutil.which(program):
+            pytest.skip(f"The rest of the page needs {program}.")
+        if program == "curl":
             assert self.port, "The page has started no server."
             line, changes = re.subn(r"127\.0\.0\.1:9500", f"127.0.0.1:{self.port}", line)
             assert changes == 1
