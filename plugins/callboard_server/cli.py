@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 import socket
-from collections.abc import Sequence
-from contextlib import closing, redirect_stdout
+from collections.abc import Coroutine, Sequence
+from contextlib import closing, redirect_stdout, suppress
 from datetime import UTC, datetime
 from importlib.util import find_spec
+from typing import Any
 
 import click
 
@@ -85,7 +86,7 @@ def serve(
         terminal.say(f"  HTTP  {url}/api/agents, described by /openapi.json")
         terminal.say(f"  MCP   {url}/mcp")
         terminal.say(f"  A2A   {url}/.well-known/agent-card.json")
-        server.run([listener])
+        _run(server.serve([listener]))
 
 
 @click.command()
@@ -96,15 +97,13 @@ def mcp(terminal: Terminal) -> None:
 
     AGENT_VISIBILITY_CONTEXT (external by default) and AGENT_TAGS say which agents it lists.
     """
-    import asyncio
-
     from callboard_server.gateway import Gateway
     from callboard_server.mcp import stdio
 
     board = _unattended(terminal)
     # The SDK takes the real stream for itself, and sends what others print to stderr.
     with redirect_stdout(terminal.stdout):
-        asyncio.run(stdio.serve(Gateway(board, Settings.read(board.environment))))
+        _run(stdio.serve(Gateway(board, Settings.read(board.environment))))
 
 
 @click.group()
@@ -176,6 +175,18 @@ def _unattended(terminal: Terminal) -> Callboard:
     logging.getLogger("callboard.server").setLevel(logging.INFO)
     terminal.tell_errors()
     return terminal.board
+
+
+def _run(serving: Coroutine[Any, Any, None]) -> None:
+    """Do what `asyncio.run` does, but outlive a `sys.exit` in a task that an agent started."""
+    import asyncio
+
+    with asyncio.Runner() as runner:
+        task = runner.get_loop().create_task(serving)
+        while not task.done():
+            with suppress(SystemExit):  # It only stops the loop; the agent gets it too.
+                runner.get_loop().run_until_complete(task)
+        task.result()
 
 
 def _is_not_cut_short(record: logging.LogRecord) -> bool:

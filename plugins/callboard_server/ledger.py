@@ -1,4 +1,4 @@
-"""What the server remembers beside the runs: who started what, and the turns of sessions."""
+"""What the server remembers beside the runs: who started what, sessions, and resumptions."""
 
 from __future__ import annotations
 
@@ -19,6 +19,11 @@ MIGRATIONS = (
             session TEXT NOT NULL, agent TEXT NOT NULL, run TEXT NOT NULL,
             UNIQUE (project, engine, run))""",
         "CREATE INDEX turns_by_session ON turns (session)",
+    ),
+    (
+        """CREATE TABLE resumptions (
+            project TEXT NOT NULL, engine TEXT NOT NULL, run TEXT NOT NULL,
+            steps INTEGER NOT NULL, times INTEGER NOT NULL, PRIMARY KEY (project, engine, run))""",
     ),
 )
 Kind = Literal["run", "conversation"]
@@ -71,15 +76,33 @@ class Ledger:
             rows = connection.execute(query, (*self._here, caller.owner, session))
             return [Turn(*row) for row in rows]
 
+    def note_resumption(self, run_id: str, steps: int) -> int:
+        """Count a resumption after so many finished steps. Return how many came there before."""
+        query = "SELECT times FROM resumptions WHERE (project, engine, run, steps) = (?, ?, ?, ?)"
+        place = (*self._here, run_id, steps)
+        with self._database.writing() as connection:
+            before: int = sum(times for (times,) in connection.execute(query, place))
+            query = "INSERT OR REPLACE INTO resumptions VALUES (?, ?, ?, ?, ?)"
+            connection.execute(query, (*place, before + 1))
+        return before
+
+    def forget_resumptions(self, run_ids: Iterable[str]) -> None:
+        """Start counting these runs' resumptions afresh."""
+        query = "DELETE FROM resumptions WHERE (project, engine, run) = (?, ?, ?)"
+        if keys := [(*self._here, id) for id in run_ids]:
+            with self._database.writing() as connection:
+                connection.executemany(query, keys)
+
     def ids(self, kind: Kind) -> set[str]:
         """Return the ids that were noted under this board's project and engine."""
         if not self._database.path.exists():
             return set()
         owned = "SELECT id FROM owners WHERE (project, engine, kind) = (?, ?, ?)"
-        said = "SELECT run FROM turns WHERE (project, engine) = (?, ?)"
+        others = """SELECT run FROM turns WHERE (project, engine) = (?, ?) UNION
+                    SELECT run FROM resumptions WHERE (project, engine) = (?, ?)"""
         with self._database.reading() as connection:
             rows = connection.execute(owned, (*self._here, kind)).fetchall()
-            rows += connection.execute(said, self._here).fetchall() if kind == "run" else []
+            rows += connection.execute(others, self._here * 2) if kind == "run" else []
         return {id for (id,) in rows}
 
     def forget(self, kind: Kind, ids: Iterable[str]) -> None:

@@ -21,6 +21,7 @@ from callboard_server.ledger import Ledger
 
 logger = logging.getLogger("callboard.server")
 _ROOM_POLL_SECONDS = 0.2
+_MOST_RESUMPTIONS = 2
 
 
 class Starting(TypedDict, total=False):
@@ -58,6 +59,7 @@ class Runs:
         self._limit = limit
         self._reserved: set[str] = set()
         self._following = following
+        self._resumed: set[str] = set()
 
     @property
     def active(self) -> int:
@@ -184,17 +186,25 @@ class Runs:
             try:
                 if each.interrupted and (run := await runs.get(each.id)).interrupted:
                     self._require_sources(run)
+                    self._require_headway(run)
                     await runs.resume(each.id, wait=False)
                     logger.info("Resumed the run %s of %s.", each.id, each.workflow)
             except CallboardError as error:
                 logger.warning("The run %s cannot be resumed: %s", each.id, error)
+
+    def acquit_resumed(self) -> None:
+        """Note, at an orderly stop, that none of the resumed runs has crashed the server."""
+        with suppress(CallboardError):
+            self._ledger.forget_resumptions(self._resumed)
 
     async def forget_pruned(self) -> None:
         """Take the runs that have been pruned out of the ledger."""
         if noted := self._ledger.ids("run"):
             kept = {each.id for each in await self._board.runs.list(limit=None)}
             # A remote engine's list may lag behind its runs.
-            self._ledger.forget("run", {id for id in noted - kept if not await self._find(id)})
+            gone = {id for id in noted - kept if not await self._find(id)}
+            self._ledger.forget("run", gone)
+            self._ledger.forget_resumptions(gone)
 
     async def events(self, caller: Caller, run_id: str) -> AsyncGenerator[Event]:
         """Yield a run's events from its start until it ends or waits, streamed text included."""
@@ -246,6 +256,15 @@ class Runs:
             if source.partition("=")[0] not in here:
                 message = f"The run has the source {source}, which this server does not read."
                 raise ConflictError(message, fix="Steer it with 'callboard runs'.")
+
+    def _require_headway(self, run: Run) -> None:
+        """Raise rather than let a step that crashes the process do so at every start."""
+        finished = sum(step.status not in ("running", "waiting") for step in run.steps)
+        if self._ledger.note_resumption(run.id, finished) >= _MOST_RESUMPTIONS:
+            message = "The server died each time that it was resumed, with no step finished."
+            fix = f"Try 'callboard runs resume {run.id}', or cancel it."
+            raise ConflictError(message, fix=fix)
+        self._resumed.add(run.id)
 
     def _require_room(self) -> None:
         if self.active >= self._limit:

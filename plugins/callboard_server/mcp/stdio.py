@@ -24,9 +24,8 @@ async def serve(gateway: Gateway) -> None:
             answering = asyncio.create_task(server.run_stdio_async())
             answering.add_done_callback(lambda _: signalled.put_nowait(None))
             received = await signalled.get()
-        if (
-            received
-        ):  # A thread is blocked on the input, so only the signal itself ends the process.
+        # A thread is blocked on the input, so only the signal itself ends the process.
+        if received:
             signal.signal(received, signal.SIG_DFL)
             signal.raise_signal(received)
     try:
