@@ -143,7 +143,7 @@ class Reader(ExitStack):
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         self.enter_context(server)
-        self.callback(server.terminate)
+        self.callback(server.kill)
         said = ""
         for line in server.stdout:
             said += line
