@@ -16,7 +16,7 @@ __all__ = ["create_app"]
 @hookimpl
 def callboard_settings() -> list[Setting]:
     """Declare the keys of `[server]`."""
-    from callboard_server.settings import SETTINGS
+    from callboard_server.options import SETTINGS
 
     return SETTINGS
 

@@ -16,7 +16,7 @@ from callboard_server import a2a, api, dashboard
 from callboard_server.gateway import Gateway
 from callboard_server.guard import Guard
 from callboard_server.mcp.endpoint import Endpoint
-from callboard_server.settings import Settings
+from callboard_server.options import Options
 from callboard_server.tokens import Tokens
 
 
@@ -44,15 +44,15 @@ def create_app(
         max_body_bytes: In place of the setting.
         max_runs: In place of the setting.
     """
-    read = Settings.read(board.environment)
-    settings = replace(
+    read = Options.read(board.environment)
+    options = replace(
         read,
         hosts=(*read.hosts, *hosts),
         origins=tuple(each.lower().rstrip("/") for each in (*read.origins, *origins)),
         max_body_bytes=max_body_bytes or read.max_body_bytes,
         max_runs=max_runs or read.max_runs,
     )
-    gateway, tokens = Gateway(board, settings), Tokens(board.environment)
+    gateway, tokens = Gateway(board, options), Tokens(board.environment)
     mcp = Endpoint(gateway)
 
     @asynccontextmanager
@@ -73,11 +73,11 @@ def create_app(
     app.routes.append(Route("/mcp", mcp))
     a2a.mount(app, gateway)
     dashboard.mount(app)
-    app.add_middleware(Guard, settings, tokens, require_token=require_token)
-    if settings.origins:  # Outside the guard: a preflight has no token, and a refusal is read too.
+    app.add_middleware(Guard, options, tokens, require_token=require_token)
+    if options.origins:  # Outside the guard: a preflight has no token, and a refusal is read too.
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=settings.origins,
+            allow_origins=options.origins,
             allow_methods=["*"],
             allow_headers=["*"],
             expose_headers=["ETag", "Link", "Location", "Retry-After", "X-Total-Count"],

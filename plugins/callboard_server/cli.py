@@ -16,7 +16,7 @@ from callboard import Callboard, OperationError, Report, ValidationError
 from callboard.commands import Terminal, interruptible, with_engine, with_terminal
 from callboard.names import install_advice, printable
 from callboard_server.caller import ROLES, Role, View
-from callboard_server.settings import Settings
+from callboard_server.options import Options
 from callboard_server.tokens import Tokens
 
 _EXTRA = ("fastapi", "uvicorn", "a2a", "ruamel", "tomlkit")
@@ -103,7 +103,7 @@ def mcp(terminal: Terminal) -> None:
     board = _unattended(terminal)
     # The SDK takes the real stream for itself, and sends what others print to stderr.
     with redirect_stdout(terminal.stdout):
-        _run(stdio.serve(Gateway(board, Settings.read(board.environment))))
+        _run(stdio.serve(Gateway(board, Options.read(board.environment))))
 
 
 @click.group()

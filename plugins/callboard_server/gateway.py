@@ -14,9 +14,9 @@ from callboard_server.conversations import Conversations
 from callboard_server.directory import Directory
 from callboard_server.following import Following
 from callboard_server.ledger import Ledger
+from callboard_server.options import Options
 from callboard_server.runs import Runs
 from callboard_server.sessions import Sessions
-from callboard_server.settings import Settings
 
 T = TypeVar("T")
 logger = logging.getLogger("callboard.server")
@@ -29,13 +29,13 @@ class Gateway:
     The methods of `directory`, `runs`, `conversations` and `sessions` take the `Caller` first.
     """
 
-    def __init__(self, board: Callboard, settings: Settings) -> None:
+    def __init__(self, board: Callboard, options: Options) -> None:
         self.board = board
-        self.settings = settings
+        self.options = options
         self._ledger = Ledger(board)
         self.directory = Directory(board)
         self._following = Following(board)
-        self.runs = Runs(board, self.directory, self._ledger, self._following, settings.max_runs)
+        self.runs = Runs(board, self.directory, self._ledger, self._following, options.max_runs)
         self.conversations = Conversations(board, self.directory, self._ledger, self.runs)
         self.sessions = Sessions(board, self._ledger, self.runs)
         self._changed = asyncio.Event()

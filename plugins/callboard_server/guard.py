@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from callboard import CallboardError, PermissionDeniedError
 from callboard_server.caller import CONTEXT_HEADER, TAGS_HEADER, Caller
 from callboard_server.errors import ForeignHostError, TooLargeError, UnauthenticatedError
+from callboard_server.options import Options
 from callboard_server.problems import problem
-from callboard_server.settings import Settings
 from callboard_server.tokens import Tokens
 
 OPEN_PATHS = re.compile(r"/|/health|/static/.*")
@@ -47,12 +47,12 @@ class Guard:
     """ASGI middleware that refuses a request, or notes who sent it."""
 
     def __init__(
-        self, app: ASGIApp, settings: Settings, tokens: Tokens, *, require_token: bool | None
+        self, app: ASGIApp, options: Options, tokens: Tokens, *, require_token: bool | None
     ) -> None:
         self._app = app
-        self._hosts = {_host_name(each) or each for each in settings.hosts if each}
-        self._origins = settings.origins
-        self._max_body_bytes = settings.max_body_bytes
+        self._hosts = {_host_name(each) or each for each in options.hosts if each}
+        self._origins = options.origins
+        self._max_body_bytes = options.max_body_bytes
         self._tokens = tokens
         self._require_token = require_token
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from callboard.base.limits import Limits
-from callboard_server.settings import Settings
+from callboard_server.options import Options
 
 UNITS = {"": 1, "KiB": 2**10, "Mi": 2**20, "MiB": 2**20}
 FIXED = {
@@ -34,6 +34,6 @@ def test_the_table_has_every_limit_with_its_default():
     passes = resolve_name("callboard.base.reading.lenient_json:_PASSES_OF_JSON5")
     assert table == {
         "[limits]": asdict(Limits()),
-        "[server]": {k: v for k, v in asdict(Settings()).items() if k.startswith("max_")},
+        "[server]": {k: v for k, v in asdict(Options()).items() if k.startswith("max_")},
         "fixed": fixed | {"Lenient JSON": fixed["Repairs"] // passes},
     }

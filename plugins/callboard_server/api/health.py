@@ -33,7 +33,7 @@ async def health(gateway: TheGateway, caller: TheCaller, request: Request) -> di
         "project": None if caller.bound else str(board.environment.project),
         "agents": len(directory.agents(caller)),
         "problems": len(problems),
-        "runs": {"active": gateway.runs.active, "limit": gateway.settings.max_runs},
+        "runs": {"active": gateway.runs.active, "limit": gateway.options.max_runs},
         "models": models,
         "caller": {"name": caller.name, "role": caller.role, **bound},
     }

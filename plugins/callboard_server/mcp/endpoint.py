@@ -20,7 +20,7 @@ class Endpoint:
     """The ASGI application at `/mcp`. It keeps no MCP sessions, so a restart loses none."""
 
     def __init__(self, gateway: Gateway) -> None:
-        self._max_body_bytes = gateway.settings.max_body_bytes
+        self._max_body_bytes = gateway.options.max_body_bytes
         self._server = create_server(gateway, _identify)
 
     @asynccontextmanager

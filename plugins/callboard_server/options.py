@@ -1,4 +1,4 @@
-"""The table `[server]` of `callboard.toml`."""
+"""The `[server]` table of the settings."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ SETTINGS = [*map(Setting.texts, _ADDRESSES), *map(Setting.integer, ("max_body_by
 
 
 @dataclass(frozen=True)
-class Settings:
+class Options:
     """Whom the server answers, and how much it takes on."""
 
     hosts: Sequence[str] = ()
@@ -23,8 +23,8 @@ class Settings:
     max_runs: int = 256
 
     @classmethod
-    def read(cls, environment: Environment) -> Settings:
-        """Read the settings. An untrusted project cannot open the server to other addresses."""
+    def read(cls, environment: Environment) -> Options:
+        """Read the table. An untrusted project cannot open the server to other addresses."""
         given = environment.options("server", SETTINGS)
         trusted = environment.options("server", trusted_only=True)
         return cls(**{key: v for key, v in given.items() if key not in _ADDRESSES} | trusted)
