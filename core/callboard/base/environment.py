@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,8 +131,8 @@ class Environment:
 
         Those named like secrets are left out, unless `[tools] pass_env` lists them.
         """
-        listed = self.options("tools", trusted_only=True).get("pass_env") or ()
-        passed = re.split(r"[\s,]+", listed) if isinstance(listed, str) else listed
+        listed = self.options("tools", trusted_only=True).get("pass_env")
+        passed = listed if isinstance(listed, list) else ()
         return {
             name: v for name, v in os.environ.items() if name in passed or not names_a_secret(name)
         }
