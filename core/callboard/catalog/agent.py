@@ -9,7 +9,6 @@ from typing import Any, Generic, Literal, TypeVar
 from callboard.base import names
 from callboard.base.errors import ValidationError
 from callboard.base.labels import AUDIENCES, Audience, Labels, Status
-from callboard.catalog.literal_secrets import masked
 
 T = TypeVar("T")
 Schema = Mapping[str, Any]
@@ -173,6 +172,14 @@ def descriptor_of(value: object) -> Agent | None:
     describe = getattr(value, DESCRIBER_ATTRIBUTE, None)
     descriptor = describe(value) if describe else value
     return descriptor if isinstance(descriptor, Agent) else None
+
+
+def masked(value: Any, key: str = "") -> Any:
+    """Hide the secrets that are written out, and keep those that only name a variable."""
+    if isinstance(value, Mapping):
+        return {name: masked(item, name) for name, item in value.items()}
+    is_literal = isinstance(value, str) and not {"$", "{"} & {*value}
+    return "***" if is_literal and names.names_a_secret(key) else value
 
 
 def _many(values: Iterable[str]) -> tuple[str, ...]:

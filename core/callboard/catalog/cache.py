@@ -16,8 +16,7 @@ from typing import Any
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import Environment
 from callboard.base.files import write_atomically
-from callboard.catalog.agent import Agent, restore
-from callboard.catalog.literal_secrets import masked
+from callboard.catalog.agent import Agent, masked, restore
 from callboard.catalog.stamps import Stamp, stamp
 
 FORMAT_VERSION = 1

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from callboard.base.names import fold, names_a_secret
-
-if TYPE_CHECKING:
-    from callboard.base.reading.fields import Fields
+from callboard.base.names import fold
+from callboard.base.reading.fields import Fields
 
 _SECRET_KEY = re.compile(r"\w*(apikey|token|secret|password|authorization)")
 _NO_SECRET = re.compile(r"(allow|ask|deny)$|\$\w+$|.*(\$\{|\{env:|\{file:)")
@@ -31,11 +28,3 @@ def without_secrets(fields: Fields, value: Any, keys: tuple[str, ...] = ()) -> A
     fix = "Keep it in an environment variable, and name that here."
     fields.warn(keys[0], "literal-secret", message, fix)
     return None
-
-
-def masked(value: Any, key: str = "") -> Any:
-    """Hide those in MCP servers' entries, which keep them as the servers need them."""
-    if isinstance(value, Mapping):
-        return {name: masked(item, name) for name, item in value.items()}
-    is_literal = isinstance(value, str) and not {"$", "{"} & {*value}
-    return "***" if is_literal and names_a_secret(key) else value

@@ -18,7 +18,6 @@ from callboard.base.reading.denials import meant_denials
 from callboard.base.reading.document import Document
 from callboard.base.reading.fields import Fields
 from callboard.catalog.agent import Agent, labelled
-from callboard.catalog.literal_secrets import without_secrets
 from callboard.catalog.stamps import Stamp, stamp
 
 _README = re.compile(r"readme([._-][a-z]{2}([_-][a-z]{2,4})?)?\.\w+")
@@ -139,6 +138,8 @@ class SourceFile:
         Callboard's own keys in `fields` (capabilities, tags, visibility and so on) are laid
         over them, and the keys that nobody has asked `fields` for are kept in `extra`.
         """
+        from callboard.catalog.literal_secrets import without_secrets
+
         values = {"format": self.format, "path": str(self.path)} | values
         if fields is None:
             return Agent(**values)
