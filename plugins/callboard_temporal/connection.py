@@ -45,7 +45,8 @@ class Connection:
             )
         except (RuntimeError, OSError) as error:
             message = f"Temporal's configuration cannot be used: {error}."
-            raise ValidationError(message, fix=_CREDENTIALS) from error
+            fix = "Check temporal.toml, TEMPORAL_PROFILE and the TEMPORAL_TLS variables."
+            raise ValidationError(message, fix=fix) from error
         self.address = self._config.setdefault("target_host", _USUAL_ADDRESS)
         self._client: Client | None = None
 
@@ -82,7 +83,9 @@ class Connection:
 @cache
 def _runtime() -> Runtime:
     """Return the SDK's threads. Its default ones print their log to stdout, among our results."""
-    forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
+    logger = logging.getLogger("callboard.temporal.sdk")
+    logger.addFilter(lambda said: "Task not found" not in said.msg)  # Another worker has it.
+    forwarding = LogForwardingConfig(logger, append_target_to_name=False)
     return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(_WORTH_LOGGING, forwarding)))
 
 

@@ -80,8 +80,11 @@ class Execution:
         return wire.dump(self._errands[key].recall(part))[offset:][: self._bounds.page_bytes]
 
     def now(self) -> float:
-        """Return the time, which a replay is given again."""
-        return workflow.time()
+        """Return the time, always in as many digits.
+
+        A replay may be told a later time, if a write was slow, and must cut the same pages.
+        """
+        return float(f"{workflow.time():.5f}1")
 
     async def breathe(self) -> None:
         """Wait for a write, since Temporal takes two seconds without a pause for a deadlock."""

@@ -35,7 +35,7 @@ async def read(
     now = await client.get_workflow_handle(workflow, run_id=execution).describe()
     execution, caught_up, signals = now.run_id, False, set[str]()
     while execution:
-        reader = _Reader()
+        reader = Reader()
         async for events in _pages(client, workflow, execution):
             for event in events:
                 reader.take(event)
@@ -83,7 +83,7 @@ def _start(event: HistoryEvent) -> wire.Start:
     return wire.Start.load(started.input.payloads[0].data)
 
 
-class _Reader:
+class Reader:
     """Takes the events of one execution, in order."""
 
     def __init__(self) -> None:

@@ -132,7 +132,7 @@ class _Courier:
             try:
                 record.update(await self._send(errand))
             except CallboardError as error:
-                seconds = round(self.now() - record["started"], 6)
+                seconds = round(self.now() - record["started"], 1)  # As long in every replay.
                 record.update(status="failed", seconds=seconds, error=Failure.of(error).to_json())
         self._spent.add(record)
 

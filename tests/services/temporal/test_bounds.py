@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from temporalio.client import Client
@@ -116,7 +117,7 @@ async def test_a_cancelled_step_stops_on_its_worker(board_with, team):
     await until(lambda: not team.busy)
 
 
-async def test_what_passes_one_payload_or_one_message_still_gets_through(board_with):
+async def test_what_passes_one_payload_or_one_message_still_gets_through(board_with, capfd, caplog):
     sizes = {"for_each": [1_800_000] * 3, "steps": [{"id": "t", "agent": "text"}]}
     lengths = {"for_each": "$steps.s0", "concurrency": 3, "steps": [{"id": "l", "agent": "length"}]}
 
@@ -124,6 +125,7 @@ async def test_what_passes_one_payload_or_one_message_still_gets_through(board_w
 
     assert [step.output for step in run.steps if step.id == "l"] == [900_000] * 3
     assert run.output == [{"s0": 3, "s1": 3}, ["user"]]
+    assert (capfd.readouterr(), "WARNING" in caplog.text) == (("", ""), False)
 
 
 async def test_an_agent_sees_the_chain_that_led_to_it(board_with):
@@ -141,13 +143,14 @@ async def test_an_agent_sees_the_chain_that_led_to_it(board_with):
         ({"agent": "length", "input": "{{ 'x' * 3000000 }}"}, "input has 3,000,"),
     ],
 )
-async def test_a_step_too_large_for_a_payload_fails_alone(board_with, step, said):
+async def test_a_step_too_large_for_a_payload_fails_alone(board_with, step, said, caplog):
     after = {"agent": "add", "input": 1}
 
     run = await board_with().run_workflow(flow(step | {"error_handling": "continue"}, after))
 
     assert (run.output, run.steps[0].error.code) == (2, "LIMIT_EXCEEDED")
     assert said in run.steps[0].error.message
+    assert "WARNING" not in caplog.text
 
 
 async def test_an_input_too_large_starts_no_run(board_with):
@@ -178,8 +181,6 @@ async def test_a_history_longer_than_the_server_allows_is_continued(
     with dev_server(tmp_path, limit) as address:
         monkeypatch.setenv("TEMPORAL_ADDRESS", address)
         board = board_with("history_events = 200")
-        heard = []
-        board.subscribe(heard.append)
 
         run = await board.run_workflow(flow({"approval": "Go?"}, each), run_id="r")
         done = await board.runs.approve("r")
@@ -189,6 +190,19 @@ async def test_a_history_longer_than_the_server_allows_is_continued(
     assert (run.status, done.output) == ("waiting", list(range(2, 22)))
     assert (stored.to_json(), len(done.audit)) == (done.to_json(), 1)
     assert (len(team.calls), set(team.calls.values()), executions.count > 2) == (40, {1}, True)
+
+
+async def test_pruning_everywhere_spares_other_task_queues(board_with, monkeypatch):
+    theirs = board_with()
+    await theirs.run_workflow(flow({"agent": "add"}), 1, run_id="r")
+    while not await theirs.runs.list(status="succeeded"):
+        await asyncio.sleep(0.1)
+    monkeypatch.setenv("TEMPORAL_TASK_QUEUE", f"{os.environ['TEMPORAL_TASK_QUEUE']}-ours")
+    ours = board_with()
+    await ours.run_workflow(flow({"approval": "Go?"}), run_id="r")
+
+    assert await ours.runs.prune(older_than=timedelta(0), everywhere=True) == []
+    assert (await ours.runs.get("r")).status == "waiting"
 
 
 @pytest.mark.parametrize(("how", "status"), [("terminate", "failed"), ("cancel", "cancelled")])

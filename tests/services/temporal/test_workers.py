@@ -41,13 +41,9 @@ PLUGIN = """
         context.path(path, write=True).write_text("hello")
         return "written"
 
-    @agent
-    def bomb():
-        os._exit(9)
-
     @hookimpl
     def callboard_agents():
-        return [square, total, scribble, bomb]
+        return [square, total, scribble]
 """
 SQUARES = """
     steps:
@@ -174,7 +170,7 @@ def test_the_runs_commands_work_unchanged_and_reading_needs_no_worker(worker, cl
 def test_a_run_says_that_it_has_no_worker_and_goes_on_when_one_comes(worker, spawn):
     client = spawn("run", "--agent", "square", "--input", "n=3", "--engine", "temporal")
 
-    assert "No worker serves the task queue" in client.stderr.readline()
+    assert "No worker is free on the task queue" in client.stderr.readline()
     worker()
     assert client.communicate(timeout=60)[0] == "9\n"
 
