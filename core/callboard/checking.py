@@ -90,6 +90,7 @@ def check(shop: Workshop, cases: StrPath | None) -> Findings:
     catalog = shop.registry.catalog
     overlays = shop.registry.overlays
     found = [*catalog.diagnostics, *lint(catalog, overlays), *_bad_settings(shop)]
+    found += shop.pipeline.mistakes(catalog)
     for each in shop.library.everything():
         if isinstance(each, Diagnostic):
             found.append(each)

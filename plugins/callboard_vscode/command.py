@@ -8,11 +8,12 @@ from pathlib import Path
 import click
 
 from callboard import OperationError
-from callboard.names import printable
+from callboard.commands import Terminal, with_terminal
 from callboard_vscode import vsix
 
 
 @click.command("vscode")
+@with_terminal(None)
 @click.option(
     "--output",
     "-o",
@@ -21,7 +22,7 @@ from callboard_vscode import vsix
     show_default=True,
     help="The file to write.",
 )
-def command(output: Path) -> None:
+def command(terminal: Terminal, output: Path) -> None:
     """Write the VS Code extension as a VSIX file.
 
     It shows the agents of a running 'callboard serve', and lets you chat with them.
@@ -36,4 +37,4 @@ def command(output: Path) -> None:
         advice = f"Install it with: code --install-extension {shlex.quote(str(output))}"
     else:
         advice = "VS Code installs it only under a name that ends in .vsix."
-    click.echo(printable(f"Wrote {output}. {advice}"), err=True)
+    terminal.say(f"Wrote {output}. {advice}")

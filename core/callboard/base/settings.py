@@ -128,6 +128,8 @@ class Settings:
     plugin_timeout: float = 10.0
     pipeline: tuple[str, ...] | None = None
     fallback: str | None = None
+    selection_origins: dict[str, Origin] = field(default_factory=dict)
+    """Where `pipeline` and `fallback` were set."""
     engine: str | None = None
     limits: Limits = field(default_factory=Limits)
     tables: list[PluginTable] = field(default_factory=list)
@@ -169,7 +171,10 @@ class Settings:
             self.plugin_timeout = timeout
         if (pipeline := selection.names("pipeline")) is not None:
             self.pipeline = pipeline
-        self.fallback = selection.text("fallback") or self.fallback
+            self.selection_origins["pipeline"] = origin(selection, "pipeline")
+        if fallback := selection.text("fallback"):
+            self.fallback = fallback
+            self.selection_origins["fallback"] = origin(selection, "fallback")
         runs, limits = fields.table("runs"), fields.table("limits")
         self.engine = runs.text("engine") or self.engine
         self.limits = dataclasses.replace(self.limits, **dict(_limits(limits)))

@@ -106,8 +106,9 @@ def _warn_of_misspelt_keys(terminal: Terminal, input: Any, schema: Mapping[str, 
 
 
 @command.command()
-def schema() -> None:
+@with_terminal(None)
+def schema(terminal: Terminal) -> None:
     """Print the JSON Schema of workflow files, for editors."""
     from callboard.workflow.model import file_schema
 
-    click.echo(json.dumps(file_schema(), indent=2))
+    click.echo(json.dumps(file_schema(), indent=2), terminal.stdout)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -81,7 +81,8 @@ class Pipeline:
         ranking = self._rank(catalog, query, catalog.agents)
         ranked = ranking.ranked()
         best = ranked[0] if ranked and ranking.matched else None
-        stand_in = self._fallback(catalog, query) if best is None and fallback else None
+        falls_back = best is None and fallback
+        stand_in = self._fallback(catalog, query) if falls_back else None
         fit = 1.0 if ranking.fit is None else ranking.fit
         candidate = partial(ranking.candidate, self._host.collect(STRATEGIES))
         return Choice(
@@ -90,10 +91,25 @@ class Pipeline:
             stand_in is not None,
             round(float(fit), 4) if ranked else 0.0,
             [*map(candidate, ranked[:limit])],
-            ranking.diagnostics,
+            (*ranking.diagnostics, *(self._lost_fallback(catalog) if falls_back else ())),
             ranking.rejections,
             lambda: map(candidate, ranked[:_WORTH_TRYING]),
         )
+
+    def mistakes(self, catalog: Catalog) -> Iterator[Diagnostic]:
+        """Yield what is wrong under `[selection]` in the settings."""
+        try:
+            self._strategies()
+        except ValidationError as error:
+            yield error.to_diagnostic("bad-setting")
+        yield from self._lost_fallback(catalog)
+
+    def _lost_fallback(self, catalog: Catalog) -> Iterator[Diagnostic]:
+        if (name := self._environment.settings.fallback) and not catalog.matches(name):
+            known = (agent.slug for agent in catalog.agents)
+            error = self._bad_setting("fallback", name, known, "is not in the catalog")
+            # Only a warning: it may be one of a user's own agents, which `check` leaves out.
+            yield replace(error.to_diagnostic("bad-setting"), level="warning")
 
     def _require_strategies(self, needed: object) -> None:
         if needed and not self._host.collect(STRATEGIES):
@@ -116,15 +132,19 @@ class Pipeline:
         names = self._environment.settings.pipeline
         if names is None:
             return sorted(installed.values(), key=lambda a: (a.record.order, a.record.name))
-        for name in names:
-            if name not in installed:
-                raise ValidationError(
-                    f"The pipeline under [selection] names '{name}', which no plugin adds.",
-                    fix=did_you_mean(
-                        name, installed, f"The strategies are {', '.join(installed)}."
-                    ),
-                )
+        for name in (name for name in names if name not in installed):
+            raise self._bad_setting("pipeline", name, installed, "no plugin adds")
         return [installed[name] for name in names]
+
+    def _bad_setting(self, key: str, name: str, known: Iterable[str], why: str) -> ValidationError:
+        origin = self._environment.settings.selection_origins[key]
+        shows = {"pipeline": "plugins", "fallback": "list"}[key]
+        return ValidationError(
+            f"The {key} under [selection] names '{name}', which {why}.",
+            fix=did_you_mean(name, known, f"'callboard {shows}' shows what there is."),
+            path=origin.path,
+            line=origin.line,
+        )
 
     def _fallback(self, catalog: Catalog, query: Query) -> Agent | None:
         """Return the agent that the settings name, or the best at chat, if the context sees it."""

@@ -80,3 +80,29 @@ def test_an_agent_that_cannot_run_here_is_passed_over_with_its_reason(make_board
 
     assert (choice.best.slug, agent.slug) == ("needy", "a")
     assert notes == ["local:needy was passed over: no compiler"]
+
+
+def test_check_finds_the_names_under_selection_that_name_nothing(make_board, write):
+    write("callboard.toml", '[selection]\npipeline = ["tsak"]\nfallback = "chat-agnet"')
+    found = [each for each in make_board().check().diagnostics if each.code == "bad-setting"]
+    assert [(each.level, each.line, each.fix) for each in found] == [
+        ("error", 2, "Did you mean task?"),
+        ("warning", 3, "Did you mean chat-agent?"),
+    ]
+
+
+def test_a_fallback_that_is_missing_is_told_of_when_it_is_needed(make_board, write):
+    write("callboard.toml", '[selection]\nfallback = "nobody"')
+    board = make_board()
+    assert not board.select(capabilities=["review"]).diagnostics
+    assert "'nobody'" in board.select(capabilities=["juggling"]).diagnostics[0].message
+
+
+def test_the_agent_that_can_run_is_found_below_the_limit(make_board):
+    broken = Agent(name="a", capabilities=["x"], priority=1, unavailable=lambda: "It is away.")
+    choice = make_board(broken, Agent(name="b", capabilities=["x"])).select(
+        capabilities=["x"], limit=1
+    )
+    agent, notes = choice.runnable()
+    assert (agent.slug, notes) == ("b", ["local:a was passed over: It is away."])
+    assert "priority" in choice.why(agent)
