@@ -27,17 +27,22 @@ def bind(schema: Schema | None, input: Any, task: str | None, *, inherited: bool
         return task if input is None else input
     if isinstance(input, dict):
         return _bind_object(schema, input, task, inherited=inherited)
+    return _bind_value(schema, input, task, inherited=inherited)
+
+
+def _bind_value(schema: Schema, input: Any, task: str | None, *, inherited: bool) -> Any:
+    optional, unasked = not schema.get("required"), input is None or inherited
     target = _sole_parameter(schema)
     if target is None:
-        return {} if input is None or inherited else input
-    if task is None and schema.get("required"):
+        return {} if unasked else input
+    if task is None and not optional:
         return {} if input is None else {target: input}
-    optional, takes_text = not schema.get("required"), _takes(schema, target, "string")
-    if task is not None and takes_text and (input is None or inherited):
+    takes_text = _takes(schema, target, "string")
+    if task is not None and takes_text and unasked:
         return {target: task}
     value = task if input is None else input
     # What nobody meant for an optional parameter of another type is no reason to fail.
-    stray = optional and isinstance(value, str) and not takes_text and (inherited or input is None)
+    stray = optional and isinstance(value, str) and not takes_text and unasked
     return {} if value is None or stray else {target: value}
 
 

@@ -1,4 +1,3 @@
-# ruff: noqa: S608 - queries are joined from constants only
 """The durable run store: one SQLite file, and a lock file for each run that is being driven."""
 
 from __future__ import annotations
@@ -38,13 +37,13 @@ _RUN = """WITH run AS (SELECT number, number << 32 AS low, (number << 32) + 0xFF
     FROM runs WHERE id = ?)"""
 _APPEND = f"""{_RUN} INSERT OR IGNORE INTO journal SELECT
     coalesce((SELECT max(number) FROM journal WHERE number BETWEEN low AND high), low) + 1, ?, ?, ?
-    FROM run"""
+    FROM run"""  # noqa: S608 - these are joined from constants only
 _READ = f"""{_RUN} SELECT key, kind, data FROM run, journal
-    WHERE journal.number BETWEEN low + ? + 1 AND high ORDER BY journal.number"""
+    WHERE journal.number BETWEEN low + ? + 1 AND high ORDER BY journal.number"""  # noqa: S608
 _SIGNALS = f"""{_RUN} SELECT key, kind, data FROM run, journal INDEXED BY first_signal
-    WHERE journal.number >> 32 = +run.number AND kind = 'signal'"""
+    WHERE journal.number >> 32 = +run.number AND kind = 'signal'"""  # noqa: S608
 _FORGET = f"""{_RUN} DELETE FROM journal
-    WHERE number BETWEEN (SELECT low FROM run) AND (SELECT high FROM run)"""
+    WHERE number BETWEEN (SELECT low FROM run) AND (SELECT high FROM run)"""  # noqa: S608
 
 
 class SqliteStore:

@@ -133,16 +133,8 @@ class Values:
         if name == "input" and parts:
             self.inputs.setdefault(str(parts[0]), {})
         if name == "steps":
-            if not parts:
-                return ANYTHING
-            if parts[0] in site.results:
-                output = site.results[str(parts[0])]
-                if parts[1:] and not guarded:
-                    self._output_key(str(parts[0]), output, str(parts[1]), at)
-                found = inside(output, tuple(parts[1:]))
-                return ANYTHING if found is ABSENT else found
-            self._unseen_step(str(parts[0]), site, at, guarded=guarded)
-        elif name not in site.variables:
+            return self._result(tuple(parts), site, at, guarded=guarded) if parts else ANYTHING
+        if name not in site.variables:
             known = ["steps", *site.variables]
             fix = did_you_mean(str(name), known, f"Use {', '.join(known)}; $$ starts a literal $.")
             if name in self._homes:
@@ -156,6 +148,16 @@ class Values:
             found = inside(site.variables[str(name)], tuple(parts))
             return ANYTHING if found is ABSENT and not (site.certain and name == "input") else found
         return ANYTHING
+
+    def _result(self, reference: Reference, site: Site, at: Address, *, guarded: bool) -> Any:
+        step, within = str(reference[0]), reference[1:]
+        if step not in site.results:
+            self._unseen_step(step, site, at, guarded=guarded)
+            return ANYTHING
+        if within and not guarded:
+            self._output_key(step, site.results[step], str(within[0]), at)
+        found = inside(site.results[step], within)
+        return ANYTHING if found is ABSENT else found
 
     def _unseen_step(self, name: str, site: Site, at: Address, *, guarded: bool) -> None:
         if name not in self._homes:
