@@ -45,13 +45,16 @@ async def run_program(
     options |= {"stdin": subprocess.DEVNULL, "start_new_session": True}
     options["stderr"] = subprocess.PIPE if errors else subprocess.STDOUT
     if isinstance(command, str):
-        process, heard = await loop.subprocess_shell(listener, command, **options)
+        starting = loop.create_task(loop.subprocess_shell(listener, command, **options))
     else:
-        process, heard = await loop.subprocess_exec(listener, *command, **options)
+        starting = loop.create_task(loop.subprocess_exec(listener, *command, **options))
     try:
+        # Cancelled in mid-start, asyncio would kill the program but not what it has started.
+        process, heard = await asyncio.shield(starting)
         with _warden(_KILL_GROUP, str(process.get_pid())):
             await heard.over.wait()
     finally:
+        process, heard = await starting
         _kill_group(process.get_pid())
         try:
             await asyncio.wait([heard.closed], timeout=_DRAIN_SECONDS)

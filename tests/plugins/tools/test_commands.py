@@ -1,7 +1,10 @@
 import asyncio
 import os
+import time
 
 import pytest
+
+from callboard.programs import run_program
 
 SLEEPER = "exec 3>pipe; echo held >&3; sleep 30 & touch started"
 
@@ -49,6 +52,17 @@ async def test_a_slow_command_is_stopped_with_its_children(session, write, lifel
 
 async def test_what_a_command_leaves_in_the_background_is_stopped(session, lifeline):
     assert await session(allow=["exec"]).call("run_command", command=SLEEPER) == "[Exit status 0]"
+    assert await lifeline() == "held\n"
+
+
+async def test_a_program_cancelled_as_it_starts_leaves_no_process(project, lifeline):
+    task = asyncio.create_task(run_program(f"{SLEEPER}; wait", print, cwd=project))
+    while not (project / "started").exists():
+        await asyncio.sleep(0)
+        time.sleep(0.1)
+    task.cancel()
+
+    assert (await asyncio.wait([task], timeout=20))[0]
     assert await lifeline() == "held\n"
 
 
