@@ -7,6 +7,7 @@ when asked for. Anything wrong with it is a miss: the agents' own files are the 
 from __future__ import annotations
 
 import json
+import stat
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -75,7 +76,8 @@ class ReadingCache:
         try:
             content = json.dumps([self._key, files], separators=(",", ":")).encode() + b"\n" + texts
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._folder.chmod(0o700)  # Prompts are private, and a secret may not look like one.
+            # Prompts are private, and a secret may not look like one.
+            self._folder.chmod(self._folder.stat().st_mode & stat.S_IRWXU)
             write_atomically(self._file, zlib.crc32(content).to_bytes(_CHECKSUM_BYTES) + content)
         except OSError as error:
             self._progress(f"Going without the cache in {self._folder} ({error.strerror})", 0, 0)
