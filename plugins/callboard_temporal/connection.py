@@ -25,6 +25,7 @@ _REACH = "Set TEMPORAL_ADDRESS, or start one with 'temporal server start-dev'."
 _CREDENTIALS = "Check TEMPORAL_API_KEY and the TEMPORAL_TLS variables."
 _WORTH_LOGGING = "ERROR,temporalio_client=OFF,temporalio_sdk_core::worker::workflow=WARN"
 """We explain a call that fails. Only the SDK can say why a run does not replay."""
+_TRIED_AGAIN = "Task not found|Evicting run"
 _FIXES = {
     RPCStatusCode.NOT_FOUND: "Check TEMPORAL_NAMESPACE.",
     RPCStatusCode.PERMISSION_DENIED: _CREDENTIALS,
@@ -84,7 +85,7 @@ class Connection:
 def _runtime() -> Runtime:
     """Return the SDK's threads. Its default ones print their log to stdout, among our results."""
     logger = logging.getLogger("callboard.temporal.sdk")
-    logger.addFilter(lambda said: "Task not found" not in said.msg)  # Another worker has it.
+    logger.addFilter(lambda said: not re.search(_TRIED_AGAIN, said.msg))
     forwarding = LogForwardingConfig(logger, append_target_to_name=False)
     return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(_WORTH_LOGGING, forwarding)))
 

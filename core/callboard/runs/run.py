@@ -176,6 +176,9 @@ def run_of(header: RunHeader, journal: Iterable[Record]) -> Run:
             run.error = Failure(**data["error"]) if data.get("error") else None
         elif kind in ("signal", "resume"):
             run.audit.append({name: data.get(name) for name in _AUDITED})
+            for void in data.get("void", ()):
+                if void.endswith(":failed"):  # So what waits inside it can be answered.
+                    _note(steps, void.partition(":")[0], {"status": "running"})
     run.steps = sorted(steps.values(), key=_started)
     _settle(run, steps)
     return run

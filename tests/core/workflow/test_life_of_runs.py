@@ -156,6 +156,20 @@ async def test_resuming_reopens_cancelled_siblings_and_sub_workflows(
     assert kit.calls == {"stuck": 2, "double": 1, "fragile": 2}
 
 
+async def test_a_resumed_expansion_can_wait_for_an_approval(board):
+    async def planner(input, context):
+        return Workflow(id="p", steps=[Step(id="a", agent="flaky"), Step(id="ok", approval="Go?")])
+
+    board.register(Agent(name="planner", runner=planner))
+    failed = await board.runs.run_agent("planner")
+
+    async with asyncio.timeout(30):
+        resumed = await board.runs.resume(failed.id)
+
+    assert (failed.status, [each.key for each in resumed.waiting]) == ("failed", ["planner/ok"])
+    assert (await board.runs.approve(failed.id)).output == "steady"
+
+
 async def test_resuming_after_a_groups_timeout_keeps_its_finished_steps(play, board, kit):
     text = "steps: [{id: g, timeout: 0.3, steps: [{id: a, agent: double}, {id: b, agent: stuck}]}]"
     run = await play(text, 1)
