@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -118,12 +119,15 @@ class Environment:
         for table in self.settings.tables_of(plugin):
             for option in table.options:
                 doubted = trusted_only and option.origin.in_project
-                if declared is not None and (error := _mistake(plugin, option, declared)):
+                try:
+                    value = option.value if declared is None else _read(plugin, option, declared)
+                except ValidationError as error:
                     if on_mistake is None:
-                        raise error
+                        raise
                     on_mistake(error.to_diagnostic("bad-setting"))
-                elif not doubted or self.trust.covers(table.need(option)):
-                    values[option.name] = option.value
+                    continue
+                if not doubted or self.trust.covers(table.need(option)):
+                    values[option.name] = value
         return values
 
     def command_variables(self) -> dict[str, str]:
@@ -131,8 +135,10 @@ class Environment:
 
         Those named like secrets are left out, unless `[tools] pass_env` lists them.
         """
-        listed = self.options("tools", trusted_only=True).get("pass_env")
-        passed = listed if isinstance(listed, list) else ()
+        # The plugin that owns the table is the one to report a mistake in it.
+        declared = [Setting.texts("pass_env")]
+        table = self.options("tools", declared, trusted_only=True, on_mistake=lambda _: None)
+        passed = table.get("pass_env", ())
         return {
             name: v for name, v in os.environ.items() if name in passed or not names_a_secret(name)
         }
@@ -144,17 +150,20 @@ class Environment:
                 yield from map(table.need, table.options)
 
 
-def _mistake(plugin: str, option: Option, declared: Sequence[Setting]) -> ValidationError | None:
+def _read(plugin: str, option: Option, declared: Sequence[Setting]) -> Any:
     known = {setting.name: setting for setting in declared}
     if (setting := known.get(option.name)) is None:
         problem = "is unknown"  # Its value is not shown, as it may be a misplaced secret.
         fix = did_you_mean(option.name, known, f"The keys are {', '.join(known)}.")
-    elif setting.accepts(option.value):
-        return None
     else:
+        with suppress(ValueError):
+            written = option.value
+            value = setting.from_text(written) if isinstance(written, str) else written
+            if setting.accepts(value):
+                return value
         problem, fix = f"cannot be {option.value!r}", f"Use {setting.expects}."
     message = f"'{option.key}' under [{plugin}] {problem}."
-    return ValidationError(message, fix=fix, path=option.origin.path, line=option.origin.line)
+    raise ValidationError(message, fix=fix, path=option.origin.path, line=option.origin.line)
 
 
 def _find_project(given: StrPath | None) -> Path:

@@ -52,6 +52,21 @@ def test_a_value_must_be_of_its_kind(write, setting, good, bad):
         environment.options("bad", [setting])
 
 
+@pytest.mark.parametrize(
+    ("setting", "written", "meant"),
+    [
+        (Setting.texts("a_key"), "x, y z,", ["x", "y z"]),
+        (Setting.flag("a_key"), "False", False),
+        (Setting.integer("a_key"), "12", 12),
+        (Setting.number("a_key"), "0.5", 0.5),
+    ],
+)
+def test_a_value_in_quotes_means_the_same(write, setting, written, meant):
+    write("callboard.toml", f"[mine]\na_key = '{written}'")
+
+    assert Callboard().environment.options("mine", [setting]) == {"a_key": meant}
+
+
 def test_a_check_that_raises_is_its_plugins_fault(write):
     class Sizes:
         @hookimpl
