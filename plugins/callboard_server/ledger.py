@@ -19,8 +19,6 @@ MIGRATIONS = (
             session TEXT NOT NULL, agent TEXT NOT NULL, run TEXT NOT NULL,
             UNIQUE (project, engine, run))""",
         "CREATE INDEX turns_by_session ON turns (session)",
-    ),
-    (
         """CREATE TABLE resumptions (
             project TEXT NOT NULL, engine TEXT NOT NULL, run TEXT NOT NULL,
             steps INTEGER NOT NULL, times INTEGER NOT NULL, PRIMARY KEY (project, engine, run))""",
