@@ -18,6 +18,7 @@ FIXED = {
     "An MCP result": "callboard_server.mcp.answers:RESULT_CHARS",
     "A fetched page": "callboard_tools.download:_MOST_BYTES",
     "A search of files": "callboard_tools.files:_SEARCH_SECONDS",
+    "Braces": "callboard_tools.paths:_MOST_CHOICES",
     "A reviewed file": "callboard_review.source:MOST_BYTES",
 }
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import click
+import pydantic
 
 from callboard import hookspecs
 from callboard.cli.main import main
@@ -68,7 +69,8 @@ def names():
 
 def _describe(name, value):
     if inspect.isclass(value):
-        yield name + ("" if value.__name__ in HANDED else _signature(value))
+        by_fields = issubclass(value, pydantic.BaseModel)  # Its members say what it takes.
+        yield name + ("" if by_fields or value.__name__ in HANDED else _signature(value))
         yield from _members(name, value)
     else:
         yield name + (_signature(value) if inspect.isfunction(inspect.unwrap(value)) else "")

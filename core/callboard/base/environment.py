@@ -7,19 +7,17 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import platformdirs
 
+from callboard.base.declared_settings import Setting
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.errors import ValidationError
 from callboard.base.limits import Limits
 from callboard.base.names import did_you_mean, names_a_secret
 from callboard.base.settings import Option, Settings, find_settings
 from callboard.base.trust import Need, Trust, key_of
-
-if TYPE_CHECKING:
-    from callboard.base.declared_settings import Setting
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]
