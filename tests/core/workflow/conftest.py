@@ -5,6 +5,7 @@ from typing import Any
 import pytest
 
 from callboard import Context, TimedOutError, agent
+from nearby_engine import Nearby
 
 
 class Kit:
@@ -77,13 +78,17 @@ def kit():
 def pytest_generate_tests(metafunc):
     """The tests marked `contract` say what every engine must do."""
     if "engine" in metafunc.fixturenames:
-        every = ["memory", "sqlite", pytest.param("temporal", marks=pytest.mark.service)]
+        every = ["memory", "sqlite", "nearby", pytest.param("temporal", marks=pytest.mark.service)]
         contract = metafunc.definition.get_closest_marker("contract")
         metafunc.parametrize("engine", (contract.args or every) if contract else every[:1])
 
 
 @pytest.fixture
 def board(request, engine, make_board, kit):
+    if engine == "nearby":
+        nearby = Nearby()
+        nearby.board = make_board(*kit.agents(), engine=engine, plugins={"nearby": nearby})
+        return nearby.board
     if engine != "temporal":
         return make_board(*kit.agents(), engine=engine)
     request.getfixturevalue("temporal")
