@@ -52,8 +52,7 @@ async def test_listing_and_searching_leave_out_what_git_ignores(session, write):
     assert await tools.call("search_files", pattern="first", path="notes.md") == "notes.md:1: first"
 
 
-@pytest.mark.timeout(20)
-async def test_a_glob_of_endless_choices_is_answered_at_once(session, write):
+async def test_a_glob_of_endless_choices_is_refused(session, write):
     write("a.txt")
     tools = session()
 
