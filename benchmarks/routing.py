@@ -54,6 +54,8 @@ def callboard(agents: Sequence[Agent], embeddings: str) -> Router:
 
     os.environ["CALLBOARD_EMBEDDINGS"] = embeddings
     SCRATCH.mkdir(exist_ok=True)
+    # A plugin that is given by hand has a timeout, which a first index may pass.
+    (SCRATCH / "callboard.toml").write_text("[plugins]\ntimeout = 0\n")
     plugins = [callboard_task, Roster(agents)]
     board = Callboard(project=SCRATCH, home=SCRATCH, user=False, discover=False, plugins=plugins)
 

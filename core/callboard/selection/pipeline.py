@@ -119,12 +119,14 @@ class Pipeline:
     def _rank(self, catalog: Catalog, query: Query, agents: Sequence[Agent]) -> _Standing:
         ranking = _Standing(query, catalog, agents, self._environment)
         for added in self._strategies():
-            if added.plugin.status != "loaded":  # It has hung once.
-                continue
-            with added.plugin.guard("strategy-failed", f"The strategy {added.record.name}"):
-                attempt = ranking.fork(added.record.name)
-                added.plugin.in_time(partial(resolve(added.record.apply), attempt))
-                ranking = attempt
+            plugin, name = added.plugin, added.record.name
+            if plugin.status == "loaded":  # One that has hung gets no second chance.
+                with plugin.guard("strategy-failed", f"The strategy {name}"):
+                    attempt = ranking.fork(name)
+                    plugin.in_time(partial(resolve(added.record.apply), attempt))
+                    ranking = attempt
+                    continue
+            ranking.report(plugin.diagnostics[-1])  # Without it, the choice may be a poor one.
         return ranking
 
     def _strategies(self) -> list[Added[SelectionStrategy]]:

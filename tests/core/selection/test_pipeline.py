@@ -70,6 +70,7 @@ def test_a_failing_strategy_leaves_no_trace_but_a_diagnostic(make_board, apply):
 
     assert order(board) == ["a", "bb"]
     assert [(each.code, each.plugin) for each in board.diagnostics] == [("strategy-failed", "mine")]
+    assert [*board.select(capabilities=["x"]).diagnostics] == board.diagnostics
 
 
 def test_an_agent_that_cannot_run_here_is_passed_over_with_its_reason(make_board):
