@@ -70,7 +70,18 @@ def test_a_failing_strategy_leaves_no_trace_but_a_diagnostic(make_board, apply):
 
     assert order(board) == ["a", "bb"]
     assert [(each.code, each.plugin) for each in board.diagnostics] == [("strategy-failed", "mine")]
-    assert [*board.select(capabilities=["x"]).diagnostics] == board.diagnostics
+
+
+def test_a_choice_says_which_strategy_could_not_take_part(make_board):
+    class Broken:
+        @hookimpl
+        def callboard_selection_strategies(self):
+            return [SelectionStrategy("broken", lambda ranking: 1 / 0)]
+
+    choice = make_board(*AGENTS, plugins={"mine": Broken()}).select(capabilities=["x"])
+    assert [(each.code, each.plugin) for each in choice.diagnostics] == [
+        ("strategy-failed", "mine")
+    ]
 
 
 def test_an_agent_that_cannot_run_here_is_passed_over_with_its_reason(make_board):
