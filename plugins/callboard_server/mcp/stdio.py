@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import signal
+import sys
 
 from callboard.commands import interruptible
 from callboard_server.caller import Caller
@@ -31,4 +32,6 @@ async def serve(gateway: Gateway) -> None:
     try:
         await answering
     except* BrokenPipeError:
+        # The SDK's writer still holds the answer, and would complain of that as it is collected.
+        sys.unraisablehook = lambda _: None
         raise BrokenPipeError from None
