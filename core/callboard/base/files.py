@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
+
+
+def each_path(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[str]:
+    """List the paths. A lone one is not taken for its letters, the first of which may be `/`."""
+    return [
+        os.fspath(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
 
 
 def is_within(path: str | Path, *folders: str | Path) -> bool:

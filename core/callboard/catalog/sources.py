@@ -10,6 +10,7 @@ from pathlib import Path
 
 from callboard.base.environment import Environment, StrPath
 from callboard.base.errors import ValidationError
+from callboard.base.files import each_path
 from callboard.base.names import slug
 from callboard.base.settings import Origin
 from callboard.catalog.agent import Tier
@@ -36,8 +37,7 @@ class Source:
 def given_sources(specs: Iterable[StrPath], providers: Sequence[FileProvider]) -> list[Source]:
     """Turn each `[ID=]PATH` into a source."""
     sources = []
-    for spec in [specs] if isinstance(specs, str | os.PathLike) else specs:
-        text = os.fspath(spec)
+    for text in each_path(specs):
         named = None if os.path.exists(text) else re.fullmatch(r"([^=/\\:]+)=(.+)", text)
         path = Path(os.path.abspath(os.path.expanduser(named[2] if named else text)))
         if not path.exists():

@@ -10,6 +10,7 @@ from typing import Any
 
 from callboard.base.environment import StrPath
 from callboard.base.errors import PermissionDeniedError, ValidationError
+from callboard.base.files import each_path
 from callboard.base.names import did_you_mean
 from callboard.host.plugin_file import PROJECT_FILE
 
@@ -44,7 +45,7 @@ class Grant:
             fix = did_you_mean(right, RIGHTS, "Use write, exec or net.")
             raise ValidationError(f"There is no right '{right}'.", fix=fix)
         start = Path(base or project).resolve()
-        roots = dict.fromkeys([project, *(_real(start, path) for path in paths)])
+        roots = dict.fromkeys([project, *(_real(start, path) for path in each_path(paths))])
         return cls(start, tuple(roots), frozenset({"read", *rights}))
 
     @classmethod
@@ -78,7 +79,7 @@ class Grant:
         if not any(map(real.is_relative_to, self.roots)):
             raise PermissionDeniedError(
                 f"{real} is outside the project, {self.roots[0]}.",
-                fix="Name it on the command line, or use a --project that holds it.",
+                fix="If it exists, name it on the command line, or use a --project that holds it.",
             )
         if write and self._is_plugin(self.base / path, real):
             message = f"Callboard runs the code in {PROJECT_FILE}, so no agent may write it."

@@ -54,6 +54,14 @@ async def test_an_agent_reads_inside_the_project_only(make_board, write, project
     assert await make_board(read, paths=[secret]).handoff("read", "link") == "hidden"
 
 
+async def test_a_lone_path_in_place_of_a_list_grants_only_itself(make_board, write, secret):
+    board = make_board(read, paths=str(write(secret.with_name("named"), "mine")))
+
+    assert await board.handoff("read", "../named") == "mine"
+    with pytest.raises(PermissionDeniedError):
+        await board.handoff("read", str(secret))
+
+
 def test_a_path_typed_on_the_command_line_is_granted_and_nothing_beside_it(
     install, cli, write, secret
 ):
