@@ -11,6 +11,7 @@ from callboard.base.declared_settings import Setting
 from callboard.base.diagnostics import Diagnostic
 from callboard.base.environment import StrPath
 from callboard.base.errors import ValidationError
+from callboard.base.files import each_path
 from callboard.base.imports import resolve
 from callboard.base.trust import Need
 from callboard.catalog.agent import Schema
@@ -81,7 +82,7 @@ def review(shop: Workshop, workflow: Workflow | StrPath) -> Review:
     checker = shop.checker()
     plan = checker.check(workflow)
     schema = workflow.input_schema or {"type": "object", "properties": checker.implied}
-    return Review(checker.diagnostics, None, preview(plan), schema)
+    return Review(_by_place(checker.diagnostics), None, preview(plan), schema)
 
 
 def check(shop: Workshop, cases: StrPath | None) -> Findings:
@@ -108,7 +109,11 @@ def check(shop: Workshop, cases: StrPath | None) -> Findings:
         summary, misses = evaluate_cases(cases, catalog, select, limits=shop.environment.limits)
         found += misses
     unique = dict.fromkeys([*shop.host.diagnostics, *found])
-    return Findings(sorted(unique, key=lambda each: (each.path or "", each.line or 0)), summary)
+    return Findings(_by_place(unique), summary)
+
+
+def _by_place(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return sorted(diagnostics, key=lambda each: (each.path or "", each.line or 0))
 
 
 def _bad_settings(shop: Workshop) -> list[Diagnostic]:
@@ -138,7 +143,7 @@ def _needs_of_files(shop: Workshop, workflows: Iterable[StrPath]) -> list[Need]:
     catalog = shop.registry.catalog
     found = [*catalog.needs, *shop.library.needs()]
     agents = list(catalog.entries)
-    for workflow in [*shop.library.everything(), *map(shop.library.find, workflows)]:
+    for workflow in [*shop.library.everything(), *map(shop.library.find, each_path(workflows))]:
         if isinstance(workflow, Workflow):
             checker = shop.checker()
             checker.check(workflow)

@@ -65,6 +65,11 @@ def fold(key: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", key).casefold())
 
 
+def is_id_letter(letter: str) -> bool:
+    """Say whether an id may hold it. To a regex, accents and Indic vowel signs are no letters."""
+    return letter.isalnum() or letter in "_.-" or unicodedata.category(letter).startswith("M")
+
+
 def language(name: str) -> str:
     """Return the one name of a language: `C#` is `csharp`."""
     return LANGUAGES.get(slug(name), slug(name))

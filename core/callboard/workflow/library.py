@@ -14,7 +14,7 @@ from callboard.base.environment import Environment, StrPath
 from callboard.base.errors import CallboardError, NotFoundError, ValidationError
 from callboard.base.files import is_within
 from callboard.base.imports import resolve
-from callboard.base.names import did_you_mean, fold, slug
+from callboard.base.names import did_you_mean, fold, is_id_letter, slug
 from callboard.base.reading.data import read_data
 from callboard.base.reading.document import Document
 from callboard.base.trust import Need
@@ -65,7 +65,7 @@ class Library:
             fix = "A workflow has an 'id' and a list of 'steps'."
             raise document.error("The file holds no workflow.", fix, 1)
         named = any(fold(key) == "id" for key in document.data)
-        data = document.data if named else {"id": slug(path.stem), **document.data}
+        data = document.data if named else {"id": _id_of_file(path), **document.data}
         try:
             return Workflow.model_validate(data).with_origin(origin)
         except pydantic.ValidationError as error:
@@ -158,3 +158,8 @@ def _files(folder: Path) -> list[Path]:
         and not file.name.lower().endswith(".schema.json")
         and not file.name.startswith(".")
     )
+
+
+def _id_of_file(path: Path) -> str:
+    words = "".join(letter if is_id_letter(letter) else " " for letter in path.stem)
+    return slug(words).lstrip(".-") or "workflow"

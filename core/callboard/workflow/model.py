@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_
 from pydantic.alias_generators import to_camel
 
 from callboard.base.errors import ERRORS
-from callboard.base.names import fold, slug
+from callboard.base.names import fold, is_id_letter, slug
 from callboard.catalog.agent import Agent
 from callboard.execution.decorator import AgentOptions
 from callboard.execution.problems import schema_fault
@@ -43,7 +43,7 @@ def _duration(value: Any) -> Any:
 
 
 def _identifier(value: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]*", value := value.strip()):
+    if not re.match(r"\w", value := value.strip()) or not all(map(is_id_letter, value)):
         raise ValueError("an id is made of letters, digits, '_', '-' and '.'")
     return value
 

@@ -67,3 +67,19 @@ async def test_steps_share_keys_through_a_merge(play):
           - {<<: *first, id: b, input: $steps.a}
     """)
     assert run.output == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "id"),
+    [("My flow (2)", "my-flow-2"), ("_draft", "draft"), ("समीक्षा", "समीक्षा"), ("+", "workflow")],
+)
+def test_any_name_of_a_file_gives_an_id(board, write, name, id):
+    write(f"workflows/{name}.yaml", "steps: [{id: cafe\u0301, agent: echo}]")
+
+    assert board.workflow(name).id == board.workflow(id).id == id
+
+
+def test_faults_are_listed_by_line(board, write):
+    write("workflows/main.yaml", "steps:\n- {id: a, agent: nobody}\n- {id: a, agent: echo}")
+
+    assert [each.line for each in board.check_workflow("main").diagnostics] == [2, 3]
