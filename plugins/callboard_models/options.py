@@ -29,6 +29,7 @@ SETTINGS = [
         "cloud",
         f"a list of {', '.join(CLOUDS)}",
         lambda value: isinstance(value, list) and all(each in CLOUDS for each in value),
+        from_text=Setting.texts("cloud").from_text,
     ),
     *(Setting.integer(name, least=least) for name, least in _LEAST.items()),
 ]

@@ -16,7 +16,12 @@ SETTINGS = [
         "true, false, a Hugging Face repository or a folder",
         lambda value: value.strip() if isinstance(value, str) else str(value).lower() in _ON + _OFF,
     ),
-    Setting("min_fit", "a number from 0 to 1", lambda v: type(v) in (int, float) and 0 <= v <= 1),
+    Setting(
+        "min_fit",
+        "a number from 0 to 1",
+        lambda value: type(value) in (int, float) and 0 <= value <= 1,
+        from_text=float,
+    ),
 ]
 
 

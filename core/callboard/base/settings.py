@@ -123,7 +123,7 @@ class Settings:
     sources: list[SourceSetting] = field(default_factory=list)
     remotes: list[RemoteSource] = field(default_factory=list)
     overlays: list[Overlay] = field(default_factory=list)
-    disabled_plugins: set[str] = field(default_factory=set)
+    disabled_plugins: dict[str, Origin] = field(default_factory=dict)
     required_plugins: set[str] = field(default_factory=set)
     plugin_timeout: float = 10.0
     pipeline: tuple[str, ...] | None = None
@@ -162,7 +162,8 @@ class Settings:
             table.warn_of_rest()
 
         plugins, selection = fields.table("plugins"), fields.table("selection")
-        self.disabled_plugins.update(plugins.names("disable") or ())
+        for name in plugins.names("disable") or ():
+            self.disabled_plugins[name] = origin(plugins, "disable")
         self.required_plugins.update(plugins.names("require") or ())
         if (timeout := plugins.number("timeout")) is not None:
             if not 0 <= timeout <= _LONGEST_PLUGIN_SECONDS:

@@ -130,7 +130,7 @@ class Host:
 
     def _check_required(self) -> None:
         for name in sorted(self._environment.settings.required_plugins):
-            plugin = next((each for each in self.plugins if each.name == name), None)
+            plugin = next((each for each in self.plugins if fold(each.name) == fold(name)), None)
             if plugin and plugin.need and plugin.status == "untrusted":
                 raise plugin.need.refusal()
             errors = [d for d in plugin.diagnostics if d.level == "error"] if plugin else []
@@ -144,10 +144,15 @@ class Host:
 
     def _stray_settings(self) -> Iterator[Diagnostic]:
         names = {plugin.name for plugin in self.plugins}
-        known = [*names, *CORE_TABLES]
+        known, folded = [*names, *CORE_TABLES], set(map(fold, names))
+        for name, origin in self._environment.settings.disabled_plugins.items():
+            # A name that is like no plugin's may be of one that only some of the team have.
+            if fold(name) not in folded and (fix := did_you_mean(name, names)):
+                message = f"There is no plugin '{name}' to disable."
+                yield Diagnostic("warning", "bad-value", message, fix, origin.path, origin.line)
         for table in self._environment.settings.tables:
             # `[models]` is in the contract, so it is right even where no plugin reads it.
-            if fold(table.name) not in {*map(fold, names), "models"}:
+            if fold(table.name) not in {*folded, "models"}:
                 message = f"The table [{table.name}] belongs to no installed plugin."
                 fix = did_you_mean(table.name, known, "Install the plugin, or remove the table.")
                 yield Diagnostic(

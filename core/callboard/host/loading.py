@@ -14,7 +14,7 @@ from importlib_metadata import EntryPoint, distributions
 
 from callboard import hookspecs
 from callboard.base.environment import Environment
-from callboard.base.names import did_you_mean, slug
+from callboard.base.names import did_you_mean, fold, slug
 from callboard.base.trust import Trust
 from callboard.host.plugin import Plugin
 from callboard.host.plugin_file import PROJECT_FILE, PROJECT_PLUGIN, PluginFile
@@ -40,9 +40,10 @@ def load_plugins(
     found.sort(key=lambda pair: (not pair[0].built_in, pair[0].name, pair[0].distribution or ""))
     if discover is True and (file := environment.project / PROJECT_FILE).is_file():
         found.append((Plugin(PROJECT_PLUGIN, PROJECT_FILE), file))
+    disabled = set(map(fold, environment.settings.disabled_plugins))
     for plugin, target in found:
         owner = owners.setdefault(plugin.name, plugin)
-        if plugin.name in environment.settings.disabled_plugins:
+        if fold(plugin.name) in disabled:
             plugin.status = "disabled"
         elif owner is plugin:
             _load(manager, environment, plugin, target)

@@ -27,6 +27,26 @@ def test_a_table_that_nobody_declares_is_a_warning(write, table):
     assert findings(Callboard()) == [("warning", "unknown-key", 2)]
 
 
+def test_plugins_are_disabled_and_required_in_any_letter_case(write):
+    write("callboard.toml", "[plugins]\ndisable = ['Capability_Priority']\nrequire = ['Tags']")
+
+    assert [p.name for p in Callboard().plugins() if p.status == "disabled"] == [
+        "capability-priority"
+    ]
+
+
+def test_a_misspelt_plugin_to_disable_is_a_warning_and_an_absent_one_is_not(write):
+    write("callboard.toml", "[plugins]\ndisable = ['tool', 'jukebox']")
+
+    assert [(d.line, d.fix) for d in Callboard().diagnostics] == [(2, "Did you mean tools?")]
+
+
+def test_a_number_in_quotes_and_a_list_with_commas_are_read(write):
+    write("callboard.toml", "[task]\nmin_fit = '0.4'\n[models]\ncloud = 'anthropic, openai'")
+
+    assert findings(Callboard(trust=True)) == []
+
+
 def test_a_disabled_plugins_table_is_left_alone(write):
     write("callboard.toml", "[plugins]\ndisable = ['memory']\n[memory]\nany = 1")
 
