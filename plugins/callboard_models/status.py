@@ -20,7 +20,7 @@ def command(terminal: Terminal) -> None:
     """Show the model server, its models, and the counts of agents and problems."""
     board = terminal.board
     agents = len(board.agents())
-    levels = Counter(each.level for each in board.diagnostics)
+    levels = Counter(each.level for each in board.check().diagnostics)
     status = asyncio.run(board.service("models").status()) | {
         "agents": agents,
         "problems": levels["error"] + levels["warning"],

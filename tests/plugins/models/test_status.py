@@ -21,6 +21,12 @@ def test_it_shows_the_server_its_models_and_the_counts(cli, write, scripted_mode
     ]
 
 
+def test_it_counts_the_problems_that_check_finds(cli, write):
+    write("callboard.toml", "[chat]\nnonsense = 1")
+    write("workflows/lost.yaml", "steps: [{id: only, agent: nobody}]")
+    assert cli("status", "--format", "json").json["problems"] == 2
+
+
 def test_as_json(cli, scripted_model):
     assert cli("status", "--isolated", "--format", "json", "--model", "openai:any").json == {
         "server": {"name": "ollama", "url": scripted_model.url, "reachable": True, "error": None},
