@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from callboard import Agent, Context
+from callboard import Agent, Context, OperationError
 from callboard_planner.pool import name_of
 from callboard_planner.records import Attempt, Plan
 
@@ -19,7 +19,13 @@ _TEXTS = {"type": "array", "items": {"type": "string"}}
 
 def wants_model(context: Context, *, judge: bool | None) -> bool:
     """Say whether to ask a model: as the step says, or else if one has been named."""
-    return bool(context.agent.model or context.model.configured) if judge is None else judge
+    if judge is not None:
+        return judge
+    try:
+        model = context.model
+    except OperationError:  # The plugin that talks to models is switched off.
+        return False
+    return bool(context.agent.model or model.configured)
 
 
 async def rate(

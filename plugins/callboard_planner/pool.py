@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from callboard import Agent, Context
-from callboard.names import slug
+from callboard.names import did_you_mean, slug
 from callboard_planner import AGENTS
 
 
@@ -35,6 +35,15 @@ def pool(
     if among is not None:
         return [agent for agent in able if is_named((agent.id, agent.slug), among)]
     return [agent for agent in able if agent in own] or able
+
+
+def fix_for_none(visible: Iterable[Agent], among: Sequence[str] | None) -> str:
+    """Return the advice for a pool that is empty."""
+    if not among:
+        return "Define some in the workflow's 'agents', or widen 'among'."
+    slugs = [agent.slug for agent in visible if not is_named((agent.id, agent.slug), among)]
+    near = filter(None, (did_you_mean(name, slugs) for name in among))
+    return next(near, "Widen 'among'; 'callboard list --context internal' shows the agents.")
 
 
 def name_of(agent: Agent, context: Context) -> str:

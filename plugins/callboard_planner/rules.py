@@ -10,7 +10,7 @@ from typing import Any
 
 from callboard import Agent, AgentStep, Diagnostic, LocalAgent, Step
 from callboard.names import did_you_mean, slug
-from callboard_planner.pool import is_machinery, is_named, pool
+from callboard_planner.pool import fix_for_none, is_machinery, is_named, pool
 
 _MOVE_UP = "Move it up to the workflow's own 'agents', where every step sees it."
 
@@ -56,10 +56,8 @@ def check_scout(subject: AgentStep) -> Iterator[Diagnostic]:
         message = f"The scout '{step.id}' can see none of the workflow's agents: {where}."
         yield Diagnostic("error", "blind-scout", message, _MOVE_UP.replace(" it", " them"))
     elif not seen:
-        fix = "Define some in the workflow's 'agents', or widen 'among'."
-        near = (did_you_mean(name, [agent.slug for agent in visible]) for name in among or ())
         message = f"The scout '{step.id}' can see no agent."
-        yield Diagnostic("error", "blind-scout", message, next(filter(None, near), fix))
+        yield Diagnostic("error", "blind-scout", message, fix_for_none(visible, among))
 
 
 def check_executor(subject: AgentStep) -> Iterator[Diagnostic]:

@@ -19,7 +19,7 @@ from callboard import (
 )
 from callboard_planner import judging
 from callboard_planner.goals import Goal, part, parts_of, wanted
-from callboard_planner.pool import name_of, pool
+from callboard_planner.pool import fix_for_none, name_of, pool
 from callboard_planner.records import Attempt, Proposal, Route
 from callboard_planner.search import Path, Search
 from callboard_planner.wiring import wire
@@ -143,7 +143,7 @@ def _prepare(brief: Brief, context: Context) -> tuple[Search, list[str]]:
         if not (agent.unavailable and agent.unavailable())
     ]
     if not agents:
-        fix = "Define some in the workflow's 'agents', or widen 'among'."
+        fix = fix_for_none(context.agents(), brief.among)
         raise NotFoundError("The scout can see no agent.", fix=fix)
     goals, unfitted = parts_of(brief.task, agents, context)
     names = dict.fromkeys(filter(None, [*brief.capabilities, brief.end_with]))

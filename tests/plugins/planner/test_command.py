@@ -52,6 +52,16 @@ def test_run_runs_it(cli):
     assert [step["agent"] for step in ran.json["steps"]] == ["words:shout", "words:reverse"]
 
 
+def test_it_plans_with_the_models_plugin_disabled(cli, write):
+    write("callboard.toml", "[plugins]\ndisable = ['models']")
+    assert cli("plan", TASK, "--run", "--format", "json").json["status"] == "succeeded"
+
+
+def test_a_misspelt_agent_to_plan_among_gets_a_suggestion(cli):
+    planned = cli("plan", TASK, "--among", "revrese")
+    assert (planned.status, "Did you mean reverse?" in planned.err) == (1, True)
+
+
 def test_braces_in_the_task_survive_the_file(cli, write):
     planned = cli("plan", "Shout {{ slogan }} loudly", "--format", "json")
     ran = cli("workflow", "run", write("plan.json", planned.out), "--format", "json")
