@@ -106,7 +106,10 @@ class Contest:
     def _rivals(self, agent: Agent, leader: Agent) -> bool:
         if agent is leader or (agent.description and agent.description == leader.description):
             return True
-        if set(agent.capabilities).isdisjoint(leader.capabilities):
+        own, theirs = set(agent.capabilities), set(leader.capabilities)
+        both = own & theirs
+        # A scanner and a scorer may both analyse code, and neither can stand in for the other.
+        if not both or (both not in (own, theirs) and "coding" not in both):
             return False
         if self._fluency(agent) is Fluency.SPECIALIST and (
             self._fluency(leader) is not Fluency.SPECIALIST

@@ -72,6 +72,11 @@ def test_priority_decides_between_specialists_unless_a_word_sets_one_apart(make_
     assert board.select("a Unity shader in C#").best.name == "Games"
 
 
+def test_a_specialist_in_another_job_does_not_pass_the_leader(make_board):
+    choice = make_board().select("score this Python code for cleanliness")
+    assert choice.best.id == "review:clean-code-scorer"
+
+
 def test_an_agent_that_the_filters_dropped_is_not_ranked(board_of):
     hidden = Agent(name="vault", description="Rotates secrets.", tags=["internal"])
     board = board_of([hidden, Agent(name="greeter")])
