@@ -44,6 +44,7 @@ def create_app(
         max_body_bytes: In place of the setting.
         max_runs: In place of the setting.
     """
+    hosts, origins = ([each] if isinstance(each, str) else each for each in (hosts, origins))
     read = Options.read(board.environment)
     options = replace(
         read,

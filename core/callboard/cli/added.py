@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 def added_commands(ctx: click.Context, args: Sequence[str] = ()) -> Mapping[str, Added[Command]]:
     """Return them by name, for the project that `args` names, or else the usual one."""
     if __name__ not in ctx.meta:
-        ctx.meta[__name__] = _load(_project_in(args))
+        needed = bool(args) and not ctx.resilient_parsing  # Help and completion can do without.
+        ctx.meta[__name__] = _load(_project_in(args), needed=needed)
     commands: Mapping[str, Added[Command]] = ctx.meta[__name__][0]
     return commands
 
@@ -33,7 +34,9 @@ def explain_missing(ctx: click.Context) -> None:
             say(f"{each.level}: {each}", "yellow")
 
 
-def _load(project: str | None) -> tuple[Mapping[str, Added[Command]], list[Diagnostic]]:
+def _load(
+    project: str | None, *, needed: bool
+) -> tuple[Mapping[str, Added[Command]], list[Diagnostic]]:
     from callboard.base.environment import Environment
     from callboard.host.commands import COMMANDS
     from callboard.host.host import Host
@@ -43,6 +46,8 @@ def _load(project: str | None) -> tuple[Mapping[str, Added[Command]], list[Diagn
             host = Host(Environment.find(project), (), discover=True)
             commands = host.collect(COMMANDS)
         except CallboardError as error:
+            if needed:
+                raise
             say(f"warning: the commands of plugins are missing: {error}", "yellow")
             return {}, []
     problems = [d for plugin in host.plugins for d in plugin.diagnostics if d.level != "note"]

@@ -62,7 +62,7 @@ class Grant:
         """Keep only `rights`, where they are given."""
         if rights is None:
             return self
-        ceiling = self.ceiling.intersection(rights)
+        ceiling = self.ceiling.intersection([rights] if isinstance(rights, str) else rights)
         return replace(self, rights=self.rights & ceiling, ceiling=ceiling)
 
     def require(self, right: str) -> None:

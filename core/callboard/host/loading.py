@@ -14,6 +14,7 @@ from importlib_metadata import EntryPoint, distributions
 
 from callboard import hookspecs
 from callboard.base.environment import Environment
+from callboard.base.errors import ValidationError
 from callboard.base.names import did_you_mean, fold, slug
 from callboard.base.trust import Trust
 from callboard.host.plugin import Plugin
@@ -63,6 +64,9 @@ def name_of(given: object) -> str:
 
 
 def _given(plugins: GivenPlugins) -> Iterator[tuple[Plugin, object]]:
+    if isinstance(plugins, str) or not isinstance(plugins, Iterable):
+        message = f"plugins must be a list of modules or objects, not {plugins!r}."
+        raise ValidationError(message, fix="Write plugins=[module].")
     named = plugins.items() if isinstance(plugins, Mapping) else [(name_of(p), p) for p in plugins]
     return ((Plugin(name), each) for name, each in named)
 

@@ -9,6 +9,7 @@ from callboard.base.errors import ERRORS, CallboardError, OperationError, descri
 
 RunStatus = Literal["running", "waiting", "succeeded", "failed", "cancelled"]
 ENDED: tuple[RunStatus, ...] = ("succeeded", "failed", "cancelled")
+STATUSES: tuple[RunStatus, ...] = ("running", "waiting", *ENDED)
 
 Kind = Literal["step", "call", "status", "resume", "signal"]
 """`step` is how a step stands; `call` is a selection, a policy's decision, a sleep or a halt;

@@ -21,7 +21,15 @@ from callboard.catalog.agent import Agent
 from callboard.execution.grants import Grant
 from callboard.runs import keys
 from callboard.runs.events import Event, replay
-from callboard.runs.records import ENDED, Record, RunHeader, RunSummary, calls_off, status_record
+from callboard.runs.records import (
+    ENDED,
+    STATUSES,
+    Record,
+    RunHeader,
+    RunSummary,
+    calls_off,
+    status_record,
+)
 from callboard.runs.remote import ENGINES
 from callboard.runs.run import Run, Waiting, run_of
 from callboard.runs.sqlite_store import SqliteStore
@@ -128,6 +136,9 @@ class Runs:
         everywhere: bool = False,
     ) -> builtins.list[RunSummary]:
         """Return this project's runs, or those of `everywhere`, newest first."""
+        if status not in (None, *STATUSES):
+            fix = f"Use one of {', '.join(STATUSES)}."
+            raise ValidationError(f"No run can be '{status}'.", fix=fix)
         project = None if everywhere else self._board["project"]
         return [
             replace(each, interrupted=True) if self._is_interrupted(each) else each

@@ -25,3 +25,13 @@ def test_a_limit_with_a_fraction_is_ignored_aloud(write):
 
     assert board.environment.limits.nesting == 64
     assert [(each.code, each.line) for each in board.diagnostics] == [("bad-value", 2)]
+
+
+@pytest.mark.parametrize("command", ["list", "status"])
+def test_settings_that_cannot_be_read_stop_any_command_with_their_own_error(write, cli, command):
+    write("callboard.toml", "[limits")
+
+    result = cli(command)
+
+    assert (result.status, len(result.err.splitlines())) == (2, 1)
+    assert "callboard.toml:1" in result.err

@@ -172,3 +172,8 @@ def test_a_plugin_adds_a_command_that_help_lists_without_importing_it(install, p
     assert "Say hello." in process("--help").out
     broken = process("greet")
     assert (broken.status, "not_installed" in broken.err) == (1, True)
+
+
+def test_a_lone_plugin_is_told_to_come_in_a_list():
+    with pytest.raises(ValidationError, match=r"plugins=\[module\]"):
+        Callboard(plugins=object())

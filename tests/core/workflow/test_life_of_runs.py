@@ -249,3 +249,8 @@ async def test_runs_are_listed_newest_first_and_only_ended_ones_are_pruned(play,
     assert (await board.runs.approve("c")).output == 4
     with pytest.raises(NotFoundError):
         await board.runs.get("a")
+
+
+async def test_a_status_that_no_run_can_have_is_refused(board):
+    with pytest.raises(ValidationError, match="Use one of running, waiting"):
+        await board.runs.list(status="done")
