@@ -20,7 +20,7 @@ _STYLES = {
     **dict.fromkeys(["waiting", "warning", "interrupted", "unavailable"], "yellow"),
     **dict.fromkeys(["skipped", "cancelled", "inactive", "shadowed", "disabled", "dim"], "dim"),
     **dict.fromkeys(["running", "note"], "cyan"),
-    **dict.fromkeys(["succeeded", "added"], "green"),
+    **dict.fromkeys(["succeeded", "passed", "added"], "green"),
     "heading": "bold",
 }
 

@@ -23,6 +23,7 @@ FIXED = {
     "A diff": "callboard_tools.builtin.diffs:_MAX_LINES",
     "Tool calls as text": "callboard_models.text_tool_calls:_MAX_CANDIDATES",
     "A wait's input": "callboard_renderers.views.waits:_MAX_LINES",
+    "Repeats": "callboard_evals.cli:MAX_REPEATS",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
 }
 

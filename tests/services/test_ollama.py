@@ -141,3 +141,16 @@ def test_a_prompt_beyond_the_models_context_is_refused(run):
 def test_a_missing_model_gets_the_fix(run):
     result, _ = run("Hello.", "--model", "ollama:absent")
     assert "ollama pull absent" in result["error"]["message"]
+
+
+def test_an_eval_is_recorded_and_replayed(ollama, write, cli, monkeypatch):
+    write("callboard.toml", "[models]\nmax_tokens = 20")
+    write("agents/helper.md", "---\nname: helper\ndescription: Helps.\ntools: []\n---\nHelp.")
+    expect = r"{matches: '\w', max_cost: 0}"
+    write("evals/a.yaml", f"agent: helper\ncases: [{{task: Name a fruit., expect: {expect}}}]")
+    with monkeypatch.context() as patch:
+        patch.setenv("OLLAMA_HOST", ollama)
+        recorded = cli("eval", "--record", "--format=json").json
+    replayed = cli("eval", "--replay", "--format=json").json
+    assert recorded["passed"] == replayed["passed"] == 1
+    assert recorded["cases"][0]["output"] == replayed["cases"][0]["output"]

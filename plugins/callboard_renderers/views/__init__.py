@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from callboard import Report
 from callboard_renderers.blocks import Block, Lines, Table, json_blocks
-from callboard_renderers.views import agents, project, runs, usage, waits
+from callboard_renderers.views import agents, evals, project, runs, usage, waits
 
 _VIEWS: dict[str, Callable[[Report], Iterator[Block]]] = {
     "agents": agents.agents,
@@ -22,6 +22,7 @@ _VIEWS: dict[str, Callable[[Report], Iterator[Block]]] = {
     "waiting": waits.subject,
     "graph": runs.graph,
     "usage": usage.usage,
+    "eval": evals.evals,
     "pruned": runs.pruned,
 }
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from callboard import Agent, Dialect, PermissionDeniedError, ToolDefinition
-from callboard_tools.tool_names import resolve_tool_name
+from callboard_support.tool_names import resolve_tool_name
 
 Matcher = Callable[[str], bool]
 """Tests the value in question against one pattern."""

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from callboard import Agent, RightsRule, ToolDefinition, hookimpl, tool
+from callboard_support.tool_names import SPELLINGS
 from callboard_tools.rights import BUILT_IN
-from callboard_tools.tool_names import SPELLINGS
 
 EVERY = ("read", "write", "exec", "net")
 
