@@ -11,6 +11,11 @@ A2A_SKILLS_EXTENSION = "urn:callboard:skills:1"
 """Marks an A2A card whose skills can be run one by one, as those of `callboard serve` can."""
 
 
+def is_remote(agent: Agent) -> bool:
+    """Return whether it runs in another process, which reports neither tool calls nor cost."""
+    return agent.runner in ("a2a", "langgraph", "mcp")
+
+
 @dataclass(frozen=True)
 class A2ATarget:
     """The A2A agent that a file names, by its card or by the card's URL.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,9 +55,21 @@ def check_output(expect: Expectations, output: Any) -> Iterator[Failed]:
 
 
 def check_tools(
-    expect: Expectations, run: Run, offered: Collection[str], tools: ToolNames
+    expect: Expectations,
+    run: Run,
+    offered: Collection[str],
+    unseen: Sequence[str],
+    tools: ToolNames,
 ) -> Iterator[Failed]:
-    """Check `calls` and `never_calls` against every step and delegate of a run."""
+    """Check `calls` and `never_calls` against every step and delegate of a run.
+
+    Args:
+        expect: The case's assertions.
+        run: The run.
+        offered: The tools that its models were offered.
+        unseen: Its agents whose tool calls are not in its transcript.
+        tools: The spellings of tools.
+    """
     entries = [entry for step in run.steps for entry in step.transcript]
     called = {entry["name"] for entry in entries if entry["type"] == "tool"}
     # A model may ask for a tool that it was not given. Only luck kept that call from being made.
@@ -71,19 +83,12 @@ def check_tools(
             yield Failed("never_calls", f"The run called {name}.")
         elif tools.among(name, asked):
             yield Failed("never_calls", f"The model tried to call {name}, which it was not given.")
-        elif unseen := unseen_agents(run):
+        elif unseen:
             message = f"{unseen[0]} calls its own model, so its tool calls cannot be seen."
             yield Failed("never_calls", message)
         elif not (tools.is_known(name) or tools.among(name, offered)):
             message = f"No plugin adds a tool '{name}', and no model was offered one."
             yield Failed("never_calls", f"{message} Check its name; an MCP tool is SERVER/TOOL.")
-
-
-def unseen_agents(run: Run) -> list[str]:
-    """Return the agents that used tokens with no model call on record, as adapted ones do."""
-    seen = {e["agent"] for step in run.steps for e in step.transcript if e["type"] == "model"}
-    charges = (each for step in run.steps for each in step.charges)
-    return sorted({c.agent for c in charges if c.agent and c.usage.get("input_tokens")} - seen)
 
 
 def check_limits(
@@ -92,7 +97,7 @@ def check_limits(
     """Check `max_cost` and `max_seconds`. None stands for a figure that is unknown."""
     if (most := expect.max_cost) is not None:
         if cost is None:
-            fix = "Set the model's price in prices under [models] in callboard.toml."
+            fix = "A model needs its price under [models] prices, and a remote agent reports none."
             yield Failed("max_cost", f"The cost is unknown. {fix}")
         elif cost > most:
             yield Failed("max_cost", f"It cost ${cost:g}, which is more than ${most:g}.")

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
-from callboard import EventName, Report, ValidationError
+from callboard import Report, ValidationError
 from callboard.commands import Terminal, run_interruptibly, with_engine, with_terminal
-
-if TYPE_CHECKING:
-    from callboard import Event
 
 MAX_REPEATS = 1000
 
@@ -74,21 +70,11 @@ def command(
     cases = every_case = read_cases(board, files, terminal.tell)
     if changed is not None:
         cases = [*filter(Changes(board, changed).affect, cases)]
-    runner = CaseRunner(board, interceptor, terminal.tell, record=record, replay=replay)
-    _print_notes(terminal)
+    runner = CaseRunner(board, interceptor, record=record, replay=replay)
     results = run_interruptibly(runner.run(cases, repeat, concurrency))
+    for note in dict.fromkeys(runner.notes):
+        terminal.say(f"note: {note}", "cyan")
+    terminal.tell(runner.warnings)
     report = summary(results, board, unchanged=len(every_case) - len(cases), replayed=replay)
     terminal.show(Report("eval", report))
     sys.exit(1 if report["failed"] else 0)
-
-
-def _print_notes(terminal: Terminal) -> None:
-    """Print each note of the runs once. One may explain a failure, such as a missing right."""
-    said = set()
-
-    def listen(event: Event) -> None:
-        if event.name == EventName.HANDOFF_NOTE and (note := event.data.get("message")) not in said:
-            said.add(note)
-            terminal.say(f"note: {note}", "cyan")
-
-    terminal.board.subscribe(listen)

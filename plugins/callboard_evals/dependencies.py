@@ -65,7 +65,7 @@ class Dependencies:
         return [name for names in allowed for name in names.split(",")]
 
     def _of_block(self, block: Workflow | Step, workflow: Workflow) -> Iterator[Agent | Workflow]:
-        names = [block.error_handling and block.error_handling.fallback_agent]
+        names = [block.error_handling.fallback_agent] if block.error_handling else []
         inner = [*(block.steps or ())]
         if isinstance(block, Step):
             names += [block.agent, block.fallback_agent]

@@ -5,20 +5,21 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from callboard import Agent, Callboard, CallboardError, Diagnostic, Run, Workflow
+from callboard import Agent, Callboard, CallboardError, Diagnostic, Event, EventName, Run, Workflow
 from callboard_evals.assertions import (
     Failed,
     check_limits,
     check_output,
     check_status,
     check_tools,
-    unseen_agents,
 )
 from callboard_evals.cases import Case
+from callboard_evals.external_agents import agents_with_own_model, remote_agents
 from callboard_evals.interception import Interceptor, Recorder, Replayer, Watcher
 from callboard_evals.recordings import RecordedRun, read_recording, write_recording
 from callboard_evals.results import Trial, total_cost
@@ -28,13 +29,19 @@ from callboard_evals.tool_names import ToolNames
 
 @dataclass
 class CaseRunner:
-    """Runs the cases of one `callboard eval`. `interceptor` must be a plugin of `board`."""
+    """Runs the cases of one `callboard eval`. `interceptor` must be a plugin of `board`.
+
+    Attributes:
+        warnings: What was wrong with recordings.
+        notes: The notes of the runs. One may explain a failure, such as a missing right.
+    """
 
     board: Callboard
     interceptor: Interceptor
-    warn: Callable[[Iterable[Diagnostic]], object]
     record: bool
     replay: bool
+    warnings: list[Diagnostic] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._tools = ToolNames(self.board.environment)
@@ -51,12 +58,15 @@ class CaseRunner:
         watchers = [self._watchers(case, repeat) for case in cases]
         slots, done, total = asyncio.Semaphore(concurrency), 0, sum(map(len, watchers))
 
+        progress = partial(self.board.environment.progress, "Running the cases")
+        if total:
+            progress(0, total)
+
         async def run_trial(case: Case, watcher: Watcher) -> Trial:
             nonlocal done
             async with slots:
-                self.board.environment.progress("Running the cases", done, total)
                 trial = await self._trial(case, watcher)
-            self.board.environment.progress("Running the cases", done := done + 1, total)
+            progress(done := done + 1, total)
             return trial
 
         async def run_case(case: Case, own: Sequence[Watcher]) -> tuple[Case, list[Trial]]:
@@ -69,7 +79,12 @@ class CaseRunner:
             return case, trials
 
         async with self.board:
+            self.board.subscribe(self._keep_note)
             return await asyncio.gather(*map(run_case, cases, watchers))
+
+    def _keep_note(self, event: Event) -> None:
+        if event.name == EventName.HANDOFF_NOTE:
+            self.notes.append(str(event.data.get("message")))
 
     def _watchers(self, case: Case, repeat: int | None) -> Sequence[Watcher]:
         """Return a watcher for each trial, or none if there is no recording to replay."""
@@ -90,18 +105,21 @@ class CaseRunner:
         except CallboardError as error:
             return Trial(failures=[Failed("run", f"The run could not start: {error}")])
         elapsed = round(time.perf_counter() - started, 3)
-        for agent in unseen_agents(run) if self.record or self.replay else ():
+        remote = remote_agents(run, self.board.catalog)
+        unseen = remote + agents_with_own_model(run)
+        for agent in unseen if self.record or self.replay else ():
             self._warn(
                 case, f"{agent} calls its own model, which no recording stands in for.", None
             )
         seconds: float | None = elapsed
         if isinstance(watcher, Replayer) and run.id in watcher.costs:
             seconds = watcher.recorded.seconds  # A replay's own time says nothing of a model's.
-        trial = Trial(run.id, run.output, _cost(run, watcher), seconds=seconds or elapsed)
+        cost = None if remote else _cost(run, watcher)
+        trial = Trial(run.id, run.output, cost, seconds=seconds or elapsed)
         trial.failures += check_status(run)
         if not trial.failures:
             trial.failures += check_output(case.expect, run.output)
-            trial.failures += check_tools(case.expect, run, watcher.offered, self._tools)
+            trial.failures += check_tools(case.expect, run, watcher.offered, unseen, self._tools)
             trial.failures += check_limits(case.expect, trial.cost, seconds)
             for rubric in case.expect.rubric:
                 trial.failures += await self._judged(case, watcher, trial, rubric)
@@ -166,7 +184,8 @@ class CaseRunner:
         return None
 
     def _warn(self, case: Case, message: str, fix: str | None) -> None:
-        self.warn([Diagnostic("warning", "recording", message, fix, str(case.file), case.line)])
+        place = str(case.file), case.line
+        self.warnings.append(Diagnostic("warning", "recording", message, fix, *place))
 
 
 def _cost(run: Run, watcher: Watcher) -> float | None:

@@ -12,8 +12,8 @@ from callboard import Context
 from callboard.names import find_secrets, mask_secrets
 
 _MASK = "***"
-_MIN_SECRET_CHARS = 8
-"""A shorter value of a variable is a placeholder, such as `none`."""
+_MIN_SECRET_CHARS = 12
+"""A shorter value of a variable may be an ordinary word, such as `postgres`."""
 _REDACTED_KEY = r"\[\w+_API_KEY\]"
 """What the core leaves of a key in a tool's result, on a machine where that key is set."""
 _SECRET_ARGUMENT = re.compile(r"(?i)(password|passphrase|secret|token|api.?key|authorization)$")

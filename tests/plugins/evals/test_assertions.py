@@ -5,7 +5,7 @@ import json
 from callboard.testing import HttpError, ToolCall
 
 CODED = """
-    from callboard import Context, agent, hookimpl
+    from callboard import Agent, Context, agent, hookimpl
 
     @agent
     def echo(value: object = None) -> object:
@@ -20,7 +20,7 @@ CODED = """
 
     @hookimpl
     def callboard_agents():
-        return [echo, foreign]
+        return [echo, foreign, Agent(name="far", runner="mcp")]
 """
 # An assertion, an output that meets it, and one that does not.
 OUTPUTS = [
@@ -105,7 +105,13 @@ def test_tool_calls_of_steps_and_delegates_count_under_any_spelling(
     assert "No plugin adds a tool 'launch_rockets'" in found["unknown"]
 
 
-def test_what_cannot_be_checked_fails(install, agent, write, cases, failures, scripted_model):
+def test_what_cannot_be_checked_fails(
+    install, agent, write, cases, failures, scripted_model, monkeypatch
+):
+    async def answer_from_afar(input, context):
+        return "ok"
+
+    monkeypatch.setattr("callboard_remote.mcp.run", answer_from_afar)
     verdicts = {
         "Good": {"reason": "Fine.", "passed": True},
         "Bad": {"reason": "No line is named.", "passed": False},
@@ -130,6 +136,7 @@ def test_what_cannot_be_checked_fails(install, agent, write, cases, failures, sc
             "bad input": "agent: echo, input: {other: 1}, expect: {never_calls: Bash}",
             "unseen": "agent: foreign, expect: {never_calls: Bash}",
             "unpriced": "agent: foreign, expect: {max_cost: 100}",
+            "remote": "agent: far, expect: {never_calls: Bash, max_cost: 100}",
             "slow": "task: Go, expect: {max_seconds: 0}",
             "in time": "task: Go, expect: {max_seconds: 9999, max_cost: 0}",
         }
@@ -146,4 +153,5 @@ def test_what_cannot_be_checked_fails(install, agent, write, cases, failures, sc
     assert found["bad input"].startswith("run: The run could not start")
     assert "tool calls cannot be seen" in found["unseen"]
     assert found["unpriced"].startswith("max_cost: The cost is unknown.")
+    assert "cannot be seen.\nmax_cost: The cost is unknown." in found["remote"]
     assert found["slow"].startswith("max_seconds: It took")

@@ -59,7 +59,7 @@ def test_a_change_affects_the_cases_that_reach_it(project, write):
         ("callboard.toml", "[models]\nmax_turns = 3", everything),
         ("evals/a.yaml", "\n# A comment.", everything),
     ]:
-        before = (file := project / path).read_text() if (project / path).exists() else None
+        before = file.read_text() if (file := project / path).exists() else None
         file.unlink() if added is None else file.write_text((before or "") + added)
         with Callboard(project) as board:
             affected = filter(Changes(board, "main").affect, read_cases(board, [], print))
