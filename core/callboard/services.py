@@ -25,10 +25,13 @@ __all__ = [
     "CONVERSATIONS",
     "MEMORY",
     "MODELS",
+    "MODEL_LOOKUP",
     "SANDBOX",
     "TOOLS",
     "WEB_SEARCH",
     "Conversations",
+    "ModelLookup",
+    "ResolvedModel",
     "Sandbox",
     "SearchResult",
     "ServiceKey",
@@ -178,6 +181,20 @@ class Model(Protocol):
         """
 
 
+class ResolvedModel(TypedDict):
+    """The model that would answer, as `provider:name`. If there is none, `notes` say why."""
+
+    name: str | None
+    notes: list[str]
+
+
+class ModelLookup(Protocol):
+    """Says which model would answer for an agent, without sending it anything."""
+
+    async def model_for(self, agent: Agent) -> ResolvedModel | None:
+        """Return the agent's model as a run would resolve it now, or None if it asks no model."""
+
+
 @dataclass(frozen=True)
 class MemoryEntry:
     """One remembered text. `created` is in seconds since the epoch."""
@@ -297,6 +314,7 @@ class Conversations(Protocol):
 
 
 MODELS = ServiceKey[Model]("models")
+MODEL_LOOKUP = ServiceKey[ModelLookup]("model-lookup")
 TOOLS = ServiceKey[Toolbox]("tools")
 SANDBOX = ServiceKey[Sandbox]("sandbox")
 MEMORY = ServiceKey[Memory]("memory")

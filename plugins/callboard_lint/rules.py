@@ -51,7 +51,8 @@ def missing_handoff(catalog: Catalog) -> Iterator[Diagnostic]:
     for agent in _user_agents(catalog):
         for target in agent.handoffs:
             is_glob_hit = "*" in target and any(fnmatchcase(s, slug(target)) for s in slugs)
-            if not is_glob_hit and not catalog.matches(target, near=agent.source):
+            named = catalog.matches(target, near=agent.source)
+            if not is_glob_hit and all(each.unlisted for each in named):
                 message = f"{agent.id} hands off to '{target}', which is not in the catalog."
                 fix = "Add that agent, or remove the handoff."
                 if target not in fixes and len(fixes) < _MAX_SUGGESTIONS:

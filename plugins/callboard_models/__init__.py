@@ -15,7 +15,7 @@ from callboard import (
     TrustRule,
     hookimpl,
 )
-from callboard.services import MODELS
+from callboard.services import MODEL_LOOKUP, MODELS
 
 
 @hookimpl
@@ -39,8 +39,9 @@ def callboard_model_providers() -> Iterator[ModelProvider]:
 
 @hookimpl
 def callboard_services() -> Iterator[Service]:
-    """Register the service behind `Context.ask`."""
+    """Register the service behind `Context.ask`, and the one that names an agent's model."""
     yield Service(MODELS, f"{__name__}.service:ModelService")
+    yield Service(MODEL_LOOKUP, f"{__name__}.lookup:Lookup")
 
 
 @hookimpl

@@ -12,8 +12,10 @@ from callboard import OutputRenderer, hookimpl
 def callboard_agents() -> list[Callable[..., object]]:
     """Register the agents. Each imports its analyser only when it runs."""
     from callboard_review import agents
+    from callboard_review.security_prompt import security_hardening_prompt_builder as builder
 
-    return [agents.clean_code_scorer, agents.security_hardening, agents.documentation_generator]
+    analysers = agents.clean_code_scorer, agents.security_hardening, agents.documentation_generator
+    return [*analysers, builder]
 
 
 @hookimpl

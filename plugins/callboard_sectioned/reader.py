@@ -36,12 +36,12 @@ _REMARK = re.compile(r":\s|:$|\s[-\u2013\u2014]\s|\(")
 
 
 def claim(file: SourceFile) -> int:
-    """Claim a file that has no header and a `## System Prompt`."""
+    """Claim a file that has no header, and a `## System Prompt` or an agent's labels."""
     if file.is_readme or file.header_keys is not None or not _MARKERS.search(file.text):
         return 0
     levels = {section.key: section.level for section in reversed(outline(file.text))}
     if _PROMPT not in levels:
-        # Metadata beside another list of labels is an agent that has lost its prompt's heading.
+        # Metadata beside another list of labels is an agent, or one that lost its prompt's heading.
         return 5 * (_METADATA in levels and not {"capabilities", "tools"}.isdisjoint(levels))
     labelled = _METADATA in levels or "capabilities" in levels
     return 40 if labelled or levels[_PROMPT] == 2 else 0
@@ -51,19 +51,25 @@ def read(file: SourceFile) -> Iterator[Agent]:
     """Yield the agent. The title and first paragraph are the default name and description."""
     sections = outline(file.text)
     start = next((index for index, each in enumerate(sections) if each.key == _PROMPT), None)
-    if start is None:
+    head = sections[:start]
+    # Any other section may be the prompt under a wrong heading, which must not be lost.
+    if start is None and any(each.level > 1 and not _kind(each) for each in sections):
         message = "The file has metadata but no '## System Prompt', so it is not an agent."
         file.document.warn("not-an-agent", message, "If it should be one, add that heading.")
         return
-    lost_restrictions.refuse_broken_headings(file.document, sections[:start])
-    trailing, prompt = _split_prompt(file.document, sections[:start], sections[start:])
-    if not prompt:
-        message = "The system prompt is empty."
-        file.document.warn("bad-value", message, "Write it below.", sections[start].line)
-    fields = _fields(file.document, [*sections[:start], *trailing])
+    lost_restrictions.refuse_broken_headings(file.document, head)
+    trailing: list[Section] = []
+    if start is None:
+        prompt = "\n".join(line for each in head if not _kind(each) for line in each.lines).strip()
+    else:
+        trailing, prompt = _split_prompt(file.document, head, sections[start:])
+        if not prompt:
+            message = "The system prompt is empty."
+            file.document.warn("bad-value", message, "Write it below.", sections[start].line)
+    fields = _fields(file.document, [*head, *trailing])
     fields.respell("tools", "denied_tools", "read_only", "visibility", "status")
-    lost_restrictions.refuse_unread_settings(fields, [*sections[:start], *trailing])
-    title = next((s for s in sections[:start] if s.level == 1 and not _kind(s)), sections[0])
+    lost_restrictions.refuse_unread_settings(fields, [*head, *trailing])
+    title = next((s for s in head if s.level == 1 and not _kind(s)), sections[0])
     stem = file.path.stem.removesuffix(".agent")
     agent = file.agent(
         fields,

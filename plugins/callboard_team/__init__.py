@@ -15,10 +15,11 @@ _HERE = Path(__file__).parent
 
 @hookimpl
 def callboard_agents() -> list[Agent | Path]:
-    """Register the prompt agents and the Python agents."""
+    """Register the prompt agents, the Python agents and those of the workflows' steps."""
     from callboard_team.python_agents.declarations import AGENTS
+    from callboard_team.step_agents import STEP_AGENTS
 
-    return [_HERE / "agents", *AGENTS]
+    return [_HERE / "agents", *AGENTS, *STEP_AGENTS]
 
 
 @hookimpl

@@ -167,7 +167,8 @@ def test_two_thousand_agents_are_drawn_in_batches_and_follow_their_files(dashboa
     expect(details(page)).to_contain_text("Rest.")
 
 
-def test_an_agent_is_created_edited_disabled_enabled_and_deleted(dashboard, project):
+def test_an_agent_is_created_edited_disabled_enabled_and_deleted(dashboard, project, write):
+    write(".mcp.json", '{"mcpServers": {"wiki": {"command": "wiki-server"}}}')
     page, file = dashboard("agents"), project / "agents/scribe.md"
     link(page, "New agent").click()
     typed = {
@@ -185,8 +186,10 @@ def test_an_agent_is_created_edited_disabled_enabled_and_deleted(dashboard, proj
         re.compile("only by workflows")
     )
     field(page, "Visibility").select_option("Internal only")
+    field(page, "Add a template").select_option("wiki")
+    expect(field(page, "MCP servers")).to_have_value("jira, wiki")
     button(page, "Create").click()
-    for text in (*typed.values(), "internal"):
+    for text in (*typed.values(), "internal", "wiki"):
         expect(details(page)).to_contain_text(text)
         assert text in file.read_text()
 

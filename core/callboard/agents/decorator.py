@@ -33,6 +33,8 @@ class AgentOptions(TypedDict, total=False):
     status: Status
     examples: Sequence[str]
     machinery: bool
+    unlisted: bool
+    workflows: Sequence[str]
     tools: Sequence[str]
     denied_tools: Sequence[str]
     read_only: bool

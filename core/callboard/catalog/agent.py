@@ -69,6 +69,9 @@ class Agent:
         examples: Tasks that it suits, for selection.
         machinery: Whether it is a building block that workflows call by name, and that is never
             listed or selected.
+        unlisted: Whether it is never selected, and listed only by capability. Unlike `machinery`,
+            a request to the server may call it, and any other agent of its name is found first.
+        workflows: The workflows that begin with it. They are suggested when it suits a task.
         tools: The tools that it may use, as its format names them. None means unrestricted.
         denied_tools: The tools that it may not use.
         read_only: Whether it is barred from changing anything.
@@ -112,6 +115,8 @@ class Agent:
     status: Status = "active"
     examples: Sequence[str] = ()
     machinery: bool = False
+    unlisted: bool = False
+    workflows: Sequence[str] = ()
 
     tools: Sequence[str] | None = None
     denied_tools: Sequence[str] = ()
@@ -158,6 +163,7 @@ class Agent:
             delegates=None if self.delegates is None else _unique_texts(self.delegates),
             **{key: _unique_texts(vars(self)[key]) for key in ("tags", "examples", "denied_tools")},
             handoffs=_unique_texts(self.handoffs),
+            workflows=_unique_texts(self.workflows),
         )
 
     def __repr__(self) -> str:

@@ -20,6 +20,7 @@ class Catalog:
     Attributes:
         entries: Every definition, including shadowed ones, sorted by name and then id.
         agents: One agent for each id, in the same order.
+        unlisted: The agents that are in neither, but that a listing by capability shows.
         diagnostics: The problems found while reading the sources.
         needs: The trust that the project's sources require, such as for paths outside it.
     """
@@ -31,8 +32,9 @@ class Catalog:
         needs: Iterable[TrustRequirement] = (),
     ) -> None:
         ordered = sorted(agents, key=lambda agent: (agent.name.casefold(), agent.id))
-        self.entries = tuple(agent for agent in ordered if not agent.machinery)
+        self.entries = tuple(agent for agent in ordered if not (agent.machinery or agent.unlisted))
         self.agents = tuple(agent for agent in self.entries if not agent.shadowed_by)
+        self.unlisted = tuple(a for a in ordered if a.unlisted and not a.shadowed_by)
         self.diagnostics = tuple(diagnostics)
         self.needs = tuple(needs)
         self._by_id = {agent.id: agent for agent in ordered if not agent.shadowed_by}
@@ -93,9 +95,11 @@ class Catalog:
         for agent in self._by_id.values():
             if agent.namespace:
                 by_namespace[f"{agent.namespace}:{agent.slug}"].append(agent)
-        secondary = _by_name(agent for agent in self._by_id.values() if agent.secondary)
-        primary = _by_name(agent for agent in self._by_id.values() if not agent.secondary)
-        return {**by_namespace, **secondary, **primary}
+        listed = [agent for agent in self._by_id.values() if not agent.unlisted]
+        unlisted = _by_name(self.unlisted)
+        secondary = _by_name(agent for agent in listed if agent.secondary)
+        primary = _by_name(agent for agent in listed if not agent.secondary)
+        return {**unlisted, **by_namespace, **secondary, **primary}
 
 
 def _by_name(agents: Iterable[Agent]) -> dict[str, list[Agent]]:

@@ -221,7 +221,9 @@ class Registry:
     def _from_plugins(self, walk: Walk) -> Iterator[Agent | Diagnostic]:
         for shipped in self._plugins.collect(AGENTS).values():
             plugin, item = shipped.plugin, shipped.record.item
-            if self.isolated and not (isinstance(item, Agent) and item.machinery):
+            if self.isolated and not (
+                isinstance(item, Agent) and (item.machinery or item.unlisted)
+            ):
                 continue
             if isinstance(item, Agent):
                 yield self._scanner.assign_source(item, plugin.name, _tier(plugin))

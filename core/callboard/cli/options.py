@@ -78,6 +78,7 @@ with_filters = combine(
     ),
     click.option(
         "--context",
+        "-c",
         type=click.Choice(["external", "internal"], case_sensitive=False),
         help="Only agents that this audience sees.",
     ),

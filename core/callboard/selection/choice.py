@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from callboard.catalog.agent import Agent
@@ -13,6 +13,9 @@ from callboard.diagnostics import Diagnostic
 from callboard.errors import NotFoundError
 from callboard.names import did_you_mean
 from callboard.selection.query import Query
+
+_CONTENDERS, _CONTENDING_SHARE = 3, 2 / 3
+"""An agent's workflows are suggested if it ranks this high, with this share of the best score."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,15 @@ class Choice:
         """Each agent that was dropped, with the strategy that dropped it."""
         return list(self._rejections())
 
+    @property
+    def workflows(self) -> list[str]:
+        """The workflows that begin with the best agent for a task, or with a close runner-up."""
+        if self.fallback or not self.query.task or self.query.capabilities:
+            return []
+        leaders = list(islice(self._leaders(), _CONTENDERS))
+        close = (each for each in leaders if each.score >= _CONTENDING_SHARE * leaders[0].score)
+        return [*dict.fromkeys(name for each in close for name in each.agent.workflows)]
+
     def require(self) -> Agent:
         """Return `best`.
 
@@ -124,6 +136,7 @@ class Choice:
                 {"agent": each.agent.to_json(), "score": each.score, "reasons": list(each.reasons)}
                 for each in self.candidates
             ],
+            "workflows": self.workflows,
             "rejected": [
                 {"agent": each.agent.id, "strategy": each.strategy, "reason": each.reason}
                 for each in self.rejected

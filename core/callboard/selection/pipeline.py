@@ -66,7 +66,8 @@ class Pipeline:
         """Return the agents that pass: best first for a capability, otherwise by name."""
         agents: Sequence[Agent] = catalog.entries if shadowed else catalog.agents
         if query.capabilities:  # This filter works even with no strategy loaded.
-            agents = [agent for agent in agents if {*query.capabilities} <= {*agent.capabilities}]
+            known = (*agents, *catalog.unlisted)
+            agents = [agent for agent in known if {*query.capabilities} <= {*agent.capabilities}]
         self._require_strategies(query.language or query.tags or query.context)
         ranking = self._rank(catalog, query, agents)
         return ranking.ranked() if query.capabilities else list(ranking.agents)

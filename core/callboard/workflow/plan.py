@@ -67,6 +67,7 @@ class ScopedAgent:
             "line": None,
             "shadowed_by": None,
             "machinery": False,
+            "unlisted": False,
         }
         if used is None:
             return Agent(**{**identity, **self.place, **overrides, "format": "workflow"})

@@ -12,6 +12,7 @@ from callboard.names import did_you_mean, fold, slug
 from callboard.reading import Document
 from callboard_orka.nodes import Executor, Fork, Join, Loop, Node, Router, Scout, Validator
 from callboard_orka.state import META, scorer_name
+from callboard_orka.translation.inference import complete
 from callboard_orka.translation.local_agents import local_agent
 from callboard_orka.translation.parser import Definition, Flow, Location, Problems, parse_flow
 from callboard_orka.translation.scope_checks import Call, ScopeChecker
@@ -42,7 +43,7 @@ class _CallSite:
 def translate(document: Document) -> dict[str, Any]:
     """Return the workflow, and remap the document's line numbers to its steps and agents."""
     problems = Problems(document)
-    flow = parse_flow(document.data, (), problems, {})
+    flow = parse_flow(complete(document.data, problems), (), problems, {})
     problems.raise_if_any()
     translator = _Translator(flow, problems)
     steps = translator.sequence(flow, _CallSite(ChainMap(flow.definitions)))

@@ -86,6 +86,7 @@ def agent(report: Report) -> Iterator[Block]:
             "priority": f"{data['priority']} ({data['band']})",
             "languages": data["languages"] or "any",
             "model": ":".join(filter(None, [data["provider"], data["model"]])),
+            "would answer": _resolved_model(data.get("resolved_model")),
             "temperature": data["temperature"],
             "tools": (None if in_code else "any") if tools is None else tools or "none",
             "denied tools": data["denied_tools"],
@@ -104,6 +105,13 @@ def agent(report: Report) -> Iterator[Block]:
             yield from (Heading(title), _schema(schema))
     if data["instructions"]:
         yield from (Heading("Instructions"), Prose(data["instructions"]))
+
+
+def _resolved_model(model: Mapping[str, Any] | None) -> str | None:
+    if model is None:
+        return None
+    notes = " ".join(model["notes"])
+    return f"{model['name'] or 'no model'}{f' ({notes})' if notes else ''}"
 
 
 def _schema(schema: Mapping[str, Any]) -> Block:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -11,12 +12,14 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from callboard import Agent, Catalog
+from callboard import Agent, Catalog, OperationError
+from callboard.services import MODEL_LOOKUP
 from callboard_server.api import schemas
 from callboard_server.api.dependencies import CallerDep, FacadeDep, FilteredCallerDep, apply_filters
 from callboard_server.api.pagination import CatalogPage
 from callboard_server.api.routing import EVENT_STREAM, Handler, Route, event_stream, router
 from callboard_server.auth.middleware import caller_of
+from callboard_server.editing.server_templates import server_templates
 from callboard_server.facade.catalog import SelectOptions, redacted
 
 routes = router("agents", "/api")
@@ -105,10 +108,25 @@ def list_agents(
 
 
 @routes.get("/agents/{id:path}", response_model=schemas.AgentDetail)
-def show_agent(facade: FacadeDep, caller: CallerDep, id: str) -> Any:
-    """Return the agent with this id or short name."""
-    agent = redacted(caller, facade.catalog.agent(caller, id))
-    return agent.to_json(detail=True) | _derived_fields(agent)
+async def show_agent(facade: FacadeDep, caller: CallerDep, id: str) -> Any:
+    """Return the agent with this id or short name, and the model that would answer for it."""
+    agent, model = await asyncio.to_thread(facade.catalog.agent, caller, id), None
+    with suppress(OperationError):  # The plugin that talks to models may be switched off.
+        model = await facade.board.service(MODEL_LOOKUP).model_for(agent)
+    detail = await asyncio.to_thread(redacted(caller, agent).to_json, detail=True)
+    return detail | _derived_fields(agent) | {"resolved_model": model}
+
+
+@routes.get("/mcp-servers", response_model=list[str])
+def list_mcp_servers(
+    facade: FacadeDep,
+    caller: CallerDep,
+    agent: Annotated[str | None, Query(description="By default, a new agent.")] = None,
+) -> Any:
+    """List the MCP servers that the project defines, which an edit may give an agent by name."""
+    caller.require("manage")
+    edited = facade.catalog.agent(caller, agent) if agent else None
+    return server_templates(facade.board.environment.project, edited)
 
 
 def _derived_fields(agent: Agent) -> dict[str, Any]:

@@ -98,6 +98,13 @@ class ListedAgent(Agent):
     line: int | None
 
 
+class ResolvedModel(_Open):
+    """The model that would answer now, as `provider:name`. With none, `notes` say why."""
+
+    name: str | None
+    notes: list[str]
+
+
 class AgentDetail(ListedAgent):
     """An agent with its instructions and schemas."""
 
@@ -105,6 +112,8 @@ class AgentDetail(ListedAgent):
     input_schema: Json | None
     output_schema: Json | None
     mcp_servers: Json
+    resolved_model: ResolvedModel | None
+    """Null for an agent that asks no model."""
 
 
 class BestAgent(Agent):
@@ -129,6 +138,7 @@ class Choice(_Open):
     fallback: bool
     fit: float
     candidates: list[Candidate]
+    workflows: list[str]
     rejected: list[dict[Literal["agent", "strategy", "reason"], str]]
 
 

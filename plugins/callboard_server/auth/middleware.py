@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from callboard import CallboardError, PermissionDeniedError
 from callboard.storage import when_unlocked
 from callboard_server.auth.caller import CONTEXT_HEADER, TAGS_HEADER, Caller, answering
+from callboard_server.auth.placeholders import expanded
 from callboard_server.auth.tokens import TokenStore
 from callboard_server.error_responses import error_response
 from callboard_server.errors import ForeignHostError, TooLargeError, UnauthenticatedError
@@ -162,5 +163,5 @@ def _is_public(scope: Scope) -> bool:
 
 
 def _with_header_filter(caller: Caller, headers: _Headers) -> Caller:
-    context, tags = headers.get(CONTEXT_HEADER), headers.get(TAGS_HEADER)
-    return caller.with_filter(context, [tags or ""]) if context or tags else caller
+    context, tags = expanded(headers.get(CONTEXT_HEADER)), expanded(headers.get(TAGS_HEADER))
+    return caller.with_filter(context, [tags]) if context or tags else caller

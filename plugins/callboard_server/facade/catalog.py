@@ -28,7 +28,7 @@ from callboard_server.auth.caller import AgentFilter, Caller
 from callboard_server.errors import unknown_as_invalid
 
 _WORKFLOW_SUFFIXES = (".yaml", ".yml", ".json", ".jsonc")
-_CHAIN_KEYS = {"id", "name", "description", "steps", "error_handling", "result"}
+_CHAIN_KEYS = {"id", "name", "description", "steps", "error_handling", "result", "output"}
 _UNMATCHED_CAPABILITY = "(a capability that nobody has)"
 
 
@@ -62,9 +62,14 @@ def schemas_of(agent: Agent) -> dict[str, Any]:
         return {"input_schema": None, "output_schema": None}
 
 
-def _is_chain(workflow: Workflow) -> bool:
-    plain_steps = all(step.agent and not step.agents for step in workflow.steps)
-    return plain_steps and workflow.model_fields_set <= _CHAIN_KEYS
+def _beyond_a_chain(workflow: Workflow) -> str | None:
+    """Return the first key that a workflow in a request may not have, and where it is."""
+    if keys := workflow.model_fields_set - _CHAIN_KEYS:
+        return f"the key '{min(keys).rstrip('_')}'"
+    for step in workflow.steps:
+        if step.agents or not step.agent:
+            return f"'{'agents' if step.agents else step.kind}' in the step '{step.id}'"
+    return None
 
 
 class CallerCatalog:
@@ -153,18 +158,22 @@ class CallerCatalog:
     def chain(self, caller: Caller, definition: dict[str, Any]) -> Workflow:
         """Validate an inline workflow, which may only call the caller's agents in sequence."""
         workflow = Workflow(**{"id": "chain", **definition})
-        if not _is_chain(workflow):
+        if excess := _beyond_a_chain(workflow):
             raise PermissionDeniedError(
-                "A workflow in a request can only call agents of the catalog, one after another.",
+                "A workflow in a request can only call agents of the catalog, one after another, "
+                f"so it cannot have {excess}.",
                 fix="Save it under workflows/ in the project, and name it.",
             )
         self._require_agents(caller, workflow)
+        if output := workflow.output:
+            for name in filter(None, [output.approach, *output.cross_cutting]):
+                self._board.require_format(slug(name), "run")
         return workflow
 
     def require_startable(self, caller: Caller, workflow: Workflow) -> None:
         """Raise unless the caller could start this workflow: by name, by path, or as a chain."""
         if not (workflow.origin.path or workflow.origin.plugin):
-            if not _is_chain(workflow):
+            if _beyond_a_chain(workflow):
                 message = "The run's workflow was defined by a program, so no request can start it."
                 raise PermissionDeniedError(message, fix="Use 'callboard runs rerun'.")
             self._require_agents(caller, workflow)

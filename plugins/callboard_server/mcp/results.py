@@ -85,8 +85,8 @@ def result(session: str, run: Run) -> dict[str, Any]:
     return status(session, run) | {"result_text": text, "result_data": data}
 
 
-def outcome(run: Run) -> dict[str, Any]:
-    """Return a run's result, and a line for each of its outermost steps."""
+def outcome(run: Run, document: str | None = None) -> dict[str, Any]:
+    """Return a run's result and document, and a line for each of its outermost steps."""
     steps = [
         {"id": step.id, "agent": step.agent, "status": step.status}
         for step in run.steps
@@ -97,6 +97,7 @@ def outcome(run: Run) -> dict[str, Any]:
         "status": run.status,
         "output": _truncated(run, run.output, RESULT_CHARS),
         "steps": steps,
+        **({"document": _truncated(run, document, RESULT_CHARS)} if document else {}),
     }
     return summary | _error_or_next_step(run)
 

@@ -22,9 +22,11 @@ from callboard import (
     __version__,
 )
 from callboard_server.auth.caller import CONTEXT_VARIABLE, METADATA_KEY, TAGS_VARIABLE, Caller
+from callboard_server.auth.placeholders import expanded
 from callboard_server.errors import ConflictError, unknown_as_invalid
 from callboard_server.facade.board import BoardFacade
 from callboard_server.facade.catalog import SelectOptions
+from callboard_server.facade.documents import document_of
 from callboard_server.mcp import results
 
 SYNC_SECONDS = 600
@@ -67,9 +69,9 @@ class Handoff(BaseModel):
 
 def with_environment_filter(caller: Caller) -> Caller:
     """Default the caller's context and tags from the environment variables."""
-    tags = () if caller.requested.tags else [os.environ.get(TAGS_VARIABLE, "")]
+    tags = () if caller.requested.tags else [expanded(os.environ.get(TAGS_VARIABLE))]
     return caller.with_filter(tags=tags).with_default_context(
-        os.environ.get(CONTEXT_VARIABLE) or "external"
+        expanded(os.environ.get(CONTEXT_VARIABLE)) or "external"
     )
 
 
@@ -131,7 +133,8 @@ class Tools:
             for each in choice.candidates
         ]
         best = choice.best and choice.best.id
-        return results.as_json({"best": best, "fallback": choice.fallback, "agents": candidates})
+        found = {"best": best, "fallback": choice.fallback, "agents": candidates}
+        return results.as_json(found | ({"workflows": w} if (w := choice.workflows) else {}))
 
     async def list_agent_blueprints(
         self,
@@ -266,7 +269,8 @@ class Tools:
                 missing = "request: {to, task, input}" if action == "handoff" else "workflow"
                 raise ValidationError(f"The action {action} needs the argument {missing}.")
         run = await self._runs.wait(caller, run.id, SYNC_SECONDS)
-        return _json_or_tool_error(run, results.outcome(run))
+        document = document_of(self._board, self._runs, caller, run)
+        return _json_or_tool_error(run, results.outcome(run, document))
 
     async def _answer(self, caller: Caller, session: str, run: Run, *, wait: bool) -> str:
         if wait:

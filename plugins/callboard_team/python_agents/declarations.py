@@ -14,6 +14,7 @@ AGENTS = [
             "Turns a raw issue, ticket or bug report into a brief, with context from the project."
         ),
         capabilities=["digestion"],
+        workflows=["fix-issue"],
         priority=50,
         tools=_READ_TOOLS,
         read_only=True,
@@ -29,7 +30,7 @@ AGENTS = [
     lazy_agent(
         "callboard_team.python_agents.roslyn_agent:roslyn_agent",
         description="Produces C# for .NET, and repairs it until the Roslyn compiler accepts it.",
-        capabilities=["coding"],
+        capabilities=["csharp-coding", "csharp-validation", "refactoring"],
         languages=["csharp"],
         priority=30,
         tools=_READ_TOOLS,

@@ -11,31 +11,6 @@ input_schema:
       default: 5
       description: How many files get tests, starting with those that lack most.
 
-agents:
-  - id: test-writer
-    description: Writes tests for lines that no test runs.
-    temperature: 0.2
-    tools:
-      - read_file
-      - list_files
-      - search_files
-      - write_file(test_*.py)
-      - write_file(*_test.py)
-      - edit_file(test_*.py)
-      - edit_file(*_test.py)
-      - write_file(tests/)
-      - edit_file(tests/)
-    instructions: |
-      You write Python tests for lines that no test runs yet. Read the file, and the tests that
-      the project has, then add yours in their place and their style; where there are none, write
-      pytest functions in tests/test_<module>.py.
-
-      Reach each line as a caller would, and assert what a caller would see. A test that runs a
-      line and checks nothing is worse than the gap. Use no network, clock or chance. Keep every
-      test that is there, and leave the code under test alone: if it looks wrong, say so instead.
-
-      Finish with the files that you wrote, and a line on what each covers.
-
 steps:
   - id: preflight
     agent: preflight
@@ -50,7 +25,7 @@ steps:
     as: gap
     steps:
       - id: tests
-        agent: test-writer
+        agent: tdd-workflow
         input: {}
         task: "Write tests for {{ gap.file }}. No test runs these lines: {{ gap.lines }}."
 

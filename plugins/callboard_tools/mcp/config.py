@@ -12,8 +12,7 @@ from typing import Any
 
 from callboard import Agent
 from callboard.names import find_secrets
-from callboard_support import connections
-from callboard_tools.mcp import mcp_json
+from callboard_support import connections, mcp_json
 from callboard_tools.mcp.placeholders import variables_in
 
 _FIELDS_WITH_PLACEHOLDERS = ("command", "args", "env", "cwd", "url", "headers")

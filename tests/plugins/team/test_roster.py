@@ -8,7 +8,7 @@ TEAM = {
     "issue-digester": (("digestion",), (), 50),
     "business-analyst": (("analysis",), (), 50),
     "coding-agent": (("coding",), (), 70),
-    "roslyn-agent": (("coding",), ("csharp",), 30),
+    "roslyn-agent": (("coding", "csharp-validation", "refactoring"), ("csharp",), 30),
     "build-fixer": (("fixing",), (), 50),
     "documentation-agent": (("documentation",), (), 50),
     "code-review-agent": (("review",), (), 50),

@@ -16,6 +16,7 @@ from callboard.cli.attachments import (
 )
 from callboard.cli.execution import conclude, drive, grant_for, read_input, with_run_options
 from callboard.cli.options import agent_names, with_filters, with_terminal
+from callboard.cli.suggestions import suggest_workflows
 from callboard.cli.terminal import Terminal
 from callboard.errors import NotFoundError, OperationError, ValidationError
 
@@ -85,4 +86,5 @@ def _select_agent(terminal: Terminal, task: str | None, query: dict[str, Any]) -
     for note in notes:
         terminal.say(f"note: {note}", "cyan")
     terminal.say(f"{agent.id}: {choice.why(agent)}", "green")
+    suggest_workflows(terminal, choice)
     return agent, "; ".join([*notes, choice.why(agent)])

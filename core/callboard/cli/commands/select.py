@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from callboard.cli.options import with_filters, with_terminal
+from callboard.cli.suggestions import suggest_workflows
 from callboard.cli.terminal import Terminal
 from callboard.errors import NotFoundError
 from callboard.rendering import Report
@@ -28,6 +29,7 @@ def command(terminal: Terminal, *, explain: bool, no_fallback: bool, **query: An
     terminal.show(Report("choice", choice.to_json()), explain=explain)
     terminal.tell_errors()
     terminal.tell(choice.diagnostics)
+    suggest_workflows(terminal, choice)
     try:
         choice.require()
     except NotFoundError as error:

@@ -63,6 +63,9 @@ export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, c
       Languages: agent.languages.length ? labels(agent.languages) : "Any",
       Tags: labels(agent.tags.filter((tag) => !isAudience(tag))),
       Model: [agent.provider, agent.model].filter(Boolean).join(":") || "The default",
+      "Would answer":
+        agent.resolved_model &&
+        [agent.resolved_model.name, ...agent.resolved_model.notes].filter(Boolean).join(". "),
       Temperature: agent.temperature?.toString(),
       Tools: agent.tools?.length ? labels(agent.tools) : agent.tools ? "None" : "Unrestricted",
       "Denied tools": labels(agent.denied_tools),

@@ -6,6 +6,7 @@ import { h } from "../dom.js";
 import { dropdown, Field, form, items } from "../components/form.js";
 import { heading } from "../components/layout.js";
 import { roleNotice } from "../components/notices.js";
+import { serverTemplates } from "../components/server-templates.js";
 import { isAudience } from "../format.js";
 
 const BLANK = { visibility: "all", status: "active", priority: 50 };
@@ -28,6 +29,9 @@ export async function editorPage({ name, signal }) {
   const fields = Object.values(groups).flat();
   for (const field of fields)
     field.control.disabled = agent.editable?.includes(field.name) === false;
+  const servers = fields.find((field) => field.name === "mcp_servers");
+  if (servers && !servers.control.disabled)
+    servers.element.append(await serverTemplates(servers.control, name, signal));
   const first = new Map(fields.map((field) => [field, field.control.value]));
   const changed = () => fields.filter((field) => field.control.value !== first.get(field));
   guardChanges(() => changed().length > 0, signal);
