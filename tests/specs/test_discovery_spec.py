@@ -1,6 +1,6 @@
 def test_agents_are_listed_in_order_with_stable_ids_and_duplicates_are_errors(api, write):
     for file in ("a", "b"):
-        write(f"agents/{file}.md", "---\nname: poet\n---\nRhyme.\n")
+        write(f"agents/{file}.md", f"---\nname: poet\n---\nRhyme {file}.\n")
     with api() as client:
         listing = client.get("/api/v1/ai/agents").json()
         problems = client.get("/api/diagnostics").json()["diagnostics"]

@@ -63,7 +63,7 @@ def _connect(executor: Entry, earlier: list[Entry]) -> None:
     if source is None and loops and all(each.get("id") != "validated_path" for each in earlier):
         source = executor["path_source"] = [*loops][-1]
     name, *keys = str(source).split(".")
-    flow = loops.get(name, {}).get("internal_workflow")
+    flow = loops.get(name, {}).get("internal_workflow", {})
     members = [entry for _, entry in _entries(flow, ())]
     if any(each.get("type") == "graph-scout" for each in members):
         return
