@@ -24,6 +24,7 @@ _MESSAGES_SHOWN_ON_RESUME = 4
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only agents with this tag.")
 @click.option(
     "--context",
+    "-c",
     type=click.Choice(["external", "internal"], case_sensitive=False),
     default="external",
     show_default=True,

@@ -48,7 +48,7 @@ _ANSWER = (
 
 
 @agent(
-    capabilities=["code-analysis", "security", "prompt-building"],
+    capabilities=["security", "prompt-building"],
     priority=70,
     read_only=True,
     # Selected for a task, it would take the words of the task for the code.

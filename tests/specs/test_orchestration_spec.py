@@ -3,8 +3,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from callboard import Agent, OperationError, Workflow, agent
+from callboard import Agent, Context, OperationError, Workflow, agent
 from callboard.testing import ToolCall
+from callboard_server import create_app
+from callboard_server.auth.caller import AgentFilter, Caller
+from callboard_server.facade.documents import document_of
 
 BUILDER = "security-hardening-prompt-builder"
 DESIGN = {"title": "Tool library", "summary": "Lend tools.", "goals": ["Share"]}
@@ -115,7 +118,7 @@ def test_the_prompt_holds_the_focus_the_code_and_what_the_scanner_found(make_boa
 
 def test_the_prompt_builder_is_listed_by_capability_and_takes_no_task(make_board):
     board = make_board()
-    found = board.agents(capabilities=["code-analysis", "security"])
+    found = board.agents(capabilities=["security"])
     assert [each.slug for each in found] == ["security-hardening", BUILDER]
     assert BUILDER not in {each.slug for each in board.agents()}
     assert board.select("security analysis prompt for my code").best.slug != BUILDER
@@ -160,3 +163,25 @@ def test_an_unlisted_agent_gives_way_and_hides_no_missing_handoff(make_board, wr
     assert "missing-handoff" in {each.code for each in make_board().check().diagnostics}
     board = make_board(Agent(name="code-reviewer", secondary=True))
     assert board.agent("code-reviewer").id == "local:code-reviewer"
+
+
+def test_a_bound_token_finds_no_hidden_agents_work_in_a_document(make_board, scripted_model):
+    @agent(tags=["external"])
+    async def desk(context: Context) -> str:
+        """Ask a colleague, and keep the answer."""
+        await context.handoff("clerk", task="Look it up.")
+        return "Noted."
+
+    @agent(tags=["internal"])
+    async def clerk(context: Context) -> str:
+        """Think aloud, and report."""
+        await context.ask("What is the code?")
+        return "Found."
+
+    scripted_model.reply("It is 4711.")
+    board = make_board(desk, clerk)
+    run = board.run_workflow_sync(Workflow(id="ask", output="json", **chain("desk")))
+    runs = create_app(board).state.facade.runs
+    bound = Caller("run", "guest", AgentFilter("external"))
+    assert "It is 4711." in document_of(board, runs, Caller("run"), run)
+    assert "It is 4711." not in document_of(board, runs, bound, run)
