@@ -14,6 +14,7 @@ from .catalog.dialect import Dialect as Dialect
 from .catalog.dialect import PromptInput as PromptInput
 from .catalog.providers import CatalogProvider as CatalogProvider
 from .catalog.providers import FileProvider as FileProvider
+from .catalog.providers import FolderProvider as FolderProvider
 from .catalog.providers import RemoteProvider as RemoteProvider
 from .catalog.providers import SourceFinder as SourceFinder
 from .catalog.rights import RightsRule as RightsRule

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from callboard.catalog.providers import (
         CatalogProvider,
         FileProvider,
+        FolderProvider,
         RemoteProvider,
         SourceFinder,
     )
@@ -80,14 +81,15 @@ def callboard_workflows(environment: Environment) -> Iterable[Workflow | Path]:
 @hookspec
 def callboard_catalog_providers(
     environment: Environment,
-) -> Iterable[FileProvider | RemoteProvider | CatalogProvider | SourceFinder]:
+) -> Iterable[FileProvider | RemoteProvider | CatalogProvider | SourceFinder | FolderProvider]:
     """Register ways to find agents.
 
     Called when the board is created.
 
     Returns:
         A `FileProvider` for a file format, a `SourceFinder` for files that have no fixed place,
-        a `RemoteProvider` for a kind of server, or a `CatalogProvider` for any other place.
+        a `RemoteProvider` for a kind of server, a `FolderProvider` for files to download, or a
+        `CatalogProvider` for any other place.
 
     Example:
         yield FileProvider("prompt", [".txt"], claim="kit.files:claim", read="kit.files:read")

@@ -35,6 +35,7 @@ _MEANINGS = {
     "sibling-step": "A step refers to one that runs beside it.",
     "source-down": "A remote source did not answer.",
     "stale": "A file is broken, so its last good version is in use.",
+    "stale-lock": "A git source's url or rev differs from the one in callboard.lock.",
     "too-powerful": "An agent has a right that the settings keep for other agents.",
     "unknown-agent": "A name matches no agent, or several.",
     "unknown-input": "A workflow reads an input that it does not take.",

@@ -45,7 +45,12 @@ PARSERS = {
     "toml": tomllib.loads,
     "yaml": yaml.safe_load,
 }
-PROGRAMS = ("curl", "jq")
+PROGRAMS = ("curl", "git", "jq")
+GIT_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "Reader"), ("EMAIL", "reader@example.com"))
+}
 
 
 class Reader(ExitStack):
@@ -90,7 +95,7 @@ class Reader(ExitStack):
         # The project stays untrusted, so that no address in an example is ever contacted.
         assert [each for each in found if each["code"] != "untrusted"] == []
         if block.language == "markdown":
-            assert cli("show", file).status == 0
+            assert cli("show", file, *["--source", file] * (".." in file.parts)).status == 0
         if not block.file:
             file.unlink()
 
@@ -127,7 +132,7 @@ class Reader(ExitStack):
         done = subprocess.run(
             ["bash", "-ec", line],
             input=input,
-            env={**os.environ, "PATH": path},
+            env={**os.environ, **GIT_IDENTITY, "PATH": path},
             capture_output=True,
             text=True,
             timeout=120,

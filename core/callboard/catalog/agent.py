@@ -93,6 +93,8 @@ class Agent:
         callable_if_named: Whether an agent that names it as a delegate may call it, even if it
             is hidden from models or inactive. An overlay that switches it off clears this.
         secondary: Whether it gives way to any other agent with the same id or short name.
+        path_in_source: For a downloaded source, such as a git repository, the path of its file
+            there. Unlike `path`, it is the same on every machine.
 
     Raises:
         ValidationError: The name is empty, or a label has the wrong type.
@@ -140,6 +142,7 @@ class Agent:
     namespace: str | None = None
     secondary: bool = False
     callable_if_named: bool = False
+    path_in_source: str | None = None
 
     def __post_init__(self) -> None:
         _validate(self)

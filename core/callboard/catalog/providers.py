@@ -104,6 +104,24 @@ class RemoteProvider:
     fetch: Callable[[RemoteSource, Environment], Awaitable[Iterable[Agent]]] | str
 
 
+@dataclass(frozen=True)
+class FolderProvider:
+    """Downloads a folder of agent files, for each `[[sources]]` table whose `type` is its name.
+
+    The core checks that the table's `url` is trusted, applies its `path` and `exclude`, and has
+    the file providers read the folder. Its agents need the same trust as the project's own.
+
+    Attributes:
+        name: The `type` that it handles.
+        fetch: A function, or its import string, that yields the folder and any diagnostics, or
+            raises a `CallboardError`. It is called at each reload, so it must cache the folder,
+            and must keep to a timeout itself. No link in the folder may lead outside it.
+    """
+
+    name: str
+    fetch: Callable[[RemoteSource, Environment], Iterable[Path | Diagnostic]] | str
+
+
 def require_agent(item: object) -> Agent:
     """Return what a provider yielded, or raise `TypeError` if it is not an agent."""
     if not isinstance(item, Agent):
@@ -126,7 +144,14 @@ def _shipped(value: object) -> ShippedAgent | None:
     return ShippedAgent(agent.slug, agent) if agent else None
 
 
-PROVIDERS = Hook[FileProvider | CatalogProvider | RemoteProvider | SourceFinder].of(
-    "callboard_catalog_providers", FileProvider, CatalogProvider, RemoteProvider, SourceFinder
+PROVIDERS = Hook[
+    FileProvider | CatalogProvider | RemoteProvider | SourceFinder | FolderProvider
+].of(
+    "callboard_catalog_providers",
+    FileProvider,
+    CatalogProvider,
+    RemoteProvider,
+    SourceFinder,
+    FolderProvider,
 )
 AGENTS = Hook("callboard_agents", "@agent functions, Agent or Path", _shipped, namespaced=True)

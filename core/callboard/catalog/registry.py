@@ -17,6 +17,7 @@ from callboard.catalog.providers import (
     PROVIDERS,
     CatalogProvider,
     FileProvider,
+    FolderProvider,
     RemoteProvider,
     SourceFinder,
     require_agent,
@@ -35,6 +36,7 @@ from callboard.plugin.manager import Contribution, PluginManager
 from callboard.settings.file import Overlay, Settings
 
 if TYPE_CHECKING:
+    from callboard.catalog.fetching import Fetcher
     from callboard.catalog.remote_scanner import RemoteScanner
 
 REGISTERED_SOURCE = "local"
@@ -180,11 +182,14 @@ class Registry:
     def _scan(self) -> Walk:
         walk = self._scanner.walk()
         sources: Sequence[Source] = self.given
+        remotes = [] if self.isolated else self._environment.settings.remotes
         if not self.isolated:
             sources = all_sources(self.given, self._environment, self._scanner.providers)
+        if remotes:
+            sources = [*sources, *self._fetcher.sources(remotes, walk)]
         found = [item for source in sources for item in self._scanner.scan(source, walk)]
-        if not self.isolated and (remotes := self._environment.settings.remotes):
-            found += self._remotes.scan(remotes, walk)
+        if servers := [each for each in remotes if each.type not in self._fetcher.providers]:
+            found += self._remotes.scan(servers, walk)
         found += self._from_plugins(walk)
         named = {each.path for each in (*walk.diagnostics, *found)}
         groups = [] if self.isolated else self._discovery.in_project(walk)
@@ -211,12 +216,20 @@ class Registry:
         return Discovery(self._environment, self._finders, self._user, self._scanner.code_key)
 
     @cached_property
+    def _fetcher(self) -> Fetcher:
+        from callboard.catalog.fetching import Fetcher
+
+        records = (added.record for added in self._plugins.collect(PROVIDERS).values())
+        providers = {each.name: each for each in records if isinstance(each, FolderProvider)}
+        return Fetcher(self._environment, providers)
+
+    @cached_property
     def _remotes(self) -> RemoteScanner:
         from callboard.catalog.remote_scanner import RemoteScanner
 
         records = (added.record for added in self._plugins.collect(PROVIDERS).values())
         providers = {each.name: each for each in records if isinstance(each, RemoteProvider)}
-        return RemoteScanner(self._environment, providers)
+        return RemoteScanner(self._environment, providers, [*providers, *self._fetcher.providers])
 
     def _from_plugins(self, walk: Walk) -> Iterator[Agent | Diagnostic]:
         for shipped in self._plugins.collect(AGENTS).values():

@@ -36,9 +36,15 @@ class _Listing:
 class RemoteScanner:
     """Lists the remote sources of one board, and reuses recent listings."""
 
-    def __init__(self, environment: Environment, providers: Mapping[str, RemoteProvider]) -> None:
+    def __init__(
+        self,
+        environment: Environment,
+        providers: Mapping[str, RemoteProvider],
+        types: Sequence[str],
+    ) -> None:
         self._environment = environment
         self._providers = providers
+        self._types = types
         self._listings: dict[str, _Listing] = {}
 
     def scan(self, sources: Sequence[RemoteSource], walk: Walk) -> Iterator[Agent | Diagnostic]:
@@ -48,8 +54,8 @@ class RemoteScanner:
             need = source.need(self._environment.project)
             walk.trust_requirements += [need] if need else []
             if source.type not in self._providers:
-                known = ", ".join(self._providers) or "none"
-                fix = did_you_mean(source.type, self._providers, f"The types are: {known}.")
+                known = ", ".join(self._types) or "none"
+                fix = did_you_mean(source.type, self._types, f"The types are: {known}.")
                 message = f"No plugin reads sources of the type '{source.type}'."
                 yield source.origin.error("unknown-source", message, fix)
             elif need and not self._environment.trust.covers(need):

@@ -113,6 +113,8 @@ class Scanner:
             try:
                 read = self._with_timeout(chosen, partial(_agents_in, file, chosen.record))
                 agents = [self.assign_source(each, source.id, source.tier) for each in read]
+                if source.fetched:
+                    agents = [_with_path_in(source.fetched, each, path) for each in agents]
                 if source.files is not None:
                     agents = [each.replace(secondary=True) for each in agents]
             except (Exception, SystemExit, PluginTimeout) as error:  # noqa: BLE001 - one file only
@@ -131,11 +133,12 @@ class Scanner:
         folder = str(source.path) if path != str(source.path) else os.path.dirname(path)
         tool, root = tool_folder(os.path.dirname(path), self.providers) or (source.tool, folder)
         project = self._environment.project
+        allowed = [source.fetched] if source.fetched else [project, Path(folder)]
 
         def check_trust(companion: Path, named: bool) -> None:
             if source.tier == "project" and (named or source.confined):
                 target = Path(os.path.realpath(companion))
-                if not is_within(target, project, os.path.realpath(folder)):
+                if not is_within(target, *map(os.path.realpath, allowed)):
                     requirement = walk.record_requirement(source, path, str(target))
                     self._environment.trust.require(requirement)
 
@@ -203,6 +206,11 @@ class Scanner:
                 files += entry.parent.rglob("*.py") if entry.stem == "__init__" else [entry]
         versions = [(each.record.name, each.plugin.version) for each in self._added]
         return json.dumps([versions, [stamp(file) for file in sorted(set(files))]])
+
+
+def _with_path_in(folder: Path, agent: Agent, read_from: str) -> Agent:
+    relative = Path(os.path.relpath(agent.path or read_from, folder))
+    return agent.replace(path_in_source=relative.as_posix())
 
 
 def _may_pass(problem: Diagnostic) -> bool:

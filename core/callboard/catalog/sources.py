@@ -36,6 +36,8 @@ class Source:
     """Its files, if a finder chose them. Otherwise the whole of `path` is read."""
     base: Path | None = None
     """The part of the project that it belongs to, which may have tool settings of its own."""
+    fetched: Path | None = None
+    """The downloaded folder that holds it. A file that it names outside that requires trust."""
 
 
 @dataclass(frozen=True)

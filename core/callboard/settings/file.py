@@ -5,12 +5,13 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from callboard.diagnostics import Diagnostic
+from callboard.errors import CallboardError
 from callboard.limits import Limits
 from callboard.names import fold, slug
 from callboard.parsing.data import read_data
@@ -54,14 +55,15 @@ class SourceSetting:
 
 @dataclass(frozen=True)
 class RemoteSource:
-    """One `[[sources]]` table with a `type`: a server that lists agents.
+    """One `[[sources]]` table with a `type`: a server that lists agents, or files to download.
 
     Attributes:
         id: The source's id, which is the first half of its agents' ids.
-        type: The name of the `RemoteProvider` that reads it.
+        type: The name of the `RemoteProvider` or `FolderProvider` that reads it.
         options: The table's other keys, in lower case with underscores, for that provider.
         timeout: How many seconds it has to list its agents.
         origin: Where the table was written.
+        has_timeout: Whether the table sets `timeout`. If not, a provider may allow longer.
     """
 
     id: str
@@ -69,16 +71,32 @@ class RemoteSource:
     options: Mapping[str, Any]
     timeout: float
     origin: Origin
+    has_timeout: bool = False
 
     @property
     def identity(self) -> str:
         """A digest of the table, which changes with it and reveals none of its secrets."""
         return TrustRequirement(self.id, [self.type, self.options]).digest()
 
-    def need(self, project: Path) -> TrustRequirement | None:
-        """Return the trust required to contact it, or None if the user's own settings name it."""
+    def diagnostic(self, error: CallboardError) -> Diagnostic:
+        """Restate a failure to read it, at this table unless the error names a file."""
+        code = "source-down" if error.retryable else "bad-source"
+        if error.path:
+            return error.to_diagnostic(code)
+        return self.origin.error(code, error.message, error.fix)
+
+    def need(self, project: Path, *, only: Sequence[str] | None = None) -> TrustRequirement | None:
+        """Return the trust required to contact it, or None if the user's own settings name it.
+
+        Args:
+            project: The project's folder.
+            only: The keys that the trust is bound to. By default, a change to any asks again.
+        """
         if not self.origin.in_project:
             return None
+        if only is not None:
+            bound = {key: value for key, value in self.options.items() if key in only}
+            return dataclasses.replace(self, options=bound).need(project)
         command, arguments = self.options.get("command"), self.options.get("args")
         arguments = arguments if isinstance(arguments, list) else []
         words = [str(word) for word in (command, *arguments) if word]
@@ -259,13 +277,12 @@ def _source(table: Fields, origin: Origin) -> SourceSetting:
 
 
 def _remote(table: Fields, origin: Origin) -> RemoteSource:
-    kind, timeout = (
-        slug(table.text("type") or ""),
-        table.number("timeout") or _DEFAULT_REMOTE_TIMEOUT,
-    )
+    kind, timeout = slug(table.text("type") or ""), table.number("timeout")
     name = slug(table.text("id") or kind)
     options = {_snake_case(key): value for key, value in table.rest().items()}
-    return RemoteSource(name, kind, options, timeout, origin)
+    return RemoteSource(
+        name, kind, options, timeout or _DEFAULT_REMOTE_TIMEOUT, origin, bool(timeout)
+    )
 
 
 def _snake_case(key: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from callboard import Report
 from callboard_renderers.blocks import Block, Lines, Table, json_blocks
-from callboard_renderers.views import agents, project, runs, usage, waits
+from callboard_renderers.views import agents, project, runs, update, usage, waits
 
 _VIEWS: dict[str, Callable[[Report], Iterator[Block]]] = {
     "agents": agents.agents,
@@ -17,6 +17,7 @@ _VIEWS: dict[str, Callable[[Report], Iterator[Block]]] = {
     "new-plugin": project.new_plugin,
     "check": project.check,
     "trust": project.trust,
+    "update": update.update,
     "run": runs.run,
     "runs": runs.runs,
     "waiting": waits.subject,

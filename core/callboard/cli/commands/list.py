@@ -57,7 +57,11 @@ def command(terminal: Terminal, *, watch: bool, **query: Any) -> None:
 
 def _print_agents(terminal: Terminal, query: dict[str, Any]) -> None:
     board = terminal.board
-    agents = [agent.to_json() for agent in _matching(board, **query)]
+    try:
+        agents = [agent.to_json() for agent in _matching(board, **query)]
+    except NotFoundError:
+        terminal.tell_errors()  # The source may be untrusted, or may have failed.
+        raise
     data = {"agents": agents, "diagnostics": [each.to_json() for each in board.diagnostics]}
     terminal.show(Report("agents", data))
     _tell_problems(terminal, everything=query["all"])
