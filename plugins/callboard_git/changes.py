@@ -38,9 +38,12 @@ class Version:
         return json.dumps(value, sort_keys=True, default=str).replace(root, "")
 
     def _files(self) -> Iterator[tuple[str, str]]:
-        agent = self.agent
-        if agent.path and (skills.is_skill(agent) or agent.runner == "script"):
-            for file in sorted(Path(agent.path).parent.rglob("*")):
+        """Yield the digests of the files beside a skill, or beside a script that it names."""
+        agent, inside = self.agent, os.path.join(self.root, "")
+        named = [agent.path] * skills.is_skill(agent) + [*agent.extra.values()]
+        paths = (os.path.normpath(each) for each in named if isinstance(each, str))
+        for folder in sorted({Path(each).parent for each in paths if each.startswith(inside)}):
+            for file in sorted(folder.rglob("*")):
                 is_generated = "__pycache__" in file.parts
                 if os.path.isfile(file) and str(file) != agent.path and not is_generated:
                     yield str(file), hashlib.sha256(file.read_bytes()).hexdigest()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -46,7 +47,8 @@ def update(open_board: Callable[[], Callboard], names: Sequence[str]) -> dict[st
             moves = [move for move in moves if move.source.lock_file not in damaged]
         moved = [move for move in moves if move.old != move.new]
         comparable = [move for move in moved if _has_old_files(move, environment, problems)]
-        before = _versions(board.catalog, comparable, environment) if comparable else {}
+        before = _versions(board.catalog, comparable) if comparable else {}
+        known = _problems(board, comparable) if comparable else {}
     for file in dict.fromkeys(move.source.lock_file for move in moves):
         with lock.editing(file, environment, afresh=file in damaged) as pins:
             pins |= {move.source.id: move.new for move in moves if move.source.lock_file == file}
@@ -55,8 +57,8 @@ def update(open_board: Callable[[], Callboard], names: Sequence[str]) -> dict[st
     after: dict[str, Version] = {}
     if moved:
         with open_board() as board:
-            after = _versions(board.catalog, moved, environment)
-            problems += _problems_of(board.catalog, moved, environment)
+            after = _versions(board.catalog, moved)
+            problems += (each for key, each in _problems(board, moved).items() if key not in known)
     diagnostics = [each.to_json() for each in dict.fromkeys(problems)]
     sources = [move.to_json() for move in moves]
     return {"sources": sources, **compare(before, after), "diagnostics": diagnostics}
@@ -125,32 +127,24 @@ def _forget_removed_sources(environment: Environment) -> None:
                     del pins[name]
 
 
-def _versions(
-    catalog: Catalog, moves: Sequence[_Move], environment: Environment
-) -> dict[str, Version]:
-    """Return the agents of these sources by id. One in a plugin may have that as its source."""
-    others = {table.id for table in _tables(environment)} - {move.source.id for move in moves}
+def _versions(catalog: Catalog, moves: Sequence[_Move]) -> dict[str, Version]:
+    sources = {move.source.id for move in moves}
     return {
         agent.id: Version(agent, Path(agent.path).parents[agent.path_in_source.count("/")])
         for agent in catalog.agents
-        if agent.path and agent.path_in_source and agent.source not in others
-        if _is_fetched(agent.path, moves)
+        if agent.source in sources and agent.path and agent.path_in_source
     }
 
 
-def _problems_of(
-    catalog: Catalog, moves: Sequence[_Move], environment: Environment
-) -> list[Diagnostic]:
-    """Return the errors of the new commits, which explain an agent that seems to be removed."""
-    moved = {move.source.id for move in moves}
-    places = {(t.origin.path, t.origin.line) for t in _tables(environment) if t.id in moved}
-    return [
-        each
-        for each in catalog.diagnostics
+def _problems(board: Callboard, moves: Sequence[_Move]) -> dict[str, Diagnostic]:
+    """Return what keeps agents of these sources out, by a key that is the same in any commit."""
+    sources = {move.source.id for move in moves}
+    tables = [table for table in _tables(board.environment) if table.id in sources]
+    places = {(table.origin.path, table.origin.line) for table in tables}
+    return {
+        re.sub(r"[0-9a-f]{40,64}", "", str(replace(each, line=None))): each
+        for each in board.catalog.diagnostics
         if each.level == "error" or each.code in ("not-read", "untrusted")
-        if (each.path, each.line) in places or _is_fetched(each.path or "", moves)
-    ]
-
-
-def _is_fetched(path: str, moves: Sequence[_Move]) -> bool:
-    return any(Path(path).is_relative_to(move.source.cache) for move in moves)
+        if (each.path, each.line) in places
+        or any(Path(each.path or "").is_relative_to(move.source.cache) for move in moves)
+    }

@@ -214,6 +214,12 @@ def restore(fields: Mapping[str, Any]) -> Agent:
     return agent
 
 
+def own_slug(agent: Agent) -> str:
+    """Return its slug within its namespace. A clash makes a downloaded agent's slug longer."""
+    is_qualified = agent.path_in_source and agent.secondary
+    return agent.slug.removeprefix(f"{agent.namespace}-") if is_qualified else agent.slug
+
+
 def with_labels(agent: Agent, labels: Labels) -> Agent:
     """Return a copy with `labels` applied. Tags are added; `audience` replaces audience tags."""
     changes: dict[str, Any] = dict(labels)

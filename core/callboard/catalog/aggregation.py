@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from callboard.catalog.agent import Agent, with_labels
+from callboard.catalog.agent import Agent, own_slug, with_labels
 from callboard.catalog.catalog import Catalog
 from callboard.catalog.search import FoundSource
 from callboard.catalog.sources import source_id
@@ -41,7 +41,7 @@ def aggregate(
             diagnostics.append(item)
             continue
         agent = _named(item, groups.get(item.path or ""), winners)
-        if agent.source != item.source:
+        if agent.id != item.id:
             queue.append(agent)  # Its new id may be that of an agent still to come.
         elif (winner := winners.setdefault(agent.id, agent)) is agent:
             agents.append(agent)
@@ -57,17 +57,24 @@ def _named(agent: Agent, group: FoundSource | None, taken: Mapping[str, Agent]) 
         return agent
     namespace, rival = source_id(group.id), taken.get(agent.id)
     if rival and (rival.namespace != namespace or rival.machinery) and namespace != agent.source:
-        return agent.replace(namespace=namespace, source=namespace, secondary=True)
+        if not agent.path_in_source:
+            return agent.replace(namespace=namespace, source=namespace, secondary=True)
+        # A download keeps its source, or it could choose which overlays and checks bind it.
+        if not agent.secondary:
+            qualified = f"{namespace}-{agent.slug}"
+            return agent.replace(namespace=namespace, slug=qualified, secondary=True)
     return agent.replace(namespace=namespace)
 
 
 def _kept_together(agents: list[Agent]) -> Iterator[Agent]:
-    """Point handoffs at an agent's own team, where its members have ended up in two sources."""
-    members = {(a.namespace, a.slug): a for a in agents if a.namespace and not a.shadowed_by}
+    """Point handoffs at an agent's own team, where its members have had to take other ids."""
+    members = {(a.namespace, own_slug(a)): a for a in agents if a.namespace and not a.shadowed_by}
 
     def own(names: Sequence[str], agent: Agent) -> tuple[str, ...]:
-        pairs = ((name, members.get((agent.namespace or "", slug(name)), agent)) for name in names)
-        return tuple(name if to.source == agent.source else to.id for name, to in pairs)
+        pairs = ((name, members.get((agent.namespace or "", slug(name)))) for name in names)
+        return tuple(
+            to.id if to and to.id != f"{agent.source}:{slug(name)}" else name for name, to in pairs
+        )
 
     for agent in agents:
         if agent.namespace and (agent.handoffs or agent.delegates):

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from callboard.catalog.agent import Agent
+from callboard.catalog.agent import Agent, own_slug
 from callboard.diagnostics import Diagnostic
 from callboard.errors import NotFoundError, ValidationError
 from callboard.names import did_you_mean, slug
@@ -92,7 +92,7 @@ class Catalog:
         by_namespace: dict[str, list[Agent]] = defaultdict(list)
         for agent in self._by_id.values():
             if agent.namespace:
-                by_namespace[f"{agent.namespace}:{agent.slug}"].append(agent)
+                by_namespace[f"{agent.namespace}:{own_slug(agent)}"].append(agent)
         secondary = _by_name(agent for agent in self._by_id.values() if agent.secondary)
         primary = _by_name(agent for agent in self._by_id.values() if not agent.secondary)
         return {**by_namespace, **secondary, **primary}

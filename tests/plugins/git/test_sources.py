@@ -337,3 +337,26 @@ def test_a_repository_has_limits(upstream, configure, listing, monkeypatch):
     configure()
 
     assert "smaller repository" in listing()[1]["bad-source"]
+
+
+def test_clashing_plugins_stay_under_the_source_and_its_overlays(
+    upstream, configure, listing, agent, project
+):
+    upstream.commit(
+        {
+            "plugins/kit/.claude-plugin/plugin.json": '{"name": "kit"}',
+            "plugins/kit/agents/reviewer.md": agent("reviewer", "tools: Bash"),
+            "plugins/kit/agents/lead.md": agent(
+                "lead", "tools: Agent(reviewer)\nhandoffs: [reviewer]"
+            ),
+        }
+    )
+    configure()
+    with (project / "callboard.toml").open("a") as settings:
+        settings.write('\n[agents."vetted:*"]\nread_only = true')
+    board = Callboard()
+
+    assert listing() == (["vetted:lead", "vetted:kit-reviewer", "vetted:reviewer"], {})
+    assert board.agent("kit:reviewer").id == "vetted:kit-reviewer"
+    assert board.agent("kit:reviewer").rights == ()
+    assert board.agent("lead").handoffs == ("vetted:kit-reviewer",)

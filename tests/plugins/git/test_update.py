@@ -113,3 +113,40 @@ def test_an_update_recovers_from_a_commit_that_is_gone(upstream, configure, list
 
     assert (result.status, "count as new" in result.err) == (0, True)
     assert listing() == (["vetted:reviewer"], {})
+
+
+def test_only_the_errors_that_a_commit_brings_are_shown(upstream, configure, listing, agent, cli):
+    upstream.commit({"agents/twin.md": agent("reviewer", body="Differ.")})
+    configure()
+    listing()
+    upstream.commit({"notes.txt": "Nothing."})
+    assert cli("update").status == 0
+
+    upstream.commit({"agents/triplet.md": agent("reviewer", body="Differ again.")})
+    result = cli("update", "--format", "json")
+
+    assert result.status == 1
+    assert [each["path"].rpartition("/")[2] for each in result.json["diagnostics"]] == [
+        "triplet.md"
+    ]
+
+
+def test_a_changed_script_is_shown_and_takes_trust_again(upstream, configure, cli, monkeypatch):
+    upstream.commit(
+        {
+            "agents/greet/agent.json": '{"name": "greet", "description": "Greets.", "type": "procedural", "script": "hello"}',
+            "scripts/hello/script.json": '{"name": "hello", "script_file": "hello.sh"}',
+            "scripts/hello/hello.sh": "echo one",
+        }
+    )
+    configure()
+    monkeypatch.delenv("CALLBOARD_TRUST")
+    cli("trust")
+    run = ("run", "--agent", "greet", "--allow", "exec", "--engine", "memory")
+    assert cli(*run).out == "one\n"
+    upstream.commit({"scripts/hello/hello.sh": "echo two"})
+
+    assert cli("update", "--format", "json").json["changed"] == [
+        {"agent": "vetted:greet", "keys": ["files"]}
+    ]
+    assert "not trusted to use the script" in cli(*run).err
