@@ -24,6 +24,7 @@ FIXED = {
     "Tool calls as text": "callboard_models.text_tool_calls:_MAX_CANDIDATES",
     "A wait's input": "callboard_renderers.views.waits:_MAX_LINES",
     "Repeats": "callboard_evals.cli:MAX_REPEATS",
+    "A git source": "callboard_git.repository:MAX_BYTES",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
 }
 

@@ -96,6 +96,8 @@ class Agent:
         callable_if_named: Whether an agent that names it as a delegate may call it, even if it
             is hidden from models or inactive. An overlay that switches it off clears this.
         secondary: Whether it gives way to any other agent with the same id or short name.
+        path_in_source: For a downloaded source, such as a git repository, the path of its file
+            there. Unlike `path`, it is the same on every machine.
 
     Raises:
         ValidationError: The name is empty, or a label has the wrong type.
@@ -145,6 +147,7 @@ class Agent:
     namespace: str | None = None
     secondary: bool = False
     callable_if_named: bool = False
+    path_in_source: str | None = None
 
     def __post_init__(self) -> None:
         _validate(self)
@@ -215,6 +218,12 @@ def restore(fields: Mapping[str, Any]) -> Agent:
     agent = object.__new__(Agent)
     vars(agent).update(fields)
     return agent
+
+
+def own_slug(agent: Agent) -> str:
+    """Return its slug within its namespace. A clash makes a downloaded agent's slug longer."""
+    is_qualified = agent.path_in_source and agent.secondary
+    return agent.slug.removeprefix(f"{agent.namespace}-") if is_qualified else agent.slug
 
 
 def with_labels(agent: Agent, labels: Labels) -> Agent:
