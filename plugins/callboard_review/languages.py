@@ -16,7 +16,7 @@ _MEASURED = {
     for suffix in reader.ext
 }
 # Ours take precedence: lizard reads C as C++, for example, and both JSX and TSX as TSX.
-_LANGUAGES = _MEASURED | LANGUAGES
+_LANGUAGES = _MEASURED | LANGUAGES | {".mts": "typescript", ".cts": "typescript"}
 _SUFFIXES = {language: suffix for suffix, language in reversed(_LANGUAGES.items())}
 _SHEBANG = re.compile(rb"#! ?\S*/(?:env +(?:-S +)?)?([a-z]+)")
 

@@ -1,4 +1,4 @@
-"""The `security-hardening` agent: ruff's security rules, each with a severity and a fix."""
+"""The `security-hardening` agent: ruff's security rules for Python, and our own for the rest."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from dataclasses import replace
 from callboard_review.codebase import Codebase
 from callboard_review.results import Finding, Security
 from callboard_review.ruff_runner import SYNTAX_ERROR, Rule, lint, sort_by_severity
+from callboard_review.rules.matching import check
+from callboard_review.syntax import skip_reason, trees
 
 _RULES = {
     "S102 S307": Rule("high", "Parse the text, as `ast.literal_eval` does; do not run it."),
@@ -48,8 +50,8 @@ _NARROWING = re.compile(r"\s*assert (isinstance\(|[\w.]+ is not None\b|sys\.plat
 
 
 def scan(codebase: Codebase) -> Security:
-    """Find security problems in the Python files."""
-    codebase.skip_if(lambda source: None if source.language == "python" else "not Python")
+    """Find security problems in each file whose language has rules."""
+    codebase.skip_if(skip_reason)
     lines = {source.file: source.lines for source in codebase.sources}
     found = (each for each in lint(codebase, _RULES) if each.rule != SYNTAX_ERROR)
     findings = [
@@ -57,6 +59,8 @@ def scan(codebase: Codebase) -> Security:
         for each in found
         if not _is_type_narrowing(each, line := lines[each.file][each.line - 1])
     ]
+    for source, root in trees(codebase):
+        findings += check(source, root, is_test=codebase.is_test(source.file))
     return Security(len(codebase.sources), sort_by_severity(findings), sorted(codebase.skipped))
 
 

@@ -122,7 +122,7 @@ def test_a_script_is_known_by_its_first_line(scan, write):
     write("bin/build", "#!/bin/sh\nmake\n")
     write("LICENSE", MARK)
     result = scan()
-    assert (read(result), skipped(result)) == (["bin/deploy"], {"bin/build": "not Python"})
+    assert (read(result), skipped(result)) == (["bin/deploy"], {"bin/build": "no rules for bash"})
 
 
 def test_nothing_is_run_obeyed_or_written(make_board, write, project, monkeypatch):

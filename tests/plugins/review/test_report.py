@@ -33,7 +33,7 @@ def test_the_documented_capabilities_are_left_to_others(make_board):
 def test_the_report_leads_with_the_summary_and_the_gravest_thing(cli, write, nested):
     write("src/a.py", "import os\n" + nested(8))
     write("src/b.py", "def run(text):\n    return eval(text)\n")
-    write("src/c.js", "let a = 1")
+    write("src/c.rb", "a = 1")
     result = cli(*REVIEW, "--input", "path=src")
     assert result.status == 0
     in_order = [
@@ -43,7 +43,7 @@ def test_the_report_leads_with_the_summary_and_the_gravest_thing(cli, write, nes
         r"1\. `b.py:2`: .*S307",
         r"2\. `a.py:2`: `tangle` has complexity 36",
         r"2 public names have no docstring",
-        r"not Python \(for security and documentation\): `c.js`",
+        r"no rules for ruby \(for security and documentation\): `c.rb`",
         r"review:clean-code-scorer.*review:security-hardening.*review:documentation-generator",
     ]
     assert re.search(".*".join(in_order), result.out, re.DOTALL), result.out

@@ -51,13 +51,13 @@ def test_a_waived_finding_is_still_reported(scan):
 
 
 def test_files_that_were_not_scanned_are_named(scan, write):
-    write("app.js", "eval(x)")
+    write("app.rb", "eval(x)")
     write("old.py", "print 'hello'")
     write("README.md", "Not code.")
     result = scan()
     assert (result["files"], result["findings"]) == (0, [])
     assert result["skipped"] == [
-        {"file": "app.js", "reason": "not Python"},
+        {"file": "app.rb", "reason": "no rules for ruby"},
         {"file": "old.py", "reason": "a syntax error at line 1"},
     ]
 
