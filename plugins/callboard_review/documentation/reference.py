@@ -13,6 +13,7 @@ from callboard_review.codebase import Codebase
 from callboard_review.documentation.declarations import Declaration, merge
 from callboard_review.documentation.module_parser import Module
 from callboard_review.documentation.public_api import Entry, PublicApi
+from callboard_review.documentation.reachability import reachable
 from callboard_review.documentation.visibility import public_declarations
 from callboard_review.results import Documentation, Undocumented
 from callboard_review.ruff_runner import lint
@@ -45,7 +46,7 @@ def generate_documentation(codebase: Codebase) -> Documentation:
     uses = Counter(each.original for each in missing)
     missing.sort(key=lambda each: (not each.exported, "." in each.name, -uses[each.definition]))
 
-    declarations = merge(_declarations(codebase))
+    declarations = reachable(merge(_declarations(codebase)), codebase.sources)
     undocumented = [*map(_undocumented, missing), *_without_doc_comment(declarations)]
     total = len(entries) + len(declarations)
     blocks = [*_reference(entries), *_declared_reference(declarations)]

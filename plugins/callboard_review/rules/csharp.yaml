@@ -5,7 +5,11 @@ code-injection:
   message: Text that is not a constant is run as code
   fix: Parse the text; do not compile it.
   patterns:
-    - call: [CSharpScript.EvaluateAsync, CSharpScript.RunAsync, CSharpScript.Create, AddScript]
+    - call:
+        - CSharpScript.EvaluateAsync
+        - CSharpScript.RunAsync
+        - CSharpScript.Create
+        - AddScript
       argument: 0
       is: variable
     - call: [CompileAssemblyFromSource]
@@ -28,6 +32,7 @@ sql-injection:
   severity: high
   message: A SQL query is built from variables
   fix: Pass the values as query parameters.
+  in_tests: false
   patterns:
     - call: [
         SqlCommand, SqliteCommand, SQLiteCommand, NpgsqlCommand, MySqlCommand, OracleCommand, OleDbCommand,
@@ -44,7 +49,12 @@ unsafe-deserialization:
   message: Deserializing this way lets the data choose what code runs
   fix: Use `System.Text.Json` with a known type.
   patterns:
-    - call: [BinaryFormatter, SoapFormatter, LosFormatter, NetDataContractSerializer, ObjectStateFormatter]
+    - call:
+        - BinaryFormatter
+        - SoapFormatter
+        - LosFormatter
+        - NetDataContractSerializer
+        - ObjectStateFormatter
     - set: [TypeNameHandling]
       matches: '.*TypeNameHandling\.(All|Auto|Objects|Arrays)'
 
@@ -52,14 +62,18 @@ disabled-certificate-check:
   severity: high
   message: The other side's certificate or host key is not verified
   fix: Keep the check on, and add your own authority to the trusted roots.
+  in_tests: false
   patterns:
-    - set: [ServerCertificateValidationCallback, ServerCertificateCustomValidationCallback, RemoteCertificateValidationCallback]
+    - set:
+        - ServerCertificateValidationCallback
+        - ServerCertificateCustomValidationCallback
+        - RemoteCertificateValidationCallback
       matches: 'true|.*DangerousAcceptAnyServerCertificateValidator'
     - call: [SslStream]
       argument: 2
       matches: "true"
     - call: [RemoteCertificateValidationCallback]
-      matches: "true\"
+      matches: "true"
 
 weak-hash:
   severity: medium

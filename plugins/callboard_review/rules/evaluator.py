@@ -64,7 +64,7 @@ class Evaluator:
     def __init__(self, report: Callable[[Event], None]) -> None:
         self._report = report
         self._scopes = Scopes()
-        self._declared_type: SgNode | None = None
+        self._declared_type = UNKNOWN
 
     def run(self, root: SgNode) -> None:
         """Report every event in a tree."""
@@ -123,7 +123,7 @@ class Evaluator:
 
     def _function(self, node: SgNode) -> _Steps[Value]:
         with self._scopes.nested():
-            self._bind(node.field("parameter") or node.field("parameters"), Value(path="local"))
+            self._bind(node.field("parameter") or node.field("parameters"), UNKNOWN)
             found = yield from self._each(parts(node))
         has_body = node.field("body") or node.kind() == "anonymous_method_expression"
         result = Value(found[-1].text) if has_body and found and found[-1].is_constant else UNKNOWN
@@ -186,8 +186,6 @@ class Evaluator:
 
     def _call(self, node: SgNode) -> _Steps[Value]:
         target = _field(node, "function", "constructor", "macro", "name", "type")
-        if node.kind() == "implicit_object_creation_expression":
-            target = self._declared_type
         if target and target.kind() == "generic_function":
             target = target.field("function")
         owner = node.field("object")
@@ -195,6 +193,8 @@ class Evaluator:
             owner, target = children[0], children[-1]
         receiver = yield owner
         callee = self._attribute(receiver, target) if owner and target else (yield target)
+        if node.kind() == "implicit_object_creation_expression":
+            callee = self._declared_type
         arguments = yield from self._arguments(node)
         self._report(Event("call", target or node, callee.path, (*arguments,), receiver.items))
         result = values.result_of(callee, receiver, arguments, self._scopes.look_up)
@@ -232,9 +232,9 @@ class Evaluator:
 
     def _typed_declaration(self, node: SgNode) -> _Steps[Value]:
         """Note the type, which C# leaves out of `SqlCommand command = new(query)`."""
-        self._declared_type = node.field("type")
+        self._declared_type = yield node.field("type")
         yield from self._each(parts(node))
-        self._declared_type = None
+        self._declared_type = UNKNOWN
         return UNKNOWN
 
     def _declaration(self, node: SgNode) -> _Steps[Value]:

@@ -22,6 +22,7 @@ sql-injection:
   severity: high
   message: A SQL query is built from variables
   fix: Pass the values as query parameters.
+  in_tests: false
   patterns:
     - call: [
         Query, QueryContext, QueryRow, QueryRowContext, Exec, ExecContext, Prepare, PrepareContext,
@@ -41,6 +42,7 @@ disabled-certificate-check:
   severity: high
   message: The other side's certificate or host key is not verified
   fix: Keep the check on, and add your own authority to the trusted roots.
+  in_tests: false
   patterns:
     - set: [InsecureSkipVerify]
       matches: "true"

@@ -5,11 +5,15 @@ code-injection:
   message: Text that is not a constant is run as code
   fix: Pass the values to the script as bindings.
   patterns:
-    - call: [eval]
+    - call: [.eval]
       argument: 0
       is: variable
       file_mentions: ScriptEngine|javax\.script
-    - call: [GroovyShell().evaluate, GroovyShell().parse, SpelExpressionParser().parseExpression, MVEL.eval]
+    - call:
+        - GroovyShell().evaluate
+        - GroovyShell().parse
+        - SpelExpressionParser().parseExpression
+        - MVEL.eval
       argument: 0
       is: variable
 
@@ -29,6 +33,7 @@ sql-injection:
   severity: high
   message: A SQL query is built from variables
   fix: Use a `PreparedStatement`, with `?` for each value.
+  in_tests: false
   patterns:
     - call: [
         execute, executeQuery, executeUpdate, executeLargeUpdate, addBatch, prepareStatement, prepareCall,
@@ -42,19 +47,28 @@ unsafe-deserialization:
   message: Deserializing this way lets the data choose what code runs
   fix: Use JSON with a known type, or allow only known classes.
   patterns:
-    - call: [ObjectInputStream, XMLDecoder, SerializationUtils.deserialize, enableDefaultTyping]
+    - call:
+        - ObjectInputStream
+        - XMLDecoder
+        - SerializationUtils.deserialize
+        - enableDefaultTyping
 
 disabled-certificate-check:
   severity: high
   message: The other side's certificate or host key is not verified
   fix: Keep the check on, and add your own authority to the trusted roots.
+  in_tests: false
   patterns:
     - set: [checkServerTrusted] # A method with an empty body.
       matches: ""
     - set: [verify]
       matches: "true"
       file_mentions: HostnameVerifier
-    - call: [setHostnameVerifier, setDefaultHostnameVerifier, setSSLHostnameVerifier, hostnameVerifier]
+    - call:
+        - setHostnameVerifier
+        - setDefaultHostnameVerifier
+        - setSSLHostnameVerifier
+        - hostnameVerifier
       matches: 'true|.*(NoopHostnameVerifier|ALLOW_ALL_HOSTNAME_VERIFIER).*'
     - call: [trustManager, loadTrustMaterial]
       matches: 'true|.*(InsecureTrustManagerFactory|TrustAllStrategy).*'
@@ -67,7 +81,13 @@ weak-hash:
     - call: [MessageDigest.getInstance]
       argument: 0
       matches: '(?i)md[245]|sha-?1?'
-    - call: [DigestUtils.md5, DigestUtils.md5Hex, DigestUtils.sha1, DigestUtils.sha1Hex, Hashing.md5, Hashing.sha1]
+    - call:
+        - DigestUtils.md5
+        - DigestUtils.md5Hex
+        - DigestUtils.sha1
+        - DigestUtils.sha1Hex
+        - Hashing.md5
+        - Hashing.sha1
 
 hard-coded-secret:
   severity: medium

@@ -10,7 +10,12 @@ code-injection:
       is: variable
     - call: [^Function, window.Function, globalThis.Function]
       is: variable
-    - call: [vm.runInContext, vm.runInNewContext, vm.runInThisContext, vm.compileFunction, vm.Script]
+    - call:
+        - vm.runInContext
+        - vm.runInNewContext
+        - vm.runInThisContext
+        - vm.compileFunction
+        - vm.Script
       argument: 0
       is: variable
     - call: [^setTimeout, ^setInterval, window.setTimeout, window.setInterval]
@@ -39,8 +44,21 @@ sql-injection:
   severity: high
   message: A SQL query is built from variables
   fix: Pass the values as query parameters.
+  in_tests: false
   patterns:
-    - call: [query, execute, exec, prepare, run, all, get, each, raw, unsafe, $queryRawUnsafe, $executeRawUnsafe]
+    - call:
+        - query
+        - execute
+        - exec
+        - prepare
+        - run
+        - all
+        - get
+        - each
+        - raw
+        - unsafe
+        - $queryRawUnsafe
+        - $executeRawUnsafe
       argument: 0
       is: built-sql
     - call: [whereRaw, havingRaw, orderByRaw, joinRaw]
@@ -52,7 +70,11 @@ unsafe-deserialization:
   message: Deserializing this way lets the data choose what code runs
   fix: Use `JSON.parse` for what others can write.
   patterns:
-    - call: [node-serialize.unserialize, serialize-to-js.deserialize, funcster.deepDeserialize, cryo.parse]
+    - call:
+        - node-serialize.unserialize
+        - serialize-to-js.deserialize
+        - funcster.deepDeserialize
+        - cryo.parse
       argument: 0
       is: variable
 
@@ -60,6 +82,7 @@ disabled-certificate-check:
   severity: high
   message: The other side's certificate or host key is not verified
   fix: Keep the check on, and add your own authority to the trusted roots.
+  in_tests: false
   patterns:
     - set: [rejectUnauthorized, strictSSL]
       matches: "false"
@@ -74,7 +97,15 @@ weak-hash:
     - call: [createHash, crypto.hash, subtle.digest]
       argument: 0
       matches: '(?i)md[245]|sha-?1?'
-    - call: [CryptoJS.MD5, CryptoJS.SHA1, crypto-js.MD5, crypto-js.SHA1, ^crypto-js.md5, ^crypto-js.sha1, ^md5, ^sha1]
+    - call:
+        - CryptoJS.MD5
+        - CryptoJS.SHA1
+        - crypto-js.MD5
+        - crypto-js.SHA1
+        - ^crypto-js.md5
+        - ^crypto-js.sha1
+        - ^md5
+        - ^sha1
 
 hard-coded-secret:
   severity: medium

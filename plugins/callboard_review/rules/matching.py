@@ -76,8 +76,7 @@ def check(source: Source, root: SgNode, *, is_test: bool) -> list[Finding]:
         path = f"^{event.path.removesuffix('()')}"
         for key in (path.rpartition(".")[2].lstrip("^"), "*"):
             for rule_id, name, pattern in patterns.get((event.kind, key), ()):
-                is_named = name == "*" or path == name or path.endswith((f".{name}", f"^{name}"))
-                if is_named and pattern.accepts(event):
+                if _has_name(path, name) and pattern.accepts(event):
                     broken.add((line_of(event.node), rule_id))
 
     Evaluator(match).run(root)
@@ -91,6 +90,12 @@ def check(source: Source, root: SgNode, *, is_test: bool) -> list[Finding]:
                 Finding(source.file, line, rule_id, rule.severity, rule.message, rule.fix, accepted)
             )
     return findings
+
+
+def _has_name(path: str, name: str) -> bool:
+    """Match the end of a dotted path, whose start is marked with `^`."""
+    endings = (name,) if name[0] in "^." else (f".{name}", f"^{name}")
+    return name == "*" or path.endswith(endings)
 
 
 def _patterns_for(source: Source) -> dict[tuple[str, str], list[tuple[str, str, Pattern]]]:

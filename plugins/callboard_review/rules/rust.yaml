@@ -21,6 +21,7 @@ sql-injection:
   severity: high
   message: A SQL query is built from variables
   fix: Bind the values as query parameters.
+  in_tests: false
   patterns:
     - call: [
         query, query_as, query_scalar, query_one, query_opt, query_row, execute, execute_batch, batch_execute,
@@ -34,12 +35,17 @@ unsafe-deserialization:
   message: Bytes are used as a value with no validation, so bad data corrupts memory
   fix: Use the checked function, such as `rkyv::access`.
   patterns:
-    - call: [rkyv.access_unchecked, rkyv.archived_root, rkyv.from_bytes_unchecked, abomonation.decode]
+    - call:
+        - rkyv.access_unchecked
+        - rkyv.archived_root
+        - rkyv.from_bytes_unchecked
+        - abomonation.decode
 
 disabled-certificate-check:
   severity: high
   message: The other side's certificate or host key is not verified
   fix: Keep the check on, and add your own authority to the trusted roots.
+  in_tests: false
   patterns:
     - call: [danger_accept_invalid_certs, danger_accept_invalid_hostnames]
       matches: "true"
@@ -51,7 +57,15 @@ weak-hash:
   message: MD5, SHA-1 and older hashes are broken for security uses
   fix: Use SHA-256, or waive the rule if this is only a checksum.
   patterns:
-    - call: [md5.compute, md5.Context.new, Md5.new, Md5.digest, Sha1.new, Sha1.digest, MessageDigest.md5, MessageDigest.sha1]
+    - call:
+        - md5.compute
+        - md5.Context.new
+        - Md5.new
+        - Md5.digest
+        - Sha1.new
+        - Sha1.digest
+        - MessageDigest.md5
+        - MessageDigest.sha1
 
 hard-coded-secret:
   severity: medium

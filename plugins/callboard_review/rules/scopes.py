@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from ast_grep_py import SgNode
 
-from callboard_review.rules.values import Value, either, module_path, named
+from callboard_review.rules.values import UNSET, Value, either, module_path, named
 from callboard_review.syntax import field_text, parts
 
 
@@ -36,7 +36,7 @@ class Scopes:
     def declare(self, name: str, value: Value) -> None:
         """Bind a name in the innermost scope."""
         self._declared[-1].append(name)
-        self._bindings[name].append((len(self._declared), _stored(value)))
+        self._bindings[name].append((len(self._declared), _stored(name, value)))
 
     def assign(self, name: str, value: Value) -> None:
         """Change a variable. An inner scope may not run, so there the old value stays possible."""
@@ -44,12 +44,15 @@ class Scopes:
             self.declare(name, value)
             return
         depth, old = bindings[-1]
-        new = _stored(value)
+        new = _stored(name, value)
         bindings[-1] = depth, new if depth == len(self._declared) else either(new, old)
 
 
-def _stored(value: Value) -> Value:
-    return value._replace(is_literal=False) if value.is_literal else value
+def _stored(name: str, value: Value) -> Value:
+    """Give a variable a path of its own, so that a parameter named `eval` is not the global one."""
+    if value is UNSET:
+        return value
+    return value._replace(path=value.path or f"local.{name}", is_literal=False)
 
 
 def imported_names(statement: SgNode) -> Iterator[tuple[str, str]]:

@@ -125,3 +125,15 @@ def test_what_is_not_documented_is_named(document, write):
     assert result["public_names"] == 0
     reasons = [each["reason"] for each in result["skipped"]]
     assert reasons == ["declarations nested over 50 deep", "generated"]
+
+
+def test_a_private_module_has_no_public_names_but_those_re_exported(document, write):
+    write("src/lib.rs", "mod a;\nmod b;\npub mod c;\npub use a::A;\npub use b::*;\n")
+    write("src/a.rs", "pub struct A;\nimpl A { pub fn new() {} }\npub fn hidden() {}\n")
+    write("src/b/mod.rs", "pub fn globbed() {}\n")
+    write("src/c.rs", "pub fn open() {}\n")
+    write("java/module-info.java", "module m {\n  exports api;\n}\n")
+    write("java/api/A.java", "package api; public class A {}")
+    write("java/impl/B.java", "package impl; public class B {}")
+    names = [each["name"] for each in document()["undocumented"]]
+    assert names == ["api.A", "a.A", "b/mod.globbed", "c.open", "a.A.new"]

@@ -59,7 +59,7 @@ def test_each_suffix_is_read_and_what_is_not_read_is_named(scan, write):
     write("b.jsx", "<b onClick={() => eval(a)} />")
     write("b.tsx", "const b = (a: string) => <b>{eval(a)}</b>")
     write("broken.js", "eval(a)\n) ) class {")
-    write("bundle.js", "\n" * 100 + "eval(a);" * 3000)
+    write("bundle.js", "\n" * 100 + "eval(a);" * 3000 + "\n" * 100)
     write("c.rb", "eval(a)")
     write("d.test.js", "const password = 'hunter2'")
     result = scan()
