@@ -33,7 +33,7 @@ def clean_code_scorer(
 
 @agent(
     capabilities=["code-analysis", "security"],
-    languages=["python"],
+    languages=["python", "javascript", "typescript", "csharp", "go", "java", "rust"],
     read_only=True,
     examples=[
         "Scan this code for security vulnerabilities",
@@ -44,7 +44,7 @@ def clean_code_scorer(
 def security_hardening(
     context: Context, path: str | None = None, code: str | None = None, language: str | None = None
 ) -> Security:
-    """Scan Python code for security vulnerabilities, each with its file, line, rule and fix."""
+    """Scan code for security vulnerabilities, each with its file, line, rule and fix."""
     from callboard_review.codebase import Codebase
     from callboard_review.security import scan
 
@@ -53,7 +53,7 @@ def security_hardening(
 
 @agent(
     capabilities=["code-analysis", "api-reference"],
-    languages=["python"],
+    languages=["python", "javascript", "typescript", "csharp", "go", "java", "rust"],
     read_only=True,
     examples=[
         "Generate the API reference of this package",
@@ -64,7 +64,7 @@ def security_hardening(
 def documentation_generator(
     context: Context, path: str | None = None, code: str | None = None, language: str | None = None
 ) -> Documentation:
-    """Extract an API reference from Python source, and list its undocumented public names."""
+    """Extract an API reference from source code, and list its undocumented public names."""
     from callboard_review.codebase import Codebase
     from callboard_review.documentation.reference import generate_documentation
 

@@ -24,6 +24,8 @@ FIXED = {
     "Tool calls as text": "callboard_models.text_tool_calls:_MAX_CANDIDATES",
     "A wait's input": "callboard_renderers.views.waits:_MAX_LINES",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
+    "A reviewed line": "callboard_review.syntax:MAX_LINE",
+    "Nested declarations": "callboard_review.documentation.visibility:MAX_DEPTH",
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 
 HEAVY = {
     *("pydantic", "pydantic_ai", "jinja2", "jsonschema", "rich", "asyncio", "httpx", "mcp"),
-    *("fastapi", "lizard", "numpy", "onnxruntime", "watchfiles", "coverage"),
+    *("fastapi", "lizard", "numpy", "onnxruntime", "watchfiles", "coverage", "ast_grep_py"),
 }
 
 
