@@ -42,12 +42,13 @@ _EMBEDDED_PASSWORD = re.compile(
 
 
 def _is_variable(event: Event) -> bool:
-    return not all(each.is_constant for each in event.values)
+    """Of a command that is given as a list, only the program counts."""
+    return not all((each.items or [each])[0].is_constant for each in event.values)
 
 
 def _is_variable_command(event: Event) -> bool:
     """The last argument holds the options, and the others make up the command."""
-    return _is_variable(event._replace(values=event.values[:-1]))
+    return not all(each.is_constant for each in event.values[:-1])
 
 
 def _is_built_string(event: Event) -> bool:

@@ -178,7 +178,11 @@ class Evaluator:
             return owner
         if name in ("length", "Length", "Count"):
             return CONSTANT
-        return self._scopes.look_up(f"{owner.path or '()'}.{name}")
+        value = self._scopes.look_up(path := f"{owner.path or '()'}.{name}")
+        if path not in self._scopes:
+            text = next((each.text for each in owner.items if each.path == name), value.text)
+            return value._replace(text=text)
+        return value
 
     def _subscript(self, node: SgNode) -> _Steps[Value]:
         owner, key, *_ = [*(yield from self._each(parts(node))), UNKNOWN, UNKNOWN]

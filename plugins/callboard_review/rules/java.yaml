@@ -27,7 +27,7 @@ shell-injection:
     # One string is split at its spaces, so a variable in it can add arguments.
     - call: [getRuntime().exec]
       argument: 0
-      is: built-string
+      is: variable
 
 sql-injection:
   severity: high

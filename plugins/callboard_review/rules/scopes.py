@@ -28,6 +28,9 @@ class Scopes:
         for name in self._declared.pop():
             self._bindings[name].pop()
 
+    def __contains__(self, name: str) -> bool:
+        return bool(self._bindings.get(name))
+
     def look_up(self, name: str) -> Value:
         """Return a name's value."""
         bindings = self._bindings.get(name)

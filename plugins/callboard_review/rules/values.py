@@ -14,6 +14,7 @@ _MAX_TEXT, _MAX_PATH, _MAX_ITEMS = 2000, 200, 32
 _PLACEHOLDER = re.compile(r"%[-+#\d.$\[\]]{0,9}([a-zA-Z%])|\{\{|\{(\w*)(?::[^{}]{0,20})?\}")
 _HARMLESS = re.compile(r"escape|quote|sanitiz|^(parse_?(int|long|float)|number|itoa|nameof)$")
 _STRING_MODULES = re.compile(r"(.*\.)?([sS]trings?|fmt|util|MessageFormat|Arrays|List|Enumerable)|")
+_INPUT = re.compile(r"^local\.[a-z]|\b(env|query|body)\.")
 _FORMATS = {"format", "sprintf", "formatted"}
 _JOINS = {"concat", "join", "append", "stringbuilder", "stringbuffer", "from", "valueof", "string"}
 _CONVERSIONS = {
@@ -57,7 +58,7 @@ CONSTANT = Value("_")
 
 def named(path: str) -> Value:
     """Return the value of a name that the file does not define. `UPPER_CASE` means a constant."""
-    is_constant = path.rpartition(".")[2].isupper() and not re.search(r"\b(env|query|body)\.", path)
+    is_constant = path.rpartition(".")[2].isupper() and not _INPUT.search(path)
     return Value(CONSTANT.text if is_constant else HOLE, path[-_MAX_PATH:])
 
 
