@@ -26,6 +26,8 @@ FIXED = {
     "Repeats": "callboard_evals.cli:MAX_REPEATS",
     "A git source": "callboard_git.repository:MAX_BYTES",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
+    "A reviewed line": "callboard_review.syntax:MAX_LINE",
+    "Nested declarations": "callboard_review.documentation.visibility:MAX_DEPTH",
 }
 
 
