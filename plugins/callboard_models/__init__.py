@@ -16,6 +16,7 @@ from callboard import (
     hookimpl,
 )
 from callboard.services import MODELS
+from callboard_contracts.prompts import PROMPTS
 
 
 @hookimpl
@@ -39,8 +40,9 @@ def callboard_model_providers() -> Iterator[ModelProvider]:
 
 @hookimpl
 def callboard_services() -> Iterator[Service]:
-    """Register the service behind `Context.ask`."""
+    """Register the service behind `Context.ask`, and the one that renders prompts."""
     yield Service(MODELS, f"{__name__}.service:ModelService")
+    yield Service(PROMPTS, f"{__name__}.prompt_renderer:Renderer")
 
 
 @hookimpl

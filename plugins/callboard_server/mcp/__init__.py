@@ -1,1 +1,1 @@
-"""MCP: a few tools that reach any number of agents, over HTTP or stdio."""
+"""MCP: a few tools that reach any number of agents, and their prompts, over HTTP or stdio."""

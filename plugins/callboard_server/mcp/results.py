@@ -50,7 +50,7 @@ def markdown(listing: Mapping[str, Any]) -> str:
 def blueprint(catalog: Catalog, agent: Agent) -> dict[str, Any]:
     """Return an agent's shortest unambiguous name, and its description."""
     name = agent.slug if catalog.matches(agent.slug) == [agent] else agent.id
-    return {"name": name, "description": _brief(agent.description)}
+    return {"name": name, "description": brief(agent.description)}
 
 
 def agent_summary(agent: Agent) -> dict[str, Any]:
@@ -60,14 +60,14 @@ def agent_summary(agent: Agent) -> dict[str, Any]:
         "languages": agent.languages,
         "input_schema": schemas_of(agent)["input_schema"],
     }
-    brief = {"id": agent.id, "name": agent.name, "description": _brief(agent.description)}
-    return brief | {key: value for key, value in known.items() if value}
+    summary = {"id": agent.id, "name": agent.name, "description": brief(agent.description)}
+    return summary | {key: value for key, value in known.items() if value}
 
 
 def workflow_summary(workflow: Workflow) -> dict[str, Any]:
     """Return the fields needed to choose a workflow and start it."""
     schema = {"input_schema": workflow.input_schema} if workflow.input_schema else {}
-    return {"id": workflow.qualified_id, "description": _brief(workflow.description), **schema}
+    return {"id": workflow.qualified_id, "description": brief(workflow.description), **schema}
 
 
 def status(session: str, run: Run) -> dict[str, Any]:
@@ -129,6 +129,7 @@ def _truncated(run: Run, value: Any, most: int) -> Any:
     return f"{text[:most]}\n[{rest}]"
 
 
-def _brief(description: str | None) -> str | None:
+def brief(description: str | None) -> str | None:
+    """Return a description on one line, cut short."""
     line = " ".join((description or "").split())
     return f"{line[: DESCRIPTION_CHARS - 1]}…" if len(line) > DESCRIPTION_CHARS else line or None

@@ -13,7 +13,8 @@ from starlette.types import Receive, Scope, Send
 from callboard_server.auth.caller import Caller
 from callboard_server.auth.middleware import caller_of
 from callboard_server.facade.board import BoardFacade
-from callboard_server.mcp.tools import Call, create_server, with_environment_filter
+from callboard_server.mcp.server import McpRequest
+from callboard_server.mcp.tools import create_server, with_environment_filter
 
 
 class StreamableHttpApp:
@@ -40,5 +41,5 @@ class StreamableHttpApp:
         await self._server.session_manager.handle_request(scope, receive, send)
 
 
-def _identify(call: Call) -> Caller:
-    return with_environment_filter(caller_of(cast("Request", call.request_context.request)))
+def _identify(request: McpRequest) -> Caller:
+    return with_environment_filter(caller_of(cast("Request", request.request)))

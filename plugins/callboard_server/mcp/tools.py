@@ -8,7 +8,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
@@ -26,6 +26,7 @@ from callboard_server.errors import ConflictError, unknown_as_invalid
 from callboard_server.facade.board import BoardFacade
 from callboard_server.facade.catalog import SelectOptions
 from callboard_server.mcp import results
+from callboard_server.mcp.server import CatalogServer, Identify
 
 SYNC_SECONDS = 600
 """How long a call waits for its run. After that the run continues in the background."""
@@ -73,16 +74,10 @@ def with_environment_filter(caller: Caller) -> Caller:
     )
 
 
-def create_server(facade: BoardFacade, identify: Callable[[Call], Caller]) -> MCPServer[Any]:
+def create_server(facade: BoardFacade, identify: Identify) -> CatalogServer:
     """Return a server whose tools are the same whatever the catalog holds."""
-    tools = Tools(facade, identify)
-    server = MCPServer[Any](
-        "callboard",
-        instructions=_INSTRUCTIONS,
-        version=__version__,
-        log_level=None,
-        subscriptions=False,
-    )
+    tools = Tools(facade, lambda call: identify(call.request_context))
+    server = CatalogServer(facade, identify, instructions=_INSTRUCTIONS, version=__version__)
 
     def add(tool: Callable[..., Awaitable[str]], name: str = "", *, reads: bool = False) -> None:
         server.add_tool(
