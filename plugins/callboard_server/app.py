@@ -90,6 +90,13 @@ def create_app(
             allow_origins=options.origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["ETag", "Link", "Location", "Retry-After", "X-Total-Count"],
+            expose_headers=[
+                "ETag",
+                "Link",
+                "Location",
+                "Mcp-Session-Id",
+                "Retry-After",
+                "X-Total-Count",
+            ],
         )
     return app

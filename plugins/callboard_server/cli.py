@@ -6,6 +6,7 @@ import logging
 import socket
 from collections.abc import Coroutine, Sequence
 from contextlib import closing, redirect_stdout, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from typing import Any
@@ -102,7 +103,13 @@ def serve(
 @with_terminal(None)
 @with_engine
 @with_metadata
-def mcp(terminal: Terminal) -> None:
+@click.option(
+    "--wait-seconds",
+    type=click.IntRange(1),
+    metavar="N",
+    help="How long a tool waits for its run before it answers (600).",
+)
+def mcp(terminal: Terminal, wait_seconds: int | None) -> None:
     """Serve the catalog to an MCP client over stdio.
 
     AGENT_VISIBILITY_CONTEXT (external by default) and AGENT_TAGS say which agents it lists.
@@ -111,9 +118,11 @@ def mcp(terminal: Terminal) -> None:
     from callboard_server.mcp import stdio
 
     board = _non_interactive_board(terminal)
+    options = Options.read(board.environment)
+    options = replace(options, wait_seconds=wait_seconds or options.wait_seconds)
     # The SDK takes the real stream for itself, and sends what others print to stderr.
     with redirect_stdout(terminal.stdout):
-        _run(stdio.serve(BoardFacade(board, Options.read(board.environment))))
+        _run(stdio.serve(BoardFacade(board, options)))
 
 
 @click.group()

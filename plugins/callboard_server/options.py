@@ -21,6 +21,8 @@ class Options:
     """Allowed web origins, besides its own."""
     max_body_bytes: int = setting(8 * 1024 * 1024, Setting.integer)
     max_runs: int = setting(256, Setting.integer)
+    wait_seconds: int = setting(600, Setting.integer)
+    """How long an MCP tool waits for its run, unless the call says."""
 
     @classmethod
     def read(cls, environment: Environment) -> Options:

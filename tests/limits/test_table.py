@@ -16,6 +16,8 @@ FIXED = {
     "Errors": "callboard.workflow.validation.validator:_MOST_ERRORS",
     "A task": "callboard_task.strategy:_TASK_CHARACTERS",
     "An MCP result": "callboard_server.mcp.results:RESULT_CHARS",
+    "An MCP wait": "callboard_server.mcp.tools:MAX_WAIT_SECONDS",
+    "MCP questions": "callboard_server.mcp.following:MAX_QUESTIONS",
     "A fetched page": "callboard_tools.web.download:_MAX_BYTES",
     "The sandbox": "callboard_tools.sandbox.policy:_MAX_GUARDED_PATHS",
     "A search of files": "callboard_tools.builtin.files:_SEARCH_SECONDS",

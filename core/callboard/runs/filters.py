@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from callboard.journal.records import ENDED, RunSummary
+from callboard.errors import ValidationError
+from callboard.journal.records import ENDED, STATUSES, RunSummary
 from callboard.runs.metadata import matches
 
 
@@ -22,15 +23,29 @@ class RunFilter:
     ids: Collection[str] | None = None
     ended_by: float | None = None
     """Only the runs that had ended at this time."""
+    updated: tuple[float, float] | None = None
+    """Only the runs last updated within these times. They then come latest update first."""
+    id_contains: str = ""
+
+    def __post_init__(self) -> None:
+        if self.status not in (None, *STATUSES):
+            fix = f"Use one of {', '.join(STATUSES)}."
+            raise ValidationError(f"No run can be '{self.status}'.", fix=fix)
 
     def accepts(self, run: RunSummary) -> bool:
         """Say whether a run passes the conditions."""
         fits = self.project in (None, run.project) and self.status in (None, run.status)
         fits = fits and (self.ids is None or run.id in self.ids)
+        fits = fits and self.id_contains in run.id
+        if self.updated:
+            fits = fits and self.updated[0] <= run.updated <= self.updated[1]
         if self.ended_by is not None:
             fits = fits and run.status in ENDED and run.updated <= self.ended_by
         return fits and matches(run.metadata, self.metadata)
 
     def page_of(self, newest_first: Iterable[RunSummary]) -> list[RunSummary]:
         """Return the page, for a store that cannot filter by itself."""
-        return [*filter(self.accepts, newest_first)][self.offset :][: self.limit]
+        found = [*filter(self.accepts, newest_first)]
+        if self.updated:
+            found.sort(key=lambda run: -run.updated)
+        return found[self.offset :][: self.limit]

@@ -17,11 +17,10 @@ from typing import Any
 from callboard.agents.grants import Grant
 from callboard.catalog.agent import Agent
 from callboard.environment import StrPath
-from callboard.errors import CallboardError, ConflictError, NotFoundError, ValidationError
+from callboard.errors import CallboardError, ConflictError, NotFoundError
 from callboard.events import Event, events_of
 from callboard.journal.records import (
     ENDED,
-    STATUSES,
     Record,
     RunHeader,
     RunSummary,
@@ -193,6 +192,8 @@ class Runs:
         everywhere: bool = False,
         metadata: Mapping[str, Any] | None = None,
         ids: Iterable[str] | None = None,
+        id_contains: str = "",
+        updated: tuple[float, float] | None = None,
     ) -> builtins.list[RunSummary]:
         """Return a page of runs, newest first.
 
@@ -203,17 +204,24 @@ class Runs:
             everywhere: Include other projects' runs.
             metadata: Only the runs that have all of these keys, with these values.
             ids: Only the runs that have one of these ids.
+            id_contains: Only the runs whose id has this text in it.
+            updated: Only the runs whose last update lies between these two times, both included.
+                They then come in the order of their updates, the latest first.
         """
-        if status not in (None, *STATUSES):
-            fix = f"Use one of {', '.join(STATUSES)}."
-            raise ValidationError(f"No run can be '{status}'.", fix=fix)
         project = None if everywhere else self._board["project"]
         among = None if ids is None else frozenset([ids] if isinstance(ids, str) else ids)
         wanted = RunFilter(project, status, metadata or {}, limit, offset, among)
+        wanted = replace(wanted, id_contains=id_contains, updated=updated)
         return [
             replace(each, interrupted=True) if self._is_interrupted(each) else each
             for each in await self._backend.summaries(wanted)
         ]
+
+    async def count(
+        self, *, status: str | None = None, updated: tuple[float, float] | None = None
+    ) -> int:
+        """Return how many of the project's runs `list` has for the same arguments."""
+        return await self._backend.count(RunFilter(self._board["project"], status, updated=updated))
 
     async def events(self, run_id: str) -> AsyncIterator[Event]:
         """Yield the run's recorded events from its start, for as long as it is executing."""

@@ -158,6 +158,8 @@ class Run:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     rerun_of: str | None = None
     """The id of the run that this one is a rerun of."""
+    updated: float = 0
+    """When its status last changed."""
 
     @property
     def ended(self) -> bool:
@@ -245,6 +247,7 @@ def run_of(header: RunHeader, journal: Sequence[Record]) -> Run:
         task=header.task,
         metadata=header.metadata,
         rerun_of=header.rerun_of,
+        updated=header.created,
     )
     steps: dict[str, StepRun] = {}
     for key, kind, data in journal:
@@ -252,6 +255,7 @@ def run_of(header: RunHeader, journal: Sequence[Record]) -> Run:
             _update_step(steps, key.partition(":")[0], data)
         elif kind == "status":
             run.status, run.output = data["status"], data.get("output")
+            run.updated = data.get("at", run.updated)
             run.error = Failure(**data["error"]) if data.get("error") else None
         elif kind in ("signal", "resume"):
             refused = {"refused": True} if data.get("refused") else {}

@@ -14,10 +14,15 @@ from fastapi.responses import JSONResponse
 from callboard_server.a2a.card import card_of
 from callboard_server.a2a.errors import suppress_parse_tracebacks, with_status
 from callboard_server.a2a.handler import Handler
+from callboard_server.auth.caller import CONTEXT_HEADER, TAGS_HEADER
 from callboard_server.auth.middleware import caller_of
 from callboard_server.facade.board import BoardFacade
 
 PATH = "/a2a"
+_CARD_CACHING = {
+    "Cache-Control": "private, max-age=60",
+    "Vary": f"authorization, {CONTEXT_HEADER}, {TAGS_HEADER}",
+}
 
 
 def mount(app: FastAPI, facade: BoardFacade) -> None:
@@ -32,16 +37,17 @@ def mount(app: FastAPI, facade: BoardFacade) -> None:
 
     async def card(request: Request) -> Response:
         caller = caller_of(request).with_default_context("external")
-        response = JSONResponse(
+        response: Response = JSONResponse(
             await asyncio.to_thread(card_of, facade, caller, _endpoint(request))
         )
         tag = f'"{hashlib.sha256(response.body).hexdigest()[:32]}"'
         if tag in request.headers.get("if-none-match", ""):
-            return Response(status_code=304, headers={"ETag": tag})
-        response.headers.update({"ETag": tag, "Cache-Control": "private, no-cache"})
+            response = Response(status_code=304)
+        response.headers.update({"ETag": tag, **_CARD_CACHING})
         return response
 
-    app.router.add_route(PATH, call, ["POST"], include_in_schema=False)
+    for path in (PATH, f"{PATH}/"):  # Some clients add the slash, and follow no redirect.
+        app.router.add_route(path, call, ["POST"], include_in_schema=False)
     app.router.add_route(AGENT_CARD_WELL_KNOWN_PATH, card, ["GET"], include_in_schema=False)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
@@ -25,20 +24,24 @@ from a2a.utils import errors
 from a2a.utils.constants import DEFAULT_LIST_TASKS_PAGE_SIZE
 from a2a.utils.task import validate_page_size
 
-from callboard import Event
+from callboard import Event, Run
 from callboard_contracts.remote_agents import A2A_SKILLS_EXTENSION
 from callboard_server.a2a import tasks
 from callboard_server.a2a.dispatch import Action, MessageDispatcher
 from callboard_server.a2a.errors import translating_errors
-from callboard_server.a2a.messages import context_of
+from callboard_server.a2a.listing import list_tasks
+from callboard_server.auth.caller import Caller
 from callboard_server.facade.board import BoardFacade
 from callboard_server.facade.runs import parse_trace_id
+
+_ANSWER_POLL_SECONDS = 0.5
 
 
 class Handler(RequestHandler):
     """Replaces the SDK's default handler, whose task store would duplicate the run store."""
 
     def __init__(self, facade: BoardFacade) -> None:
+        self._facade = facade
         self._runs = facade.runs
         self._events = facade.events
         self._dispatch = partial(MessageDispatcher, facade)
@@ -68,12 +71,12 @@ class Handler(RequestHandler):
     async def on_subscribe_to_task(
         self, params: SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Update]:
-        """Follow a task that has not ended."""
+        """Follow a task that has not ended. If it waits, follow it past the answer."""
         with translating_errors(context) as caller:
             look = partial(self._dispatch(caller).run, params.id)
             if (await look()).status not in ("running", "waiting"):
                 raise errors.UnsupportedOperationError(f"The task {params.id} has ended.")
-            async with aclosing(self._follow(context, params.id, look)) as updates:
+            async with aclosing(self._follow(context, params.id, look, subscribes=True)) as updates:
                 async for update in updates:
                     yield update
 
@@ -96,22 +99,18 @@ class Handler(RequestHandler):
     async def on_list_tasks(
         self, params: ListTasksRequest, context: ServerCallContext
     ) -> ListTasksResponse:
-        """Return a page of the caller's tasks, newest first. A token is the last id of a page."""
+        """Return a page of the caller's tasks, the latest update first."""
         size = params.page_size if params.HasField("page_size") else DEFAULT_LIST_TASKS_PAGE_SIZE
         validate_page_size(size)
         with translating_errors(context) as caller:
-            every = await self._runs.list(caller, limit=sys.maxsize)
-            ids = [each["run_id"] for each in every]
-            if params.page_token and params.page_token not in ids:
-                raise errors.InvalidParamsError("The page token is not one of this list.")
-            start = ids.index(params.page_token) + 1 if params.page_token else 0
-            rest = [each["run_id"] for each in every[start:] if _matches(each, params)]
-            runs = [await self._runs.get(caller, run_id) for run_id in rest[:size]]
+            page = await list_tasks(self._facade, caller, params, size)
+            runs = filter(None, [await self._runs.find(caller, run_id) for run_id in page.ids])
+        show = partial(tasks.task_of, artifacts=params.include_artifacts, exact=_is_exact(context))
         return ListTasksResponse(
-            tasks=[tasks.task_of(run, artifacts=params.include_artifacts) for run in runs],
-            next_page_token=rest[size - 1] if len(rest) > size else "",
+            tasks=map(show, runs),
+            next_page_token=page.next_token,
             page_size=size,
-            total_size=sum(_matches(each, params) for each in every),
+            total_size=page.total,
         )
 
     async def on_get_extended_agent_card(self, params: Any, context: ServerCallContext) -> NoReturn:
@@ -126,12 +125,15 @@ class Handler(RequestHandler):
     on_list_task_push_notification_configs = on_delete_task_push_notification_config = _refuse_push
 
     async def _follow(
-        self, context: ServerCallContext, run_id: str, act: Action
+        self, context: ServerCallContext, run_id: str, act: Action, *, subscribes: bool = False
     ) -> AsyncGenerator[Update]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         with self._events.subscribed(run_id, events.put_nowait):
-            yield tasks.initial_task(await act())
-            waiting = asyncio.create_task(self._runs.wait(context.state["caller"], run_id))
+            run, caller = await act(), context.state["caller"]
+            yield tasks.task_of(run, artifacts=False) if subscribes else tasks.initial_task(run)
+            waiting = asyncio.create_task(
+                self._next_stop(caller, run) if subscribes else self._runs.wait(caller, run_id)
+            )
             waiting.add_done_callback(lambda _: events.put_nowait(None))
             try:
                 while event := await events.get():
@@ -142,6 +144,14 @@ class Handler(RequestHandler):
         for last in tasks.outcome(waiting.result(), exact=_is_exact(context)):
             yield last
 
+    async def _next_stop(self, caller: Caller, seen: Run) -> Run:
+        """Return a run once it has ended, or waits for something other than it did."""
+        while True:
+            run = await self._runs.wait(caller, seen.id)
+            if not (run.status == seen.status == "waiting" and run.waiting == seen.waiting):
+                return run
+            await asyncio.sleep(_ANSWER_POLL_SECONDS)  # Another process may take the answer.
+
 
 def _is_exact(context: ServerCallContext) -> bool:
     return A2A_SKILLS_EXTENSION in context.requested_extensions
@@ -149,11 +159,3 @@ def _is_exact(context: ServerCallContext) -> bool:
 
 def _trace_id(context: ServerCallContext) -> str | None:
     return parse_trace_id(context.state["headers"].get("traceparent", ""))
-
-
-def _matches(summary: dict[str, Any], params: ListTasksRequest) -> bool:
-    return (
-        params.context_id in ("", context_of(summary["run_id"]))
-        and params.status in (0, tasks.STATES[summary["status"]])
-        and summary["updated"] >= params.status_timestamp_after.ToMicroseconds() / 1e6
-    )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
-from uuid import uuid4
+from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from a2a.types import (
     Message,
@@ -42,7 +44,7 @@ def task_of(run: Run, *, artifacts: bool = True, exact: bool = False) -> Task:
     task = Task(
         id=run.id,
         context_id=context_of(run.id),
-        status=TaskStatus(state=STATES[run.status], message=_status_message(run)),
+        status=_status(run.status, run.updated, _status_message(run)),
         metadata={"agents": agents, "traceId": run.trace_id},
     )
     if run.metadata:
@@ -56,9 +58,9 @@ def task_of(run: Run, *, artifacts: bool = True, exact: bool = False) -> Task:
 
 
 def initial_task(run: Run) -> Task:
-    """Return the task that opens a stream. It is `working` even if the run has ended."""
+    """Return the task that opens a message's stream. It is `working`, even if the run is not."""
     task = task_of(run, artifacts=False)
-    task.status.CopyFrom(TaskStatus(state=STATES["running"]))
+    task.status.CopyFrom(_status("running", run.updated))
     return task
 
 
@@ -67,8 +69,10 @@ def progress(event: Event) -> TaskStatusUpdateEvent | None:
     if not (template := _PROGRESS_TEMPLATES.get(event.name)):
         return None
     text = template.format_map({"message": "", "text": "", **event.data})
-    message = _message(event.run_id, text, event=event.name, step=event.data.get("key"))
-    status = TaskStatus(state=STATES["running"], message=message)
+    message = _message(
+        event.run_id, uuid4().hex, text, event=event.name, step=event.data.get("key")
+    )
+    status = _status("running", time.time(), message)
     return TaskStatusUpdateEvent(task_id=event.run_id, context_id=message.context_id, status=status)
 
 
@@ -82,14 +86,26 @@ def outcome(run: Run, *, exact: bool) -> Iterator[TaskArtifactUpdateEvent | Task
     yield TaskStatusUpdateEvent(task_id=task.id, context_id=task.context_id, status=task.status)
 
 
+def _status(status: str, at: float, message: Message | None = None) -> TaskStatus:
+    when = datetime.fromtimestamp(at, UTC)
+    return TaskStatus(state=STATES[status], message=message, timestamp=when)
+
+
+def _message_id(run: Run, *about: object) -> str:
+    """Return the same id whenever a run is asked for the same question or failure."""
+    return uuid5(NAMESPACE_URL, repr((run.id, run.created, *about))).hex
+
+
 def _status_message(run: Run) -> Message | None:
     if error := run.error:
-        return _message(run.id, error.message, code=error.code, retryable=error.retryable)
+        id = _message_id(run, run.updated)
+        return _message(run.id, id, error.message, code=error.code, retryable=error.retryable)
     if run.status != "waiting":
         return None
     advice = dict.fromkeys(_how_to_answer(run, each) for each in run.waiting)
     text = "\n".join([*(each.message for each in run.waiting), *advice])
-    return _message(run.id, text, waiting=[*map(_waiting, run.waiting)])
+    id = _message_id(run, *(each.key for each in run.waiting))
+    return _message(run.id, id, text, waiting=[*map(_waiting, run.waiting)])
 
 
 def _how_to_answer(run: Run, waiting: Waiting) -> str:
@@ -109,9 +125,9 @@ def _waiting(waiting: Waiting) -> dict[str, Any]:
     return entry | {name: value for name, value in known.items() if value is not None}
 
 
-def _message(run_id: str, text: str, **metadata: Any) -> Message:
+def _message(run_id: str, id: str, text: str, **metadata: Any) -> Message:
     return Message(
-        message_id=uuid4().hex,
+        message_id=id,
         task_id=run_id,
         context_id=context_of(run_id),
         role=Role.ROLE_AGENT,

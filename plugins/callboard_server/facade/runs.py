@@ -159,6 +159,13 @@ class CallerRuns:
                         break
         return [each.to_json() for each in found[offset : offset + limit]]
 
+    async def summaries(self, caller: Caller, **filters: Any) -> builtins.list[RunSummary]:
+        """Return all of the caller's runs that pass these filters of `board.runs.list`."""
+        if not caller.binding:
+            return await self._board.runs.list(limit=None, **filters)
+        owned = {k: v async for batch in self._store.owned_runs(caller) for k, v in batch.items()}
+        return _only_owned(await self._board.runs.list(ids=owned, limit=None, **filters), owned)
+
     def to_json(self, caller: Caller, run: Run) -> dict[str, Any]:
         """Return a run's JSON. Of other agents' work, a bound token sees only the handoffs."""
         shown = run.to_json()

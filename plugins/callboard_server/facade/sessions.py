@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Unpack
 
 from callboard import Agent, Callboard, NotFoundError, Run, ValidationError
@@ -77,15 +77,35 @@ class Sessions:
         options["reason"] = options.get("reason") or why
         return await self._run_turn(caller, session, agent, input, **options)
 
-    async def latest(self, caller: Caller, session: str, seconds: float = 0) -> Run:
-        """Return a session's last run, after waiting up to `seconds` for it. A run id works too."""
-        turns = await self._store.turns(caller, session)
-        if not (run := await self._runs.find(caller, turns[0].run_id if turns else session)):
-            raise NotFoundError(f"There is no session '{session}'.")
+    async def latest(self, caller: Caller, session: str) -> Run:
+        """Return a session's last run. A run id works too."""
+        run = await self._last_run(caller, session)
         # A client may kill its stdio server at any time. The next one resumes on request.
-        if turns and caller.has_role("run") and run.interrupted:
-            await self._runs.resume(caller, run.id)
-        return await self._runs.wait(caller, run.id, seconds)
+        if run.interrupted and caller.has_role("run") and await self._store.turns(caller, session):
+            return await self._runs.resume(caller, run.id)
+        return run
+
+    async def stop(self, caller: Caller, session: str) -> Run:
+        """Cancel a session's last run, unless it has ended. A run id works too."""
+        return await self._runs.cancel(caller, (await self._last_run(caller, session)).id)
+
+    async def page(
+        self, caller: Caller, limit: int, offset: int
+    ) -> tuple[int, Sequence[tuple[str, Run]]]:
+        """Return how many sessions there are, and a page of them with their last runs."""
+        total, page = await self._store.sessions(caller, limit, offset)
+        found = [(session, await self._runs.find(caller, run_id)) for session, run_id in page]
+        return total, [(session, run) for session, run in found if run]
+
+    async def session_of(self, caller: Caller, run_id: str) -> str | None:
+        """Return the session that a run is a turn of."""
+        return await self._store.session_of(caller, run_id)
+
+    async def _last_run(self, caller: Caller, session: str) -> Run:
+        turns = await self._store.turns(caller, session)
+        if run := await self._runs.find(caller, turns[0].run_id if turns else session):
+            return run
+        raise NotFoundError(f"There is no session '{session}'.")
 
     async def _run_turn(
         self,

@@ -105,6 +105,24 @@ class ServerStore:
             Turn(*row) for row in await self._select(query, *self._scope, caller.owner, session)
         ]
 
+    async def sessions(self, caller: Caller, limit: int, offset: int) -> tuple[int, list[Any]]:
+        """Return the count of sessions, and a page of `(name, last run)`, the last used first."""
+        # SQLite takes `run` from the row that has the `max`.
+        every = """SELECT session, run, max(number) AS last FROM turns
+                   WHERE (project, engine) = (?, ?) AND owner IS ? GROUP BY session"""
+        scope = *self._scope, caller.owner
+        [(total,)] = await self._select(f"SELECT count(*) FROM ({every})", *scope)  # noqa: S608
+        query = f"{every} ORDER BY last DESC LIMIT ? OFFSET ?"
+        return total, [
+            row[:2] for row in await self._select(query, *scope, limit, min(offset, total))
+        ]
+
+    async def session_of(self, caller: Caller, run_id: str) -> str | None:
+        """Return the session that a run is a turn of."""
+        query = "SELECT session FROM turns WHERE (project, engine, run) = (?, ?, ?) AND owner IS ?"
+        rows = await self._select(query, *self._scope, run_id, caller.owner)
+        return str(rows[0][0]) if rows else None
+
     async def count_resumption(self, run_id: str, steps: int) -> int:
         """Count a resumption at `steps` finished steps. Return the count before this one."""
         query = "SELECT times FROM resumptions WHERE (project, engine, run, steps) = (?, ?, ?, ?)"

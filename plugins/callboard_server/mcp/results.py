@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from callboard import Agent, Catalog, Run, Waiting, Workflow
@@ -15,6 +16,7 @@ T = TypeVar("T")
 DESCRIPTION_CHARS = 240
 RESULT_CHARS = 50_000
 WAITING_CHARS = 2_000
+_STILL_RUNNING = "It goes on. Call get_agent_session_status with wait_seconds."
 _STATUSES = {"succeeded": "finished", "cancelled": "stopped"}
 """The blueprints' clients have their own words for these."""
 
@@ -76,11 +78,29 @@ def status(session: str, run: Run) -> dict[str, Any]:
     return {"session_id": session, "run_id": run.id, "status": word, **_error_or_next_step(run)}
 
 
+def session_summary(session: str, run: Run) -> dict[str, Any]:
+    """Return a session as a list shows it, by its last run."""
+    first = run.steps[0].to_json() if run.steps else {}
+    return {
+        "session_id": session,
+        "run_id": run.id,
+        "status": _STATUSES.get(run.status, run.status),
+        "agent": first.get("agent"),
+        "prompt": brief(run.task or first.get("task")),
+        "updated": timestamp(run.updated),
+    }
+
+
+def timestamp(seconds: float) -> str:
+    """Return a time in ISO 8601."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
 def result(session: str, run: Run) -> dict[str, Any]:
     """Return a session's status with its last output, as text or as data."""
     if run.status != "succeeded":
         return status(session, run)
-    output = _truncated(run, run.output, RESULT_CHARS)
+    output = truncated(run, run.output, RESULT_CHARS)
     text, data = (output, None) if isinstance(output, str) else (None, output)
     return status(session, run) | {"result_text": text, "result_data": data}
 
@@ -95,7 +115,7 @@ def outcome(run: Run) -> dict[str, Any]:
     summary = {
         "run_id": run.id,
         "status": run.status,
-        "output": _truncated(run, run.output, RESULT_CHARS),
+        "output": truncated(run, run.output, RESULT_CHARS),
         "steps": steps,
     }
     return summary | _error_or_next_step(run)
@@ -105,16 +125,17 @@ def _error_or_next_step(run: Run) -> dict[str, Any]:
     if run.error:
         return {"error": run.error.to_json()}
     if run.waiting:
-        advice = " ".join(dict.fromkeys(_how_to_continue(run, each) for each in run.waiting))
+        advice = " ".join(dict.fromkeys(how_to_continue(run, each) for each in run.waiting))
         waiting = [
-            vars(each) | {"input": _truncated(run, each.input, WAITING_CHARS)}
+            vars(each) | {"input": truncated(run, each.input, WAITING_CHARS)}
             for each in run.waiting
         ]
         return {"waiting": waiting, "next": advice}
-    return {"next": "Call get_agent_session_status."} if run.status == "running" else {}
+    return {"next": _STILL_RUNNING} if run.status == "running" else {}
 
 
-def _how_to_continue(run: Run, waiting: Waiting) -> str:
+def how_to_continue(run: Run, waiting: Waiting) -> str:
+    """Say how a person ends a wait from the command line."""
     if waiting.kind == "event":
         command = f"callboard runs send {run.id} {shlex.quote(waiting.name or '')} --data JSON"
         return f"It waits for data, which is sent as with '{command}'."
@@ -122,7 +143,8 @@ def _how_to_continue(run: Run, waiting: Waiting) -> str:
     return f"A person must {what}, as with 'callboard runs approve {run.id}'."
 
 
-def _truncated(run: Run, value: Any, most: int) -> Any:
+def truncated(run: Run, value: Any, most: int) -> Any:
+    """Return a value, or its start as text if it is longer than `most` characters."""
     if len(text := as_text(value)) <= most:
         return value
     rest = f"{len(text) - most:,} more characters: 'callboard runs show {run.id}'"

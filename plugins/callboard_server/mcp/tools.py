@@ -8,8 +8,8 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.request_state import RequestStateSecurity
 from mcp.types import ToolAnnotations
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
@@ -26,12 +26,18 @@ from callboard_server.errors import ConflictError, unknown_as_invalid
 from callboard_server.facade.board import BoardFacade
 from callboard_server.facade.catalog import SelectOptions
 from callboard_server.mcp import results
+from callboard_server.mcp.following import Answer, Call, Followed, Follower
 from callboard_server.mcp.server import CatalogServer, Identify
+from callboard_server.mcp.tasks import Tasks, TaskStarted, takes_tasks
 
-SYNC_SECONDS = 600
-"""How long a call waits for its run. After that the run continues in the background."""
+MAX_WAIT_SECONDS = 3600
+_DIALOG_SECONDS = 24 * 3600
+"""How long the answer to a dialog is accepted. The SDK's ten minutes are too few for a person."""
 
-Call = Context[Any, Any]
+Wait = Annotated[
+    int | None,
+    Field(ge=0, le=MAX_WAIT_SECONDS, description="After this long, the run goes on unwatched."),
+]
 Limit = Annotated[int, Field(ge=1, le=200)]
 Offset = Annotated[int, Field(ge=0)]
 Mode = Annotated[
@@ -77,11 +83,18 @@ def with_environment_filter(caller: Caller) -> Caller:
 def create_server(facade: BoardFacade, identify: Identify) -> CatalogServer:
     """Return a server whose tools are the same whatever the catalog holds."""
     tools = Tools(facade, lambda call: identify(call.request_context))
-    server = CatalogServer(facade, identify, instructions=_INSTRUCTIONS, version=__version__)
+    server = CatalogServer(
+        facade,
+        identify,
+        instructions=_INSTRUCTIONS,
+        version=__version__,
+        extensions=[Tasks(facade, identify)],
+        request_state_security=RequestStateSecurity.ephemeral(ttl=_DIALOG_SECONDS),
+    )
 
-    def add(tool: Callable[..., Awaitable[str]], name: str = "", *, reads: bool = False) -> None:
+    def add(tool: Callable[..., Awaitable[Answer]], name: str = "", *, reads: bool = False) -> None:
         server.add_tool(
-            _with_tool_errors(tool),
+            _with_tool_errors(tools.resumable(tool)),
             name or tool.__name__,
             description=" ".join((inspect.getdoc(tool) or "").split()),
             annotations=ToolAnnotations(read_only_hint=reads),
@@ -94,6 +107,8 @@ def create_server(facade: BoardFacade, identify: Identify) -> CatalogServer:
     add(tools.resume_agent_session)
     add(tools.get_agent_session_status, reads=True)
     add(tools.get_agent_session_result, reads=True)
+    add(tools.list_agent_sessions, reads=True)
+    add(tools.stop_agent_session)
     add(tools.orchestrate, "agent-orchestrator")
     return server
 
@@ -102,11 +117,23 @@ class Tools:
     """The tools. Those for sessions accept the argument names of older and newer clients."""
 
     def __init__(self, facade: BoardFacade, identify: Callable[[Call], Caller]) -> None:
+        self._facade = facade
         self._board = facade.board
         self._catalog = facade.catalog
         self._runs = facade.runs
         self._sessions = facade.sessions
         self._identify = identify
+
+    def resumable(self, tool: Callable[..., Awaitable[Answer]]) -> Callable[..., Awaitable[Answer]]:
+        """Wrap a tool, so that a call that is repeated with the user's answer starts no new run."""
+
+        @wraps(tool)
+        async def wrapper(call: Call, **arguments: Any) -> Answer:
+            if state := call.request_state:
+                return await Follower(self._facade, call, self._identify(call)).resume(state)
+            return await tool(call, **arguments)
+
+        return wrapper
 
     async def find_agents(
         self,
@@ -151,6 +178,7 @@ class Tools:
             dict[str, Any] | None, Field(description="The input, for an agent with a schema.")
         ] = None,
         mode: Mode = "sync",
+        wait_seconds: Wait = None,
         session_name: Annotated[
             str | None, Field(max_length=200, description="An id of your choice for the session.")
         ] = None,
@@ -159,7 +187,7 @@ class Tools:
         ] = None,
         async_mode: AsyncMode = False,
         project_dir: Annotated[str | None, Field(description="Only the server's own.")] = None,
-    ) -> str:
+    ) -> Answer:
         """Give an agent a task in a new session. With no agent_name, the best fit takes it."""
         caller = self._identify(call)
         self._require_own_project(project_dir)
@@ -168,7 +196,8 @@ class Tools:
         session, run = await self._sessions.start(
             caller, session_name, agent, prompt, input, _metadata(call)
         )
-        return await self._answer(caller, session, run, wait=mode == "sync" and not async_mode)
+        seconds = wait_seconds if mode == "sync" and not async_mode else 0
+        return await self._answer(call, session, run, seconds)
 
     async def resume_agent_session(
         self,
@@ -177,46 +206,65 @@ class Tools:
         session_id: str | None = None,
         prompt: str | None = None,
         mode: Mode = "sync",
+        wait_seconds: Wait = None,
         parameters: Annotated[dict[str, Any] | None, Field(description="Only a prompt.")] = None,
         session_name: SessionName = None,
         async_mode: AsyncMode = False,
-    ) -> str:
+    ) -> Answer:
         """Send a further prompt to a finished session, whose agent is given the earlier turns."""
         caller, session = self._identify(call), _session(session_id, session_name)
         prompt, input = _prompt_and_input(prompt, parameters)
         if not prompt or input:
             raise ValidationError("A session is resumed with a prompt, and nothing else.")
         run = await self._sessions.resume(caller, session, prompt, _metadata(call))
-        return await self._answer(caller, session, run, wait=mode == "sync" and not async_mode)
+        seconds = wait_seconds if mode == "sync" and not async_mode else 0
+        return await self._answer(call, session, run, seconds)
 
     async def get_agent_session_status(
         self,
         call: Call,
         session_id: str | None = None,
-        wait_seconds: Annotated[int, Field(ge=0, le=300)] = 0,
+        wait_seconds: Annotated[int, Field(ge=0, le=MAX_WAIT_SECONDS)] = 0,
         session_name: SessionName = None,
-    ) -> str:
+    ) -> Answer:
         """Say whether a session or a run is running, waiting, finished, failed or stopped.
 
-        With wait_seconds, answer as soon as it is no longer running.
+        With wait_seconds, answer as soon as it is no longer running, and ask the user for
+        what it waits for.
         """
-        session = _session(session_id, session_name)
+        caller, session = self._identify(call), _session(session_id, session_name)
         try:
-            run = await self._sessions.latest(self._identify(call), session, wait_seconds)
+            run = await self._sessions.latest(caller, session)
         except NotFoundError:
             return results.as_json({"session_id": session, "status": "not_existent"})
-        return results.as_json(results.status(session, run))
+        followed = Followed(run.id, session, "status", wait_seconds)
+        return await Follower(self._facade, call, caller).follow(followed)
 
     async def get_agent_session_result(
         self, call: Call, session_id: str | None = None, session_name: SessionName = None
-    ) -> str:
+    ) -> Answer:
         """Return the last answer of a finished session or run."""
         session = _session(session_id, session_name)
         run = await self._sessions.latest(self._identify(call), session)
         if run.status == "running":
             fix = "Call get_agent_session_status with wait_seconds."
             raise ConflictError(f"The session '{session}' is still running.", fix=fix)
-        return _json_or_tool_error(run, results.result(session, run))
+        return await self._answer(call, session, run, 0)
+
+    async def list_agent_sessions(self, call: Call, limit: Limit = 25, offset: Offset = 0) -> str:
+        """List the sessions, the last used first, each with its agent, prompt and status."""
+        total, found = await self._sessions.page(self._identify(call), limit, offset)
+        more = {"next_offset": offset + limit} if offset + limit < total else {}
+        shown = [results.session_summary(session, run) for session, run in found]
+        return results.as_json({"total": total, "sessions": shown, **more})
+
+    async def stop_agent_session(
+        self, call: Call, session_id: str | None = None, session_name: SessionName = None
+    ) -> str:
+        """Stop what a session or a run is doing or waiting for. A session can then be resumed."""
+        session = _session(session_id, session_name)
+        run = await self._sessions.stop(self._identify(call), session)
+        return results.as_json(results.status(session, run))
 
     async def orchestrate(
         self,
@@ -229,9 +277,10 @@ class Tools:
             Field(description="For workflow: its id, or {steps: [{id, agent, task, input}]}."),
         ] = None,
         input: Annotated[Any, Field(description="For workflow: its input.")] = None,
+        wait_seconds: Wait = None,
         limit: Limit = 25,
         offset: Offset = 0,
-    ) -> str:
+    ) -> Answer:
         """List agents or workflows with their inputs, hand work to an agent, or run a workflow."""
         caller = self._identify(call)
         match action:
@@ -260,13 +309,17 @@ class Tools:
             case _:
                 missing = "request: {to, task, input}" if action == "handoff" else "workflow"
                 raise ValidationError(f"The action {action} needs the argument {missing}.")
-        run = await self._runs.wait(caller, run.id, SYNC_SECONDS)
-        return _json_or_tool_error(run, results.outcome(run))
+        return await self._answer(call, None, run, wait_seconds)
 
-    async def _answer(self, caller: Caller, session: str, run: Run, *, wait: bool) -> str:
-        if wait:
-            run = await self._runs.wait(caller, run.id, SYNC_SECONDS)
-        return _json_or_tool_error(run, results.result(session, run))
+    async def _answer(
+        self, call: Call, session: str | None, run: Run, seconds: int | None
+    ) -> Answer:
+        """Wait for a run or, if the client can follow a task and set no time, give it one."""
+        if seconds is None and takes_tasks(call.request_context):
+            raise TaskStarted(run)
+        seconds = self._facade.options.wait_seconds if seconds is None else seconds
+        followed = Followed(run.id, session, "result" if session else "outcome", seconds)
+        return await Follower(self._facade, call, self._identify(call)).follow(followed)
 
     def _require_own_project(self, folder: str | None) -> None:
         project = self._board.environment.project
@@ -275,23 +328,17 @@ class Tools:
             raise PermissionDeniedError("This server works in its own project only.", fix=fix)
 
 
-def _with_tool_errors(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
+def _with_tool_errors(tool: Callable[..., Awaitable[Answer]]) -> Callable[..., Awaitable[Answer]]:
     """Re-raise our errors as `ToolError`, since the SDK hides the text of any other."""
 
     @wraps(tool)
-    async def wrapper(*arguments: Any, **keywords: Any) -> str:
+    async def wrapper(*arguments: Any, **keywords: Any) -> Answer:
         try:
             return await tool(*arguments, **keywords)
         except CallboardError as error:
             raise ToolError(f"{error.code} {error}") from error
 
     return wrapper
-
-
-def _json_or_tool_error(run: Run, answer: dict[str, Any]) -> str:
-    if run.status == "failed":
-        raise ToolError(results.as_json(answer))
-    return results.as_json(answer)
 
 
 def _metadata(call: Call) -> Any:

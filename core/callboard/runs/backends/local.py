@@ -89,9 +89,13 @@ class LocalBackend(RunBackend):
     @override
     async def summaries(self, wanted: RunFilter) -> list[RunSummary]:
         most = wanted.limit if wanted.ids is None else len(wanted.ids)
-        if most is None or most > _LONG_LIST:
+        if most is None or most > _LONG_LIST or wanted.updated:
             return await asyncio.to_thread(self._store.summaries, wanted)
         return await when_unlocked(self._store.summaries, wanted)
+
+    @override
+    async def count(self, wanted: RunFilter) -> int:
+        return await asyncio.to_thread(self._store.count, wanted)
 
     async def due(self, project: str) -> list[str]:
         """Return the runs that a locked store interrupted here, and those past a deadline."""

@@ -39,6 +39,10 @@ class RunBackend(Protocol):
     async def summaries(self, wanted: RunFilter) -> list[RunSummary]:
         """Return a page of runs, newest first."""
 
+    async def count(self, wanted: RunFilter) -> int:
+        """Return how many runs pass a filter that has no limit or offset."""
+        return len(await self.summaries(wanted))
+
     async def due(self, project: str) -> list[str]:
         """Return the ids of the runs that should go on, and that only a `resume` will continue."""
 

@@ -32,6 +32,10 @@ class RunStore(Protocol):
     def summaries(self, wanted: RunFilter) -> list[RunSummary]:
         """Return runs, newest first."""
 
+    def count(self, wanted: RunFilter) -> int:
+        """Return how many runs pass a filter that has no limit or offset."""
+        return len(self.summaries(wanted))
+
     def overdue(self, project: str, now: float) -> list[str]:
         """Return the ids of the waiting runs whose deadline has passed, the earliest first."""
 

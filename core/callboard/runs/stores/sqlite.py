@@ -131,6 +131,12 @@ class SqliteStore(RunStore):
         ]
 
     @override
+    def count(self, wanted: RunFilter) -> int:
+        query, arguments = _listing(wanted, counting=True)
+        with self._database.reading() as connection:
+            return int(connection.execute(query, arguments).fetchone()[0])
+
+    @override
     def overdue(self, project: str, now: float) -> list[str]:
         query = """SELECT id FROM runs INDEXED BY by_deadline
                    WHERE project = ? AND deadline <= ? ORDER BY deadline"""
@@ -220,8 +226,8 @@ class SqliteStore(RunStore):
             raise OperationError(message, fix=fix, path=self._database.path) from error
 
 
-def _listing(wanted: RunFilter) -> tuple[str, list[object]]:
-    """Return the query for a page of runs, and its arguments.
+def _listing(wanted: RunFilter, *, counting: bool = False) -> tuple[str, list[object]]:
+    """Return the query for a page of runs or for their count, and its arguments.
 
     It names the narrowest way in, as SQLite has no statistics to choose one by.
     """
@@ -232,6 +238,10 @@ def _listing(wanted: RunFilter) -> tuple[str, list[object]]:
     conditions += [(f"{name} = ?", [value]) for name, value in equal.items()]
     if wanted.ended_by is not None:
         conditions.append((f"{_ENDED} AND updated <= ?", [wanted.ended_by]))
+    if wanted.updated:
+        conditions.append(("updated BETWEEN ? AND ?", wanted.updated))
+    if wanted.id_contains:
+        conditions.append(("instr(id, ?)", [wanted.id_contains]))
     source, order = (
         f"runs INDEXED BY by_{'_and_'.join(equal)}" if equal else "runs NOT INDEXED",
         "number",
@@ -244,11 +254,15 @@ def _listing(wanted: RunFilter) -> tuple[str, list[object]]:
     elif labels and wanted.status not in ("running", "waiting"):
         source, order = "labels AS first CROSS JOIN runs", "first.run"
         conditions[0] = "first.key = ? AND first.value = ? AND number = first.run", labels[0]
-    query = f"""SELECT id, project, workflow, status, created, updated, metadata FROM {source}
-        WHERE {" AND ".join(text for text, _ in conditions) or "1"}
+    order = f"updated DESC, {order}" if wanted.updated else order
+    rows = f"{source} WHERE {' AND '.join(text for text, _ in conditions) or '1'}"
+    arguments = [value for _, values in conditions for value in values]
+    if counting:
+        return f"SELECT count(*) FROM {rows}", arguments  # noqa: S608
+    query = f"""SELECT id, project, workflow, status, created, updated, metadata FROM {rows}
         ORDER BY {order} DESC LIMIT ? OFFSET ?"""  # noqa: S608 - values go in as placeholders
     page = -1 if wanted.limit is None else wanted.limit, wanted.offset
-    return query, [*(value for _, values in conditions for value in values), *page]
+    return query, [*arguments, *page]
 
 
 def _row(run_id: str, key: str, kind: str, data: dict[str, Any]) -> tuple[str, ...]:
