@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
-from uuid import NAMESPACE_URL, uuid4, uuid5
+from uuid import NAMESPACE_URL, uuid5
 
 from a2a.types import (
     Message,
@@ -70,9 +69,13 @@ def progress(event: Event) -> TaskStatusUpdateEvent | None:
         return None
     text = template.format_map({"message": "", "text": "", **event.data})
     message = _message(
-        event.run_id, uuid4().hex, text, event=event.name, step=event.data.get("key")
+        event.run_id,
+        _message_id(event.run_id, event.time, event.data.get("key"), text),
+        text,
+        event=event.name,
+        step=event.data.get("key"),
     )
-    status = _status("running", time.time(), message)
+    status = _status("running", event.time, message)
     return TaskStatusUpdateEvent(task_id=event.run_id, context_id=message.context_id, status=status)
 
 
@@ -91,20 +94,20 @@ def _status(status: str, at: float, message: Message | None = None) -> TaskStatu
     return TaskStatus(state=STATES[status], message=message, timestamp=when)
 
 
-def _message_id(run: Run, *about: object) -> str:
-    """Return the same id whenever a run is asked for the same question or failure."""
-    return uuid5(NAMESPACE_URL, repr((run.id, run.created, *about))).hex
+def _message_id(*about: object) -> str:
+    """Return an id that is the same for every client and every poll that gets this message."""
+    return uuid5(NAMESPACE_URL, repr(about)).hex
 
 
 def _status_message(run: Run) -> Message | None:
     if error := run.error:
-        id = _message_id(run, run.updated)
+        id = _message_id(run.id, run.updated)
         return _message(run.id, id, error.message, code=error.code, retryable=error.retryable)
     if run.status != "waiting":
         return None
     advice = dict.fromkeys(_how_to_answer(run, each) for each in run.waiting)
     text = "\n".join([*(each.message for each in run.waiting), *advice])
-    id = _message_id(run, *(each.key for each in run.waiting))
+    id = _message_id(run.id, run.created, *(each.key for each in run.waiting))
     return _message(run.id, id, text, waiting=[*map(_waiting, run.waiting)])
 
 

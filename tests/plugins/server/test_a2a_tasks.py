@@ -114,3 +114,17 @@ async def test_a_page_reads_only_its_own_runs_even_if_they_share_a_time(
 
     assert [task.id for task in await pages(client)] == ids[::-1]
     assert read == [3, 3, 1]
+
+
+async def test_every_subscriber_gets_the_same_events(server, connect, gate):
+    task = await send(await connect(server.url, polling=True), "go", skill="hold")
+    client = await connect(server.url, streaming=True)
+    streams = [client.subscribe(SubscribeToTaskRequest(id=task.id)) for _ in range(2)]
+    for stream in streams:
+        await anext(stream)
+    gate.set()
+
+    one, other = [[each async for each in stream][-4:] for stream in streams]
+
+    assert one == other
+    assert len({each.status_update.status.message.message_id for each in one[:2]}) == 2
