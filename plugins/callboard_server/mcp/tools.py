@@ -178,7 +178,6 @@ class Tools:
             dict[str, Any] | None, Field(description="The input, for an agent with a schema.")
         ] = None,
         mode: Mode = "sync",
-        wait_seconds: Wait = None,
         session_name: Annotated[
             str | None, Field(max_length=200, description="An id of your choice for the session.")
         ] = None,
@@ -187,6 +186,7 @@ class Tools:
         ] = None,
         async_mode: AsyncMode = False,
         project_dir: Annotated[str | None, Field(description="Only the server's own.")] = None,
+        wait_seconds: Wait = None,
     ) -> Answer:
         """Give an agent a task in a new session. With no agent_name, the best fit takes it."""
         caller = self._identify(call)
@@ -206,10 +206,10 @@ class Tools:
         session_id: str | None = None,
         prompt: str | None = None,
         mode: Mode = "sync",
-        wait_seconds: Wait = None,
         parameters: Annotated[dict[str, Any] | None, Field(description="Only a prompt.")] = None,
         session_name: SessionName = None,
         async_mode: AsyncMode = False,
+        wait_seconds: Wait = None,
     ) -> Answer:
         """Send a further prompt to a finished session, whose agent is given the earlier turns."""
         caller, session = self._identify(call), _session(session_id, session_name)
@@ -277,9 +277,9 @@ class Tools:
             Field(description="For workflow: its id, or {steps: [{id, agent, task, input}]}."),
         ] = None,
         input: Annotated[Any, Field(description="For workflow: its input.")] = None,
-        wait_seconds: Wait = None,
         limit: Limit = 25,
         offset: Offset = 0,
+        wait_seconds: Wait = None,
     ) -> Answer:
         """List agents or workflows with their inputs, hand work to an agent, or run a workflow."""
         caller = self._identify(call)
