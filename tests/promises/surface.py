@@ -168,7 +168,12 @@ def routes():
     for name, schema in described["components"]["schemas"].items():
         yield from (f"json {name}.{key}" for key in schema.get("properties", ()))
     for tool in tools:
-        yield f"mcp {tool.name}({', '.join(tool.input_schema['properties'])})"
+        schema = tool.input_schema
+        arguments = (
+            name if name in schema.get("required", ()) else f"{name}={part.get('default')!r}"
+            for name, part in schema["properties"].items()
+        )
+        yield f"mcp {tool.name}({', '.join(arguments)})"
 
 
 def surface():
