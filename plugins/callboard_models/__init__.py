@@ -16,6 +16,7 @@ from callboard import (
     hookimpl,
 )
 from callboard.services import MODEL_LOOKUP, MODELS
+from callboard_contracts.prompts import PROMPTS
 
 
 @hookimpl
@@ -39,9 +40,10 @@ def callboard_model_providers() -> Iterator[ModelProvider]:
 
 @hookimpl
 def callboard_services() -> Iterator[Service]:
-    """Register the service behind `Context.ask`, and the one that names an agent's model."""
+    """Register the service behind `Context.ask`, and those for model names and prompts."""
     yield Service(MODELS, f"{__name__}.service:ModelService")
     yield Service(MODEL_LOOKUP, f"{__name__}.lookup:Lookup")
+    yield Service(PROMPTS, f"{__name__}.prompt_renderer:Renderer")
 
 
 @hookimpl
