@@ -117,7 +117,7 @@ def outcome(run: Run, document: str | None = None) -> dict[str, Any]:
         "status": run.status,
         "output": truncated(run, run.output, RESULT_CHARS),
         "steps": steps,
-        **({"document": _truncated(run, document, RESULT_CHARS)} if document else {}),
+        **({"document": truncated(run, document, RESULT_CHARS)} if document else {}),
     }
     return summary | _error_or_next_step(run)
 
