@@ -15,7 +15,7 @@ def callboard_output_renderers() -> list[OutputRenderer]:
         OutputRenderer("json", _json),
         OutputRenderer("markdown", f"{__name__}.markdown:render"),
         OutputRenderer("mermaid", f"{__name__}.mermaid:render", kinds=["run", "graph"]),
-        OutputRenderer("sarif", f"{__name__}.sarif:render", kinds=["check"]),
+        OutputRenderer("sarif", f"{__name__}.sarif:render", kinds=["check", "run"]),
         OutputRenderer("output", f"{__name__}.markdown:render_output", kinds=["run"]),
         OutputRenderer("diagram", f"{__name__}.markdown:render_diagram", kinds=["run", "graph"]),
     ]

@@ -1,4 +1,4 @@
-"""Three agents that analyse code without running it, and the workflow `code-review`."""
+"""Agents that analyse code without running it, and the workflow `code-review`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from callboard import OutputRenderer, hookimpl
+from callboard_contracts.sarif import RUN_AS_SARIF
 
 
 @hookimpl
@@ -13,7 +14,10 @@ def callboard_agents() -> list[Callable[..., object]]:
     """Register the agents. Each imports its analyser only when it runs."""
     from callboard_review import agents
 
-    return [agents.clean_code_scorer, agents.security_hardening, agents.documentation_generator]
+    return [
+        *(agents.clean_code_scorer, agents.security_hardening, agents.documentation_generator),
+        *(agents.change_analyser, agents.diff_reviewer, agents.review_verdict),
+    ]
 
 
 @hookimpl
@@ -24,5 +28,8 @@ def callboard_workflows() -> list[Path]:
 
 @hookimpl
 def callboard_output_renderers() -> list[OutputRenderer]:
-    """Register the renderer of the workflow's report."""
-    return [OutputRenderer("review-report", f"{__name__}.report.renderer:render", kinds=["run"])]
+    """Register the renderers of the workflow's report."""
+    return [
+        OutputRenderer("review-report", f"{__name__}.report.renderer:render", kinds=["run"]),
+        OutputRenderer(RUN_AS_SARIF, f"{__name__}.report.sarif:render", kinds=["run"]),
+    ]

@@ -1,11 +1,18 @@
-"""Declares the three agents. Listing imports this module, so it imports no analyser."""
+"""Declares the agents. Listing imports this module, so it imports no analyser."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from callboard import agent
-from callboard_review.results import Documentation, Quality, Security
+from callboard_review.results import (
+    AgentReview,
+    ChangeAndDiffs,
+    Documentation,
+    Quality,
+    Security,
+    Severity,
+)
 
 if TYPE_CHECKING:
     from callboard import Context
@@ -69,3 +76,52 @@ def documentation_generator(
     from callboard_review.documentation.reference import generate_documentation
 
     return generate_documentation(Codebase.from_input(path, code, language, context))
+
+
+@agent(machinery=True, read_only=True)
+def change_analyser(
+    context: Context, path: str, base: str, language: str | None = None, reviewer: str | None = None
+) -> ChangeAndDiffs:
+    """Compare the working tree with its merge base, and report what the change brings."""
+    from callboard_review.change.comparison import Comparison
+    from callboard_review.change.files import ChangedFiles
+    from callboard_review.change.reviewer import diffs_of
+    from callboard_review.languages import parse_language
+
+    files = ChangedFiles(context, path, base, parse_language(language) if language else None)
+    diffs = diffs_of(files) if reviewer else {}
+    return ChangeAndDiffs(Comparison(files).change(base), diffs)
+
+
+@agent(machinery=True)
+async def diff_reviewer(context: Context, reviewer: str, diffs: dict[str, str]) -> AgentReview:
+    """Hand a diff to another agent, and check its findings against the diff."""
+    from callboard_review.change.reviewer import review_diffs
+
+    return await review_diffs(context, reviewer, diffs)
+
+
+@agent(machinery=True, read_only=True)
+def review_verdict(
+    context: Context,
+    base: str | None = None,
+    reviewer: str | None = None,
+    fail_on: Severity | None = None,
+) -> dict[str, Any]:
+    """Gather the steps of `code-review` into its result, and apply `fail_on`."""
+    from callboard_review.verdict import failure
+
+    steps = context.results
+    result = {
+        "score": steps["score"]["score"],
+        "quality": steps["score"],
+        "security": steps["security"],
+        "documentation": steps["docs"],
+    }
+    if base:
+        result["change"] = steps["change"]["change"]
+    if reviewer:
+        result["reviewer"] = steps["reviewer"]
+    if fail_on:
+        result["failure"] = failure(result, fail_on)
+    return result

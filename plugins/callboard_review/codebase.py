@@ -69,16 +69,21 @@ class Codebase:
             self.skipped.append(Skipped(file, (error.strerror or str(error)).lower()))
 
 
+def existing_path(path: str, context: Context) -> Path:
+    """Return the real path of the file or folder to review."""
+    if not os.path.exists(real := context.path(path)):
+        fix = f"A relative path starts from {context.grant.base}."
+        raise ValidationError(f"There is no file or folder {path!r}.", fix=fix)
+    return real
+
+
 class _Collector:
     """Walks a file or a folder to build a `Codebase`."""
 
     def __init__(self, context: Context, path: str, language: str | None) -> None:
         self._context = context
         self._language = language
-        self._root = context.path(path)
-        if not os.path.exists(self._root):
-            fix = f"A relative path starts from {context.grant.base}."
-            raise ValidationError(f"There is no file or folder {path!r}.", fix=fix)
+        self._root = existing_path(path, context)
         self._codebase = Codebase(printable(self._root.name) if self._root.is_dir() else "")
 
     def collect(self) -> Codebase:

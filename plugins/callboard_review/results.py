@@ -1,5 +1,6 @@
 """The agents' results. Each `file` is relative to the reviewed folder.
 
+In a `Change` and an `AgentReview`, it is relative to the root of the repository.
 The names and docstrings of these classes appear in the agents' output schemas.
 """
 
@@ -10,6 +11,7 @@ from typing import Literal
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+Part = Literal["quality", "security", "documentation"]
 TOO_COMPLEX, TOO_LONG = "too-complex", "too-long"
 """The scorer's own rule ids. All others come from ruff."""
 
@@ -105,9 +107,85 @@ class Documentation:
 
 
 @dataclass(frozen=True)
+class Growth:
+    """A function whose complexity rose from `before` to `after`."""
+
+    file: str
+    line: int
+    name: str
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a change brings. `fixed` and `documented` have the places that they had before it."""
+
+    base: str
+    merge_base: str
+    files: list[str]
+    security: list[Finding]
+    quality: list[Finding]
+    more_complex: list[Growth]
+    undocumented: list[Undocumented]
+    fixed: list[Finding]
+    documented: list[Undocumented]
+    skipped: dict[Part, list[Skipped]]
+
+
+@dataclass(frozen=True)
+class ChangeAndDiffs:
+    """A change, and if a reviewer is to read it, the diff of each of its files."""
+
+    change: Change
+    diffs: dict[str, str]
+
+
+@dataclass(frozen=True)
+class AgentReview:
+    """A reviewer's findings. Those `outside_diff` name a line that the diff does not show."""
+
+    agent: str
+    findings: list[Finding]
+    outside_diff: list[Finding]
+
+
+@dataclass(frozen=True)
 class Review:
     """The result of the `code-review` workflow."""
 
     quality: Quality
     security: Security
     documentation: Documentation
+    change: Change | None = None
+    reviewer: AgentReview | None = None
+    failure: str | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The findings that count, the worst first. For a change, these are the new ones."""
+        found = [*self.security_findings, *(self.reviewer.findings if self.reviewer else ())]
+        found += self.change.quality if self.change else self.quality.findings
+        counted = (each for each in found if not each.accepted)
+        return sorted(counted, key=lambda each: SEVERITIES.index(each.severity))
+
+    @property
+    def security_findings(self) -> list[Finding]:
+        """The security findings, or for a change the new ones."""
+        return self.change.security if self.change else self.security.findings
+
+    @property
+    def undocumented(self) -> list[Undocumented]:
+        """The undocumented public names, or for a change the new ones."""
+        return (self.change or self.documentation).undocumented
+
+    @property
+    def skipped(self) -> dict[Part, list[Skipped]]:
+        """What each part of the review did not analyse: of the change, if there is one."""
+        if self.change:
+            return self.change.skipped
+        return {
+            "quality": self.quality.skipped,
+            "security": self.security.skipped,
+            "documentation": self.documentation.skipped,
+        }

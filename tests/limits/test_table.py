@@ -24,6 +24,9 @@ FIXED = {
     "Tool calls as text": "callboard_models.text_tool_calls:_MAX_CANDIDATES",
     "A wait's input": "callboard_renderers.views.waits:_MAX_LINES",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
+    "A reviewer's diff": "callboard_review.change.reviewer:MAX_DIFF_CHARS",
+    "A review's report": "callboard_review.report.renderer:MAX_CHARS",
+    "A review as SARIF": "callboard_review.report.sarif:MAX_RESULTS",
 }
 
 

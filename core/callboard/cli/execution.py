@@ -193,8 +193,8 @@ def conclude(terminal: Terminal, run: Run, *, explain: bool = False) -> None:
         explain: Ask the renderer for details.
 
     Raises:
-        SystemExit: Always. The status is 1 if the run failed or was cancelled, 3 if it is waiting,
-            and otherwise 0.
+        SystemExit: Always. The status is 1 if the run failed, was cancelled or has a reason
+            under its workflow's `error_key`, 3 if it is waiting, and otherwise 0.
     """
     terminal.show(run, explain=explain)
     terminal.tell_errors()
@@ -215,6 +215,10 @@ def conclude(terminal: Terminal, run: Run, *, explain: bool = False) -> None:
         # With --step, running the command twice cannot approve a later step by accident.
         command = _runs_command(terminal, "approve", run.id, "--step", waiting.key)
         terminal.say(f"waiting: {command}   (or reject)", "yellow")
+    error_key = (run.presentation or {}).get("error_key")
+    if error_key and isinstance(run.output, dict) and (reason := run.output.get(error_key)):
+        terminal.say(f"error: {reason}", "red")
+        sys.exit(1)
     sys.exit(EXIT_STATUS[run.status])
 
 

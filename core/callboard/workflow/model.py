@@ -233,6 +233,8 @@ class Output(Part):
     """The renderer of the main document."""
     cross_cutting: Names = []
     """Renderers whose text is appended to the document."""
+    error_key: str | None = None
+    """A key of the result. If it holds a reason, the command prints that too, and exits 1."""
 
 
 class Workflow(Part, Expansion):

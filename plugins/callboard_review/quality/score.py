@@ -57,7 +57,9 @@ def score_quality(codebase: Codebase) -> Quality:
         lines=lines,
         functions=sum(each.name != TOP_LEVEL for each in functions),
         hotspots=hotspots,
-        findings=sort_by_severity([*findings, *(f for each in hotspots for f in _findings(each))]),
+        findings=sort_by_severity(
+            [*findings, *(f for each in hotspots for f in hotspot_findings(each))]
+        ),
         skipped=sorted(codebase.skipped),
     )
 
@@ -106,10 +108,11 @@ def _length_penalty(function: Function) -> float:
 
 
 def _is_hotspot(function: Function) -> bool:
-    return any(_findings(function))
+    return any(hotspot_findings(function))
 
 
-def _findings(function: Function) -> Iterator[Finding]:
+def hotspot_findings(function: Function) -> Iterator[Finding]:
+    """Yield a finding for each limit that a function is over."""
     file, line, name = function.file, function.line, function.name
     if function.complexity > MAX_COMPLEXITY:
         message = f"`{name}` has complexity {function.complexity}, over {MAX_COMPLEXITY}"

@@ -1,1 +1,1 @@
-"""The Markdown report of the `code-review` workflow."""
+"""The reports of the `code-review` workflow, in Markdown and in SARIF."""

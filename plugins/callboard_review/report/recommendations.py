@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from textwrap import shorten
 
+from callboard_review.report.layout import describe, location, prose
 from callboard_review.results import (
     Finding,
     Function,
@@ -14,11 +14,10 @@ from callboard_review.results import (
     Undocumented,
 )
 from callboard_review.source import is_test
-from callboard_support.markdown import code_span, escape_message
+from callboard_support.markdown import code_span
 
 _MAX_RECOMMENDATIONS = 7
 _MAX_PER_KIND = 3
-_MAX_MESSAGE_CHARS = 180
 
 
 def recommend(review: Review) -> list[str]:
@@ -48,22 +47,11 @@ def group_by_rule(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def describe(finding: Finding) -> str:
-    """Return a finding's message as Markdown, shortened because it may quote a lot of code."""
-    message = shorten(finding.message, _MAX_MESSAGE_CHARS, placeholder=" …")
-    return escape_message(message.rstrip("."))
-
-
-def location(item: Finding | Function | Undocumented) -> str:
-    """Return `file:line` as a code span."""
-    return code_span(f"{item.file}:{item.line}")
-
-
 def _for_findings(findings: Iterable[Finding], severity: Severity) -> Iterator[str]:
     for first, *others in group_by_rule(each for each in findings if each.severity == severity):
         more = f", and {len(others)} more like it" if others else ""
-        problem = f"{describe(first)} ({escape_message(first.rule)}{more})."
-        yield f"{location(first)}: {problem}\n   {escape_message(first.fix or '')}".rstrip()
+        problem = f"{describe(first)} ({prose(first.rule)}{more})."
+        yield f"{location(first)}: {problem}\n   {prose(first.fix or '')}".rstrip()
 
 
 def _for_hotspots(hotspots: Iterable[Function]) -> Iterator[str]:

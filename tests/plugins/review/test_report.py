@@ -88,3 +88,29 @@ def test_names_and_messages_from_the_code_stay_text(make_board, write, nested):
     assert not re.search(r"<img|<a |\x1b", html)
     assert html.count("<h1>") == 1
     assert "<td><code>a|`&lt;img src=x&gt; # [b](c)\\x1b[2J.py:2</code></td>" in html
+
+
+def test_the_headline_has_the_worst_finding_and_what_was_not_analysed(review, write):
+    write("a.rb", "eval(a)\n")
+    _, verdict, skipped, *_ = review().out.split("\n\n")
+    assert verdict == "**No findings in what was analysed.**"
+    assert re.fullmatch(r"\*\*Not analysed:\*\* 1 path, .*\(for security.*", skipped)
+    write("b.py", "import os\neval(input())\n")
+    assert review().out.split("\n\n")[1].startswith("**Worst finding (high):** `b.py:2`")
+
+
+def test_the_result_gains_a_key_only_for_a_new_input(review, write):
+    write("a.py", "eval(input())\n")
+    assert [*review("json").json["output"]] == ["score", "quality", "security", "documentation"]
+    result = review("json", fail_on="high")
+    assert (result.status, result.json["status"]) == (1, "succeeded")
+    assert result.json["output"]["failure"] == "The review fails on 1 finding (fail_on=high)."
+
+
+@pytest.mark.parametrize(
+    ("input", "said"), [({"reviewer": "x"}, "'base'"), ({"fail_on": "x"}, "high")]
+)
+def test_a_wrong_input_is_refused_before_anything_runs(review, input, said):
+    result = review(**input)
+    assert (result.status, result.out) == (2, "")
+    assert said in result.err

@@ -1,0 +1,1 @@
+"""Reviews a change: what lies between a merge base and the working tree."""

@@ -1,0 +1,58 @@
+"""What a report says first: the worst finding, and what was not analysed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from callboard_review.report.layout import MAX_ROWS, describe, first, location, plural, prose
+from callboard_review.results import Review
+from callboard_review.source import is_test
+from callboard_support.markdown import code_span
+
+_MAX_REASONS = 3
+
+
+def headline(review: Review) -> Iterator[str]:
+    """Yield the paragraphs that open a report."""
+    skips, new = _skips(review), "new " * bool(review.change)
+    if findings := review.findings:
+        worst = min(
+            (f for f in findings if f.severity == findings[0].severity),
+            key=lambda f: is_test(f.file),
+        )
+        problem = f"{location(worst)}: {describe(worst)} ({prose(worst.rule)})."
+        yield f"**Worst {new}finding ({worst.severity}):** {problem}"
+    elif review.change and not review.change.files:
+        yield "**Nothing has changed.**"
+    elif review.change or review.quality.files or review.security.files:
+        yield f"**No {new}findings{' in what was analysed' * bool(skips)}.**"
+    else:
+        yield "**Nothing was analysed.**"
+    if review.reviewer and (outside := len(review.reviewer.outside_diff)):
+        yield f"**Not counted:** {plural(outside, 'finding')} of the reviewer outside the diff."
+    if skips:
+        reasons = [f"{plural(len(files), 'path')}, {why}" for why, files in skips.items()]
+        more = "; and more, listed below" * (len(reasons) > _MAX_REASONS)
+        yield f"**Not analysed:** {'; '.join(reasons[:_MAX_REASONS])}{more}."
+    if review.failure:
+        yield f"**{prose(review.failure)}**"
+
+
+def not_analysed(review: Review) -> Iterator[str]:
+    """Yield the section that names the skipped files."""
+    if skips := _skips(review):
+        yield "## Not analysed"
+        yield "\n".join(f"- {why}: {first(files, MAX_ROWS)}" for why, files in skips.items())
+
+
+def _skips(review: Review) -> dict[str, list[str]]:
+    """Return the skipped files by reason, the commonest reason first."""
+    parts: dict[tuple[str, str], list[str]] = {}
+    for part, skipped in review.skipped.items():
+        for each in skipped:
+            parts.setdefault((each.file, each.reason), []).append(part)
+    files: dict[str, list[str]] = {}
+    for (file, reason), which in parts.items():
+        only = "" if len(which) == len(review.skipped) else f" (for {' and '.join(which)})"
+        files.setdefault(prose(reason) + only, []).append(code_span(file))
+    return dict(sorted(files.items(), key=lambda item: -len(item[1])))
