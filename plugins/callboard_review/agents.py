@@ -83,14 +83,14 @@ def change_analyser(
     context: Context, path: str, base: str, language: str | None = None, reviewer: str | None = None
 ) -> ChangeAndDiffs:
     """Compare the working tree with its merge base, and report what the change brings."""
-    from callboard_review.change.comparison import Comparison
+    from callboard_review.change.comparison import compare
     from callboard_review.change.files import ChangedFiles
     from callboard_review.change.reviewer import diffs_of
     from callboard_review.languages import parse_language
 
     files = ChangedFiles(context, path, base, parse_language(language) if language else None)
     diffs = diffs_of(files) if reviewer else {}
-    return ChangeAndDiffs(Comparison(files).change(base), diffs)
+    return ChangeAndDiffs(compare(files, base), diffs)
 
 
 @agent(machinery=True)

@@ -215,11 +215,16 @@ def conclude(terminal: Terminal, run: Run, *, explain: bool = False) -> None:
         # With --step, running the command twice cannot approve a later step by accident.
         command = _runs_command(terminal, "approve", run.id, "--step", waiting.key)
         terminal.say(f"waiting: {command}   (or reject)", "yellow")
-    error_key = (run.presentation or {}).get("error_key")
-    if error_key and isinstance(run.output, dict) and (reason := run.output.get(error_key)):
+    if reason := _reason_to_fail(run):
         terminal.say(f"error: {reason}", "red")
         sys.exit(1)
     sys.exit(EXIT_STATUS[run.status])
+
+
+def _reason_to_fail(run: Run) -> object:
+    """Return what the run's result has under its workflow's `error_key`, if anything."""
+    key = (run.presentation or {}).get("error_key")
+    return run.output.get(key) if key and isinstance(run.output, dict) else None
 
 
 def _runs_command(terminal: Terminal, *words: str) -> str:

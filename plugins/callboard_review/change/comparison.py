@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import get_args
 
+from callboard_review.change.edits import Edit, squeeze
 from callboard_review.change.files import NOT_CODE, ChangedFiles
 from callboard_review.change.matching import Matcher, Matches, Placed, T
 from callboard_review.codebase import Codebase
@@ -21,10 +22,31 @@ from callboard_review.results import (
     Part,
     Review,
     Skipped,
+    Undocumented,
 )
 from callboard_review.ruff_runner import sort_by_severity
 from callboard_review.security import scan
 from callboard_review.source import Source, UnreadableError
+
+
+def compare(files: ChangedFiles, base: str) -> Change:
+    """Work out what a change brings to the reviewed path, and what it fixes there."""
+    inside = [edit for edit in files.edits if files.covers(edit.file)]
+    change = _Comparison(files, inside).change(base)
+    # Code may have moved across the path's edge. Only the files that suggest so are analysed.
+    new = _lines_at(
+        [*change.security, *change.quality, *change.undocumented], (e.after for e in inside)
+    )
+    gone = _lines_at([*change.fixed, *change.documented], (e.before for e in inside))
+    outside = [e for e in files.edits if not files.covers(e.file) and e.moves_any(new, gone)]
+    return _Comparison(files, [*inside, *outside]).change(base) if outside else change
+
+
+def _lines_at(
+    items: Iterable[Finding | Undocumented], sources: Iterable[Source | None]
+) -> set[str]:
+    lines = {source.file: source.lines for source in sources if source}
+    return {squeeze(lines[each.file][each.line - 1]) for each in items if each.file in lines}
 
 
 class _Version:
@@ -49,16 +71,16 @@ class _Version:
                     yield from measure(source)[1]
 
 
-class Comparison:
-    """Works out what a change brings, and what it fixes."""
+class _Comparison:
+    """The analysis of some edits' old versions, set against that of their new ones."""
 
-    def __init__(self, files: ChangedFiles) -> None:
+    def __init__(self, files: ChangedFiles, edits: Sequence[Edit]) -> None:
         self._files = files
-        self._edits = {edit.file: edit for edit in files.edits}
-        folder, neighbours = files.root.name, [*files.neighbours()]
-        self._before = _Version(folder, [e.before for e in files.edits if e.before], neighbours)
-        self._after = _Version(folder, [e.after for e in files.edits if e.after], neighbours)
-        self._matcher = Matcher(files.edits, neighbours)
+        self._edits = {edit.file: edit for edit in edits}
+        folder, neighbours = files.root.name, [*files.neighbours(edits)]
+        self._before = _Version(folder, [e.before for e in edits if e.before], neighbours)
+        self._after = _Version(folder, [e.after for e in edits if e.after], neighbours)
+        self._matcher = Matcher(edits, neighbours)
 
     def change(self, base: str) -> Change:
         """Return the result, for the files in the reviewed path."""

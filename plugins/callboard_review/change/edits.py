@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from difflib import SequenceMatcher, unified_diff
 from functools import cached_property
@@ -44,6 +46,11 @@ class Edit:
     def changed(self, line: int) -> bool:
         """Return whether a line of `after` was added or rewritten, and not only reformatted."""
         return not any(tag == "equal" and a < line <= b for tag, _, _, a, b in self._opcodes)
+
+    def moves_any(self, out: AbstractSet[str], into: AbstractSet[str]) -> bool:
+        """Return whether it removes one of the squeezed lines `out`, or adds one of `into`."""
+        old, new = (Counter(map(squeeze, _lines(each))) for each in (self.before, self.after))
+        return not (out.isdisjoint(old - new) and into.isdisjoint(new - old))
 
     def diff(self) -> str:
         """Return the unified diff."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import product
@@ -49,21 +49,17 @@ class ChangedFiles:
         """Return whether a file is in the reviewed path."""
         return PurePosixPath(file).is_relative_to(self._scope)
 
-    def neighbours(self) -> Iterator[Source]:
-        """Yield the unchanged code that may decide which of the changed names are public."""
-        changed = {source.file for edit in self.edits for source in edit.sources}
-        wanted = {
-            (PurePosixPath(source.file).parts[0], source.language)
-            for edit in self.edits
-            for source in edit.sources
-            if self.covers(edit.file)
-        }
-        for name, entry in self._entries.items():
+    def neighbours(self, edits: Sequence[Edit]) -> Iterator[Source]:
+        """Yield the other code that may decide which of the names in `edits` are public."""
+        edited = [source for edit in edits for source in edit.sources]
+        wanted = {(_top(each.file), each.language) for each in edited if self.covers(each.file)}
+        taken = {source.file for source in edited}
+        for name in sorted(self._entries.keys() | self._touched):
             file, language = printable(name), language_of(PurePosixPath(name))
-            is_wanted = (PurePosixPath(file).parts[0], language) in wanted and file not in changed
-            if language and is_wanted and entry.regular:
+            if language and (_top(file), language) in wanted and file not in taken:
                 with suppress(UnreadableError, PermissionDeniedError, OSError):
-                    yield Source.read(self._context.path(self.root / name), file, language)
+                    if self._is_own(name) and not (path := self.root / name).is_symlink():
+                        yield Source.read(self._context.path(path), file, language)
 
     def _edits(self) -> Iterator[Edit]:
         names = [name for name in sorted(self._touched) if self._is_own(name)]
@@ -116,6 +112,10 @@ class ChangedFiles:
             return self._only
         is_script = exists and not path.suffix
         return (language_of_script(path) if is_script else language_of(path)) or NOT_CODE
+
+
+def _top(file: str) -> str:
+    return file.partition("/")[0]
 
 
 def _join_renames(edits: list[Edit]) -> list[Edit]:

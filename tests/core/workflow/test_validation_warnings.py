@@ -1,5 +1,7 @@
 import pytest
 
+from callboard import OutputRenderer, hookimpl
+
 # Each workflow would run, but has one doubtful line, which ends in `# !`.
 DOUBTS = {
     "retries with no policy": ("unused-key", "under the policy 'stop'. Write 'policy: retry'", """
@@ -36,9 +38,9 @@ DOUBTS = {
         steps: [{id: a, agent: echo}]
         output: {approach: adr, cross_cutting: [diagarm]} # !
     """),
-    "a renderer of other reports": ("unknown-renderer", "'sarif' cannot present a run", """
+    "a renderer of other reports": ("unknown-renderer", "'roster' cannot present a run", """
         steps: [{id: a, agent: echo}]
-        output: sarif # !
+        output: roster # !
     """),
     "a misspelt key of sent data": ("unknown-output", "Did you mean amount?", """
         steps:
@@ -73,7 +75,12 @@ DOUBTS = {
 
 @pytest.fixture
 def board(make_board, kit):
-    return make_board(*kit.agents())
+    class Roster:
+        @hookimpl
+        def callboard_output_renderers(self):
+            return [OutputRenderer("roster", str, kinds=["agents"])]
+
+    return make_board(*kit.agents(), plugins=[Roster()])
 
 
 @pytest.mark.parametrize(("code", "words", "text"), DOUBTS.values(), ids=DOUBTS)
