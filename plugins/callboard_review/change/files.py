@@ -84,7 +84,7 @@ class ChangedFiles:
     def _edit(self, name: str, entry: Entry | None, blobs: dict[str, bytes]) -> Edit | None:
         path, file = self.root / name, printable(name)
         new, old = self._read(path, entry), blobs.get(entry.id) if entry else None
-        if new == old:  # Git also lists a file whose time alone has changed.
+        if new is not None and new == old:  # Git also lists a file whose time alone has changed.
             return None
         language = self._language_of(path, exists=new is not None)
         if self._only not in (None, language):
@@ -93,6 +93,8 @@ class ChangedFiles:
         with suppress(UnreadableError):  # Then all of the new version is new.
             before = None if old is None else Source.decode(old, file, language)
         after = None if new is None else Source.decode(new, file, language)
+        if entry and not (before or after):
+            raise UnreadableError("deleted, and not readable as text")
         return None if before == after else Edit(before, after)
 
     def _read(self, path: Path, entry: Entry | None) -> bytes | None:

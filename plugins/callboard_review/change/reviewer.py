@@ -40,14 +40,14 @@ class _Remark(pydantic.BaseModel):
     """A finding as a reviewer gives it."""
 
     file: str = pydantic.Field(validation_alias=pydantic.AliasChoices("file", "path"))
-    line: int
+    line: int | None = None
     message: str
     severity: str = "medium"
     fix: str | None = None
 
     def to_finding(self, rule: str) -> Finding:
         severity = _SEVERITIES.get(self.severity.strip().lower(), "medium")
-        return Finding(printable(self.file), self.line, rule, severity, self.message, self.fix)
+        return Finding(printable(self.file), self.line or 0, rule, severity, self.message, self.fix)
 
 
 def diffs_of(files: ChangedFiles) -> dict[str, str]:
@@ -85,8 +85,9 @@ async def _ask(context: Context, agent: Agent, diffs: Mapping[str, str]) -> list
         if (remarks := _read(reply)) is not None:
             return remarks
     raise OperationError(
-        f"The reviewer {agent.id} gave no findings that can be read: {str(reply)[:200]!r}.",
-        fix='It must return {"findings": [...]}, each with a file, a line and a message.',
+        f"The reviewer {agent.id} gave no findings that can be read.",
+        fix='It must return {"findings": [...]}, each with a file, a line and a message. '
+        "'callboard runs show RUN --explain' has its reply.",
     )
 
 

@@ -23,12 +23,16 @@ from callboard_review.source import is_test
 from callboard_review.verdict import read_review
 from callboard_support.markdown import code_span
 
+_MAX_ERROR_CHARS = 1000
 MAX_CHARS = 60_000
 """GitHub refuses a comment of over 65,536 characters, and `--format markdown` adds the steps."""
 
 
 def render(report: Report) -> str:
     """Render a run of `code-review`, or of any workflow with the same result."""
+    if error := report.data["error"]:
+        reason = prose(error["message"], _MAX_ERROR_CHARS)
+        return f"# Code review\n\n**The review did not finish.** {reason}"
     if (review := read_review(report.data["output"])) is None:
         return report.render("output" if report.data["status"] == "succeeded" else "markdown")
     given = report.data["input"]

@@ -27,6 +27,7 @@ def places(findings):
 
 def test_a_change_runs_from_the_merge_base_to_the_working_tree(git, commit, write, change, project):
     commit({"old.py": OLD, "gone.py": "exec(input())\n", "same.py": OLD, ".gitignore": "out/\n"})
+    commit({"gone.png": b"\0"})
     git("switch", "-c", "topic")
     commit({"committed.py": SHELL})
     git("switch", "main")
@@ -41,6 +42,7 @@ def test_a_change_runs_from_the_merge_base_to_the_working_tree(git, commit, writ
     write("logo.png", b"\x89PNG\0\1")
     (project / "link.py").symlink_to("old.py")
     (project / "gone.py").unlink()
+    (project / "gone.png").unlink()
     os.utime(project / "same.py", (1, 1))
     index = (project / ".git/index").read_bytes()
 
@@ -54,6 +56,7 @@ def test_a_change_runs_from_the_merge_base_to_the_working_tree(git, commit, writ
     ]
     assert places(found["fixed"]) == [("gone.py", 1, "S102")]
     assert {each["file"]: each["reason"] for each in found["skipped"]["security"]} == {
+        "gone.png": "deleted, and not readable as text",
         "link.py": "a symbolic link",
         "logo.png": "binary",
         "node_modules/": "installed packages",

@@ -28,13 +28,14 @@ def remark(**fields):
 
 def test_findings_are_checked_against_the_diff(review, scripted_model):
     found = [remark(file="b/app.yaml", severity="Critical"), remark(line=2), remark(file="x.py")]
+    found.append(remark(line=None))
     scripted_model.reply(f"Here:\n```json\n{json.dumps({'findings': found})}\n```")
     result = review("json", **INPUT, fail_on="high")
     reviewer = result.json["output"]["reviewer"]
     assert [(f["file"], f["line"], f["rule"]) for f in reviewer["findings"]] == [
         ("app.yaml", 21, "critic")
     ]
-    assert len(reviewer["outside_diff"]) == 2
+    assert len(reviewer["outside_diff"]) == 3
     assert (result.status, result.json["output"]["failure"]) == (
         1,
         "The review fails on 1 new finding (fail_on=high).",
@@ -65,6 +66,8 @@ def test_a_failed_reviewer_is_resumed_without_analysing_again(review, cli, scrip
     scripted_model.reply(HttpError(400, "No such model"), '{"findings": []}')
     failed = review("json", "sqlite", **INPUT)
     assert (failed.status, failed.json["output"]) == (1, None)
+    comment = cli("runs", "show", failed.json["run_id"], "--format", "review-report").out
+    assert "**The review did not finish.**" in comment
     resumed = cli("runs", "resume", failed.json["run_id"], "--format", "json")
     assert resumed.json["output"]["reviewer"]["findings"] == []
     attempts = {step["id"]: step["attempts"] for step in resumed.json["steps"]}
