@@ -93,8 +93,8 @@ class Repository:
         if self._is_shallow():
             raise ValidationError(f"{message}, and is a shallow clone.", fix=_DEEPEN)
         known = self._answer("for-each-ref", "--format=%(refname:short)").split()
-        fix = did_you_mean(base, known, "Fetch it, or see 'git branch --all' for the names.")
-        raise ValidationError(f"{message}.", fix=fix)
+        hint = did_you_mean(base, known, "Fetch it, or see 'git branch --all' for the names.")
+        raise ValidationError(f"{message}.", fix=hint)
 
     def _commit(self, revision: str) -> str:
         return self._answer("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
