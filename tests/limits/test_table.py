@@ -30,6 +30,9 @@ FIXED = {
     "A reviewed file": "callboard_review.source:MAX_BYTES",
     "A reviewed line": "callboard_review.syntax:MAX_LINE",
     "Nested declarations": "callboard_review.documentation.visibility:MAX_DEPTH",
+    "A reviewer's diff": "callboard_review.change.reviewer:MAX_DIFF_CHARS",
+    "A review's report": "callboard_review.report.renderer:MAX_CHARS",
+    "A review as SARIF": "callboard_review.report.sarif:MAX_RESULTS",
 }
 
 
