@@ -21,6 +21,9 @@ from .catalog.rules import CatalogRule as CatalogRule
 from .catalog.search import FoundSource as FoundSource
 from .catalog.search import Search as Search
 from .catalog.source_file import SourceFile as SourceFile
+from .catalog.writers import AgentCopy as AgentCopy
+from .catalog.writers import AgentWriter as AgentWriter
+from .catalog.writers import Loss as Loss
 from .checking import Findings as Findings
 from .checking import WorkflowFindings as WorkflowFindings
 from .deprecated import Asking as Asking

@@ -17,6 +17,7 @@ from callboard.catalog.aggregation import unused_overlays
 from callboard.catalog.providers import AGENTS, PROVIDERS
 from callboard.catalog.rights import RIGHTS_RULES
 from callboard.catalog.rules import CATALOG_RULES, apply_rules, too_powerful
+from callboard.catalog.writers import AGENT_WRITERS
 from callboard.diagnostics import Diagnostic
 from callboard.environment import StrPath
 from callboard.errors import ValidationError
@@ -47,6 +48,7 @@ HOOKS: tuple[Hook[Any], ...] = (
     *(RENDERERS, RUNNERS, SERVICES, LISTENERS, COMMANDS),
     *(FORMATS, RULES, TRUST_RULES, ENGINES, SETTINGS),
     *(TOOL_DEFINITIONS, MODEL_PROVIDERS, MIDDLEWARE, CATALOG_RULES, RIGHTS_RULES),
+    AGENT_WRITERS,
 )
 
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     )
     from callboard.catalog.rights import RightsRule
     from callboard.catalog.rules import CatalogRule
+    from callboard.catalog.writers import AgentWriter
     from callboard.environment import Environment
     from callboard.events import EventListener
     from callboard.middleware import Middleware
@@ -331,6 +332,21 @@ def callboard_catalog_rules(environment: Environment) -> Iterable[CatalogRule]:
 
     Example:
         yield CatalogRule("needs-owner", "kit.lint:needs_owner")
+    """
+    return ()
+
+
+@hookspec
+def callboard_agent_writers(environment: Environment) -> Iterable[AgentWriter]:
+    """Register the formats in which agents can be written for other tools.
+
+    Called by `callboard export`.
+
+    Returns:
+        `AgentWriter` records, which `--to` names.
+
+    Example:
+        yield AgentWriter("acme", ".acme/agents/{name}.md", "kit.acme:write")
     """
     return ()
 

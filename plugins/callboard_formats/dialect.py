@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from callboard import Dialect, PromptInput, ValidationError
-from callboard_formats.permission_rules import READS_ENV_FILES
+from callboard_support.permission_rules import READS_ENV_FILES
 from callboard_support.prompts import as_text, missing_value, substitute
 
 # A denial has no exceptions, so these spell out "all but `.env.example`".

@@ -14,10 +14,10 @@ from callboard.reading import Fields
 from callboard_formats import markdown, restrictions
 from callboard_formats.detection import OPENCODE
 from callboard_formats.model_names import split_model
-from callboard_formats.permission_rules import READS_ENV_FILES, Rule, all_rules, allows
 from callboard_formats.reporting import isolate_errors
 from callboard_formats.settings_files import configs_that_mention, settings_files
 from callboard_formats.vocabulary import RESTRICTION_KEYS
+from callboard_support.permission_rules import READS_ENV_FILES, Rule, all_rules, allows
 
 _CONFIGS = ("opencode.json", "opencode.jsonc")
 _RULE_KEYS = ("tools", "permission", "permissions")

@@ -8,7 +8,9 @@ from typing import Any, TypedDict
 
 from callboard.names import fold
 from callboard.reading import Fields
-from callboard_formats.permission_rules import (
+from callboard_formats.tool_settings import agents_named_in
+from callboard_formats.vocabulary import DENIAL_KEYS, VOCABULARY
+from callboard_support.permission_rules import (
     Rule,
     ToolAccess,
     all_rules,
@@ -17,8 +19,6 @@ from callboard_formats.permission_rules import (
     rule_keys,
     switched_on,
 )
-from callboard_formats.tool_settings import agents_named_in
-from callboard_formats.vocabulary import DENIAL_KEYS, VOCABULARY
 
 _PERMISSION_MODES = {"plan": True} | dict.fromkeys(
     ("default", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "manual"), False

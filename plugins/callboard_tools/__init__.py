@@ -1,4 +1,4 @@
-"""The built-in tools, and the services `tools`, `sandbox` and `web-search`."""
+"""The built-in tools, and the services `tools`, `sandbox`, `web-search` and `tool-access`."""
 
 from __future__ import annotations
 
@@ -20,10 +20,13 @@ def callboard_settings() -> list[Setting]:
 @hookimpl
 def callboard_services() -> list[Service]:
     """Register the services. Each is imported on first use."""
+    from callboard_contracts.tool_access import TOOL_ACCESS
+
     return [
         Service(TOOLS, f"{__name__}.toolbox:ToolService"),
         Service(SANDBOX, f"{__name__}.sandbox.service:SandboxService"),
         Service(WEB_SEARCH, f"{__name__}.web.search:WebSearchService"),
+        Service(TOOL_ACCESS, f"{__name__}.access:AccessService"),
     ]
 
 

@@ -93,6 +93,8 @@ class Agent:
         callable_if_named: Whether an agent that names it as a delegate may call it, even if it
             is hidden from models or inactive. An overlay that switches it off clears this.
         secondary: Whether it gives way to any other agent with the same id or short name.
+        copy_of: For an unedited copy by `callboard export`, its origin's id, and then its file if
+            that is in the project.
 
     Raises:
         ValidationError: The name is empty, or a label has the wrong type.
@@ -140,6 +142,7 @@ class Agent:
     namespace: str | None = None
     secondary: bool = False
     callable_if_named: bool = False
+    copy_of: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         _validate(self)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from callboard.catalog.agent import Agent, Tier, descriptor_of
 from callboard.catalog.aggregation import aggregate, corrected
 from callboard.catalog.catalog import Catalog
+from callboard.catalog.copies import without_copies
 from callboard.catalog.discovery import Discovery, as_source, name_unread
 from callboard.catalog.providers import (
     AGENTS,
@@ -190,6 +191,7 @@ class Registry:
         groups = [] if self.isolated else self._discovery.in_project(walk)
         groups += (each for source in sources for each in self._discovery.in_source(source, walk))
         found += self._from_search(groups, walk)
+        found = without_copies(found, self._environment.project)
         self._groups = [each for each in groups if each.certain]
         for agent in (each for each in found if isinstance(each, Agent)):
             # These are the board's own copies, and one that has not changed stays the same object.

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from callboard.catalog.agent import Agent, Tier
 from callboard.catalog.cache import ScanCache, ScanResult
+from callboard.catalog.copies import as_copies
 from callboard.catalog.providers import FileProvider, require_agent
 from callboard.catalog.source_file import ReadOptions, SourceFile, diagnostic_of
 from callboard.catalog.sources import Source, UserFolders, tool_folder
@@ -113,6 +114,7 @@ class Scanner:
             try:
                 read = self._with_timeout(chosen, partial(_agents_in, file, chosen.record))
                 agents = [self.assign_source(each, source.id, source.tier) for each in read]
+                agents = as_copies(agents, file)
                 if source.files is not None:
                     agents = [each.replace(secondary=True) for each in agents]
             except (Exception, SystemExit, PluginTimeout) as error:  # noqa: BLE001 - one file only

@@ -44,6 +44,14 @@ def resolve_before_run(placeholder: Placeholder, project: Path) -> str:
     return str(project) if placeholder.name in _PROJECT else placeholder.default or placeholder.text
 
 
+def as_variable(placeholder: Placeholder) -> str:
+    """Respell a placeholder as `${VARIABLE}`, for a tool that has only the environment."""
+    if placeholder.name in _PROJECT:
+        return "."
+    name = _variable(placeholder.name) or re.sub(r"\W", "_", placeholder.name).upper()
+    return f"${{{name}}}" if placeholder.default is None else f"${{{name}:-{placeholder.default}}}"
+
+
 def variables_in(text: str) -> list[str]:
     """Return the environment variables that a text's placeholders read."""
     placeholders = map(Placeholder.of, connections.AGENT_FILE_SYNTAX.finditer(text))

@@ -1,0 +1,215 @@
+"""Fits an agent's limits to what a target can express, so that its rights never widen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from callboard import Agent, AgentWriter, Loss
+from callboard_contracts.tool_access import McpTool, Patterns, ToolAccess, ToolAccessService
+
+READ = ("read_file", "list_files", "search_files")
+WRITE = ("write_file", "edit_file")
+WEB = ("fetch_url", "search_web")
+SHELL = ("run_command",)
+DELEGATE = ("delegate",)
+MCP = "mcp"
+_EVERY_TOOL = (*READ, *WRITE, *SHELL, *WEB, *DELEGATE)
+_MEMORY = ("remember", "recall")
+
+
+@dataclass
+class Limits:
+    """An agent's limits in a target's terms. The fields are those of `AgentCopy`."""
+
+    tools: list[str] | None = None
+    denied_tools: list[str] = field(default_factory=list)
+    allowed_patterns: dict[str, Sequence[str]] = field(default_factory=dict)
+    denied_patterns: dict[str, Sequence[str]] = field(default_factory=dict)
+    losses: list[Loss] = field(default_factory=list)
+
+
+class Narrowing:
+    """Works out the limits of one agent's copy for one target."""
+
+    def __init__(
+        self, agent: Agent, access: ToolAccess, writer: AgentWriter, service: ToolAccessService
+    ) -> None:
+        self._agent, self._access, self._writer, self._service = agent, access, writer, service
+        self._limits = Limits()
+        self._why: dict[str, tuple[str, str]] = {}
+        """For each built-in tool that had to go, the key to blame and the reason."""
+        is_denied = access.denied_mcp_tools or access.denied_other_tools
+        self._has_all_mcp = access.is_open and not (agent.read_only or is_denied)
+
+    def limits(self) -> Limits:
+        """Return the copy's limits, and what was lost on the way."""
+        limits, writer = self._limits, self._writer
+        granted = self._granted()
+        refused = [name for name in writer.tools if name not in granted]
+        is_whole = self._has_all_mcp and all(
+            self._access.built_in.get(tool) == Patterns(None, [])
+            for tool in (*_EVERY_TOOL, *_MEMORY)
+        )
+        if is_whole:
+            return limits
+        if "tools" not in writer.keys:
+            limits.denied_tools = refused if "denied_tools" in writer.keys else []
+            kept = self._without(limits.denied_tools)
+            self._report_unexpressed(kept, granted)
+        elif self._can_stay_open():
+            limits.denied_tools = [*refused, *self._mcp_names(self._access.denied_mcp_tools)]
+            limits.denied_tools += self._access.denied_other_tools
+            kept = self._without(refused)
+        else:
+            kept = {tool for name in granted for tool in writer.tools[name]}
+            limits.tools = [*self._broadest(granted), *self._others()]
+        self._report_narrowed(kept)
+        return limits
+
+    def _granted(self) -> list[str]:
+        """Return the target's tools that give the agent nothing that it lacks."""
+        granted = [name for name, tools in self._writer.tools.items() if self._fits(name, tools)]
+        # A command can name a file, so the shell would undo a denial that the target cannot hold.
+        held = {tool for name in granted for tool in self._writer.tools[name]}
+        unheld = [
+            pattern
+            for tools in (READ, WRITE)
+            if held.isdisjoint(tools)
+            for tool in tools
+            for pattern in self._access.built_in.get(tool, Patterns()).denied
+        ]
+        if unheld:
+            self._why["run_command"] = "denied_tools", f"keep commands from {_few(unheld)}"
+            granted = [name for name in granted if "run_command" not in self._writer.tools[name]]
+        for patterns in (self._limits.allowed_patterns, self._limits.denied_patterns):
+            for name in patterns.keys() - granted:
+                del patterns[name]
+        return granted
+
+    def _fits(self, name: str, tools: Sequence[str]) -> bool:
+        """Say whether the agent may have a tool of the target's, and record its patterns."""
+        own = {t: self._access.built_in[t] for t in tools if t in self._access.built_in}
+        if lacking := [t for t in tools if t not in own and not (t == MCP and self._has_all_mcp)]:
+            for tool in own:
+                self._why.setdefault(tool, ("tools", f"give that without {_few(lacking)}"))
+            return False
+        allowed: list[str] | None = None
+        denied: list[str] = []
+        for tool, patterns in own.items():
+            key = "delegates" if tool == "delegate" else "tools"
+            translated = {p: self._translate(tool, p, denies=True) for p in patterns.denied}
+            if failed := [pattern for pattern, result in translated.items() if not result]:
+                self._why |= dict.fromkeys(own, ("denied_tools", f"deny only {_few(failed)}"))
+                return False
+            denied += [each for result in translated.values() for each in result]
+            if patterns.allowed is None:
+                continue
+            translated = {p: self._translate(tool, p, denies=False) for p in patterns.allowed}
+            usable = [each for result in translated.values() for each in result]
+            allowed = usable if allowed is None else [each for each in allowed if each in usable]
+            if not allowed:
+                self._why |= dict.fromkeys(own, (key, f"allow only {_few(patterns.allowed)}"))
+                return False
+            if failed := [pattern for pattern, result in translated.items() if not result]:
+                self._lose(key, f"{tool} is not allowed on {_few(failed)}.")
+        if allowed:
+            self._limits.allowed_patterns[name] = [*dict.fromkeys(allowed)]
+        if denied:
+            self._limits.denied_patterns[name] = [*dict.fromkeys(denied)]
+        return True
+
+    def _translate(self, tool: str, pattern: str, *, denies: bool) -> Sequence[str]:
+        translate = self._writer.pattern
+        return (translate and translate(tool, pattern, denies)) or ()
+
+    def _can_stay_open(self) -> bool:
+        """Say whether denials can tell all of the limits, so that no list is needed."""
+        access, writer = self._access, self._writer
+        return (
+            access.is_open
+            and "denied_tools" in writer.keys
+            and not self._agent.read_only
+            and all(tool in access.built_in for tool in _MEMORY)
+            and all(
+                access.built_in.get(t) == Patterns(None, [])
+                for t in self._without(writer.tools) - {MCP}
+            )
+            and (writer.mcp_tool is not None or not access.denied_mcp_tools)
+            and all(map(self._is_native, access.denied_other_tools))
+        )
+
+    def _is_native(self, name: str) -> bool:
+        """Say whether a name that Callboard does not know can be passed on as it is."""
+        return self._agent.format == self._writer.name and not {*"( "} & {*name}
+
+    def _without(self, denied: Iterable[str]) -> set[str]:
+        return {*_EVERY_TOOL, MCP} - {tool for name in denied for tool in self._writer.tools[name]}
+
+    def _broadest(self, names: Sequence[str]) -> Iterator[str]:
+        """Leave out each name that another one includes."""
+        tools = {name: {*self._writer.tools[name]} for name in names}
+        return (name for name in names if not any(tools[name] < each for each in tools.values()))
+
+    def _others(self) -> list[str]:
+        """Return the rest of a closed list: MCP tools, and the target's own names."""
+        access = self._access
+        names, lost = [], []
+        for each in access.mcp_tools:
+            plain, spelled = "/".join(each), self._mcp_names([each])
+            # A server called `shell` must not come to mean the shell.
+            meant = {tool for name in (plain, *spelled) for tool in self._service.meaning(name)}
+            if spelled and meant <= access.built_in.keys():
+                names += spelled
+            else:
+                lost.append(plain)
+        has_denials = self._agent.read_only or self._agent.denied_tools or self._why
+        has_denials = has_denials or access.denied_other_tools or access.denied_mcp_tools
+        native = [] if has_denials else [*filter(self._is_native, access.other_tools)]
+        lost += [name for name in access.other_tools if name not in native]
+        lost += [tool for tool in _MEMORY if tool in access.built_in and not access.is_open]
+        if lost:
+            self._lose("tools", f"It does without {_few(lost)}.")
+        if access.is_open and not self._agent.read_only:
+            self._lose(
+                "tools", "It gets only the tools that are listed, and no others of its host."
+            )
+        return [*dict.fromkeys([*names, *native])]
+
+    def _mcp_names(self, tools: Iterable[McpTool]) -> list[str]:
+        name = self._writer.mcp_tool
+        return [name(*each) for each in tools] if name else []
+
+    def _report_unexpressed(self, kept: set[str], granted: Sequence[str]) -> None:
+        """Report what a target with no tool list gives the copy, and the origin lacks."""
+        name, own = self._writer.name, self._access.built_in
+        held = {tool for each in granted for tool in self._writer.tools[each]}
+        gained = [tool for tool in _EVERY_TOOL if tool in kept and tool not in own]
+        gained += ["MCP tools"] * (MCP in kept and not self._has_all_mcp)
+        gained = gained or [tool for tool in _MEMORY if tool not in own]
+        if self._agent.read_only and not kept.isdisjoint((*WRITE, *SHELL)):
+            self._unsafe("read_only", f"A file cannot make an agent read-only in {name}.")
+        elif gained:
+            self._unsafe("tools", f"{name} cannot take away {_few(gained)}.")
+        patterned = [t for t in own if t in kept - held and (own[t].allowed or own[t].denied)]
+        if patterned:
+            key = "delegates" if patterned == ["delegate"] else "tools"
+            self._unsafe(key, f"{name} cannot hold {_few(patterned)} to a pattern or a list.")
+
+    def _report_narrowed(self, kept: set[str]) -> None:
+        by_reason: dict[tuple[str, str], list[str]] = {}
+        for tool in (t for t in _EVERY_TOOL if t in self._access.built_in and t not in kept):
+            by_reason.setdefault(self._why.get(tool, ("tools", "give that")), []).append(tool)
+        for (key, reason), tools in by_reason.items():
+            self._lose(key, f"It loses {', '.join(tools)}: {self._writer.name} cannot {reason}.")
+
+    def _lose(self, key: str, message: str) -> None:
+        self._limits.losses.append(Loss(key, message, "narrowed"))
+
+    def _unsafe(self, key: str, message: str) -> None:
+        self._limits.losses.append(Loss(key, message, "unsafe"))
+
+
+def _few(names: Iterable[str], most: int = 4) -> str:
+    unique = [*dict.fromkeys(names)]
+    return ", ".join(unique[:most]) + f" and {len(unique) - most} more" * (len(unique) > most)

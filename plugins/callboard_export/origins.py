@@ -1,0 +1,144 @@
+"""Decides which agents to export, and whether the origin of a copy is gone."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from callboard import Agent, Callboard, Diagnostic, NotFoundError
+from callboard.names import did_you_mean, slug
+from callboard.reading import ExportMarker
+from callboard_export.copies import read_marker
+
+_SETTINGS_FILES = ("callboard.toml", "callboard.lock")
+
+
+class Origins:
+    """The agents that one export is about.
+
+    Args:
+        board: Has the catalog.
+        names: The agents that the user named, if any.
+        source: The source that the user named, if any.
+        has_given_sources: Whether `--source` added to the project's own sources.
+        isolated: Whether the project's own sources were left out.
+
+    Raises:
+        NotFoundError: A name or the source is unknown.
+    """
+
+    def __init__(
+        self,
+        board: Callboard,
+        names: Sequence[str],
+        source: str | None,
+        *,
+        has_given_sources: bool,
+        isolated: bool,
+    ) -> None:
+        self._board, self._project = board, board.environment.project
+        self._source = source and slug(source)
+        self._has_given_sources, self._isolated = has_given_sources, isolated
+        # A copy that was edited, or whose origin is missing, is in the catalog but is no origin.
+        self._all = {
+            agent.id: agent
+            for agent in board.catalog.agents
+            if not (agent.secondary and agent.path and read_marker(Path(agent.path)))
+        }
+        self._sources = {agent.source for agent in self._all.values()}
+        if self._source and self._source not in self._sources:
+            fix = did_you_mean(self._source, self._sources, "'callboard list' shows the sources.")
+            raise NotFoundError(f"No agent has the source '{source}'.", fix=fix)
+        self.are_named = bool(names)
+        chosen = [*map(self._named, names)] or [*filter(self._is_chosen, self._all.values())]
+        self.agents = sorted(set(chosen), key=lambda agent: (agent.secondary, agent.id))
+        self._ids = {agent.id for agent in self.agents}
+
+    def _named(self, name: str) -> Agent:
+        catalog = self._board.catalog
+        if not catalog.matches(name, self._source):
+            for workflow in self._board.workflows()[0]:
+                if name in (workflow.id, f"project:{workflow.id}"):
+                    return Agent(name=workflow.id, source="workflow", runner="workflow")
+        agent = catalog.require(name, self._source)
+        if self._source not in (None, agent.source):
+            raise NotFoundError(f"There is no agent '{name}' in the source '{self._source}'.")
+        return agent
+
+    def _is_chosen(self, agent: Agent) -> bool:
+        return agent.source == self._source if self._source else agent.tier == "project"
+
+    def marker(self, agent: Agent) -> ExportMarker:
+        """Return the marker of an agent's copies."""
+        file, environment = Path(agent.path or os.sep), self._board.environment
+        is_cached = any(
+            map(file.is_relative_to, (environment.cache_folder, environment.data_folder))
+        )
+        if agent.tier == "project" and file.is_relative_to(self._project) and not is_cached:
+            return ExportMarker(agent.id, file.relative_to(self._project).as_posix())
+        is_given = self._has_given_sources and not is_cached
+        return ExportMarker(agent.id, private=agent.tier != "project" or is_given)
+
+    def find(self, marker: ExportMarker) -> Agent | None:
+        """Return the origin of a copy, if it is in the catalog."""
+        return self._all.get(marker.origin)
+
+    def covers(self, marker: ExportMarker) -> bool:
+        """Say whether a copy is any business of this export's."""
+        if self.are_named:
+            return marker.origin in self._ids
+        if self._source:
+            return marker.origin.startswith(f"{self._source}:")
+        return not self._isolated or marker.origin.partition(":")[0] in self._sources
+
+    def is_gone(self, marker: ExportMarker) -> bool:
+        """Say whether an origin is known to be gone, and not just out of reach."""
+        if marker.origin in self._all:
+            return False
+        if marker.path:
+            file = self._project / marker.path
+            has_others = any(agent.path == str(file) for agent in self._board.catalog.entries)
+            is_unread = any(file.is_relative_to(each.path) for each in self._problems if each.path)
+            return not is_unread and (has_others or not os.path.lexists(file))
+        source = marker.origin.partition(":")[0]
+        if marker.private and source != self._source:
+            return False
+        # Such an origin has no path to look at, so any trouble with a source could be its own.
+        troubles = self._problems if source in self._sources else self._board.diagnostics
+        return not any(each.level != "note" and self._may_hide_a_source(each) for each in troubles)
+
+    @property
+    def are_complete(self) -> bool:
+        """Whether no file or source that could hold one of the agents failed to be read."""
+        folders = {Path(agent.path).parent for agent in self.agents if agent.path}
+        return self.are_named or not any(
+            not self._source or self._may_hide_a_source(each) or Path(each.path).parent in folders
+            for each in self._problems
+            if each.path and not each.plugin
+        )
+
+    @cached_property
+    def _problems(self) -> list[Diagnostic]:
+        """The diagnostics that may stand for an agent that could not be read."""
+        return [d for d in self._board.diagnostics if d.level == "error" or d.code == "untrusted"]
+
+    def _may_hide_a_source(self, problem: Diagnostic) -> bool:
+        file = Path(problem.path or os.sep)
+        is_cached = file.is_relative_to(self._board.environment.cache_folder)
+        return file.name in _SETTINGS_FILES or is_cached or not file.is_relative_to(self._project)
+
+
+def why_not_copied(agent: Agent) -> str | None:
+    """Return why no tool can be given a copy of an agent, if that is so."""
+    if agent.runner != "model":
+        return (
+            "Code, a workflow or a remote agent cannot be copied. "
+            "Offer it to the tool with 'callboard mcp'."
+        )
+    if agent.secondary and agent.path and (marker := read_marker(Path(agent.path))):
+        return f"It is itself a copy of {marker.origin}."
+    if agent.shadowed_by:
+        return "Another agent has its id."
+    return "It is inactive." if agent.status != "active" and not agent.callable_if_named else None
