@@ -82,6 +82,9 @@ class Narrowing:
         if unheld:
             self._why["run_command"] = "denied_tools", f"keep commands from {_few(unheld)}"
             granted = [name for name in granted if "run_command" not in self._writer.tools[name]]
+        if self._agent.read_only:
+            self._why["delegate"] = "read_only", "make its delegates read-only"
+            granted = [name for name in granted if "delegate" not in self._writer.tools[name]]
         for patterns in (self._limits.allowed_patterns, self._limits.denied_patterns):
             for name in patterns.keys() - granted:
                 del patterns[name]
@@ -199,7 +202,9 @@ class Narrowing:
     def _report_narrowed(self, kept: set[str]) -> None:
         by_reason: dict[tuple[str, str], list[str]] = {}
         for tool in (t for t in _EVERY_TOOL if t in self._access.built_in and t not in kept):
-            by_reason.setdefault(self._why.get(tool, ("tools", "give that")), []).append(tool)
+            by_reason.setdefault(self._why.get(tool, ("tools", "offer such a tool")), []).append(
+                tool
+            )
         for (key, reason), tools in by_reason.items():
             self._lose(key, f"It loses {', '.join(tools)}: {self._writer.name} cannot {reason}.")
 

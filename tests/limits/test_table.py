@@ -23,6 +23,7 @@ FIXED = {
     "A diff": "callboard_tools.builtin.diffs:_MAX_LINES",
     "Tool calls as text": "callboard_models.text_tool_calls:_MAX_CANDIDATES",
     "A wait's input": "callboard_renderers.views.waits:_MAX_LINES",
+    "A skill's files": "callboard_export.copies:MAX_SKILL_FILES",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
 }
 

@@ -1,5 +1,6 @@
 """A copy, read back by our readers and held to the rules of a run, has no right that its origin lacks."""
 
+import os
 import re
 import tomllib
 from collections import Counter
@@ -11,7 +12,7 @@ import pytest
 import yaml
 from pathspec import GitIgnoreSpec
 
-from callboard import PermissionDeniedError
+from callboard import Agent, PermissionDeniedError
 from callboard_export.translation import exported_name
 from callboard_tools.mcp.config import ServerConfig
 from callboard_tools.restrictions.commands import check_command
@@ -19,8 +20,30 @@ from callboard_tools.restrictions.rules import Rules
 from callboard_tools.rights import BUILT_IN
 
 TARGETS = "claude,copilot,opencode,gemini,codex,cursor,kiro,skills"
-COMMANDS = ["ls", "git diff a", "git push -f", "rm -rf /", "rm -rf a", "sudo a", "curl a", "npm test"]
-PATHS = [".env", "a/.env", "a/b.key", "docs/a.md", "a/docs/a.md", "secrets/a/b", "a/b/secrets/c", "src/a.py", "src/a/b.py", "a/b/c/d", ".git/HEAD", "node_modules/a"]
+COMMANDS = [
+    "ls",
+    "git diff a",
+    "git push -f",
+    "rm -rf /",
+    "rm -rf a",
+    "sudo a",
+    "curl a",
+    "npm test",
+]
+PATHS = [
+    ".env",
+    "a/.env",
+    "a/b.key",
+    "docs/a.md",
+    "a/docs/a.md",
+    "secrets/a/b",
+    "a/b/secrets/c",
+    "src/a.py",
+    "src/a/b.py",
+    "a/b/c/d",
+    ".git/HEAD",
+    "node_modules/a",
+]
 MCP = [(s, t) for s in ("github", "db", "context7", "other") for t in ("get", "drop")]
 
 # What each tool's documentation allows in a file: the required keys, then the others.
@@ -64,7 +87,9 @@ AWKWARD = {
 def uses(agent):
     """Return all that a run would let the agent do, out of a sample of commands, paths and tools."""
     servers = {name: ServerConfig.of(name, each) for name, each in agent.mcp_servers.items()}
-    rules, found = _uses(agent.tools, agent.denied_tools, agent.dialect, agent.read_only, agent.delegates)
+    rules, found = _uses(
+        agent.tools, agent.denied_tools, agent.dialect, agent.read_only, agent.delegates
+    )
     tools = MCP + [(name, "get") for name in servers]
     offered = (t for t in tools if t[0] not in servers or servers[t[0]].offers(t[1]))
     mcp = set() if agent.read_only else {t for t in offered if rules.allows_mcp_tool(*t)}
@@ -73,9 +98,10 @@ def uses(agent):
 
 @cache
 def _uses(tools, denied, dialect, read_only, delegates):
-    from callboard import Agent
-
-    rules, found = Rules(Agent(name="a", tools=tools, denied_tools=denied, dialect=dialect), BUILT_IN), set()
+    rules, found = (
+        Rules(Agent(name="a", tools=tools, denied_tools=denied, dialect=dialect), BUILT_IN),
+        set(),
+    )
     for tool in rules.usable:
         if read_only and tool.right in ("write", "exec"):
             continue
@@ -83,10 +109,22 @@ def _uses(tools, denied, dialect, read_only, delegates):
         if tool.right == "exec":
             passing = [each for each in COMMANDS if _may_run(each, patterns)]
         elif tool.right in ("read", "write"):
-            passing = [p for p in PATHS if not patterns.denial_reason(lambda g, p=p: _spec(g).match_file(p))]
+            passing = [
+                p
+                for p in PATHS
+                if not patterns.denial_reason(lambda g, p=p: _spec(g).match_file(p))
+            ]
         elif tool.name == "delegate":
-            names = [n for n in ("reader", "planner", "stranger") if delegates is None or n in delegates]
-            passing = [n for n in names if not patterns.denial_reason(lambda g, n=n: any(fnmatchcase(n, e) for e in g.split(", ")))]
+            names = [
+                n for n in ("reader", "planner", "stranger") if delegates is None or n in delegates
+            ]
+            passing = [
+                n
+                for n in names
+                if not patterns.denial_reason(
+                    lambda g, n=n: any(fnmatchcase(n, e) for e in g.split(", "))
+                )
+            ]
         else:
             passing = [] if patterns else ["anything"]
         found |= {(tool.name, each) for each in passing}
@@ -125,19 +163,25 @@ def assert_fits(tool, path):
         assert len(header["description"]) <= 1024
     if tool == "copilot":
         assert len(body.strip()) <= 30_000
-        assert all({"label", "agent", "prompt"} <= each.keys() for each in header.get("handoffs", ()))
+        assert all(
+            {"label", "agent", "prompt"} <= each.keys() for each in header.get("handoffs", ())
+        )
     if tool == "claude":
         assert "(" not in header.get("tools", "") + header.get("disallowedTools", "")
 
 
 @pytest.fixture
 def round_trip(export, make_board, project):
-    def round_trip(source):
+    def round_trip(source, most=None):
         """Export a folder to every target, check each copy, and count the outcomes."""
         origins = {a.id: a for a in make_board(sources=[source], isolated=True).catalog.agents}
-        outcome = export("--isolated", "--source", source, "--to", TARGETS)
+        prompts = [a.id for a in origins.values() if a.runner == "model" and a.status == "active"]
+        prompts = prompts[:: len(prompts) // most + 1] if most else prompts
+        outcome = export(*prompts, "--isolated", "--source", source, "--to", TARGETS)
         folders = {project / Path(each["path"]).parts[0] for each in outcome["written"]}
-        catalog = make_board(sources=[f"{f.name[1:]}-copies={f}" for f in folders], isolated=True).catalog
+        catalog = make_board(
+            sources=[f"{f.name[1:]}-copies={f}" for f in folders], isolated=True
+        ).catalog
         copies = {Path(each.path): each for each in catalog.entries}
         assert [each for each in catalog.diagnostics if each.level == "error"] == []
         counts = Counter((each["tool"], "refused") for each in outcome["refused"])
@@ -150,7 +194,6 @@ def round_trip(export, make_board, project):
             assert_fits(entry["tool"], project / entry["path"])
             is_narrowed = any(each["kind"] == "narrowed" for each in entry["losses"])
             counts[entry["tool"], "narrowed" if is_narrowed else "whole"] += 1
-        prompts = [a for a in origins.values() if a.runner == "model" and a.status == "active"]
         assert counts.total() == 8 * len(prompts)
         return counts
 
@@ -159,17 +202,26 @@ def round_trip(export, make_board, project):
 
 def test_no_awkward_limit_is_widened(round_trip, write, tmp_path):
     for name, lines in AWKWARD.items():
-        write(tmp_path / f"team/{name}.md", f"---\nname: {name}\ndescription: 'no: #1'\n{lines}\n---\nSay '''\\ \"\"\"\n---\né\n".encode())
+        write(
+            tmp_path / f"team/{name}.md",
+            f"---\nname: {name}\ndescription: 'no: #1'\n{lines}\n---\nSay '''\\ \"\"\"\n---\né\n".encode(),
+        )
 
     counts = round_trip(tmp_path / "team")
 
-    assert [counts[tool, "refused"] for tool in ("copilot", "opencode", "gemini", "kiro")] == [0] * 4
+    assert [counts[tool, "refused"] for tool in ("copilot", "opencode", "gemini", "kiro")] == [
+        0
+    ] * 4
     assert counts["skills", "refused"] == len(AWKWARD) - 1
 
 
 @pytest.mark.parametrize("folder", ["aura", "aura-early", "blueprints", "blueprints-early", "claude-official", "claude-voltagent", "claude-wshobson", "codex", "copilot-awesome", "copilot-handoffs", "crewai", "gemini", "opencode", "skills"])  # fmt: skip
-def test_no_real_agent_is_widened(folder, round_trip, shared, record_property):
-    counts = round_trip(shared / "corpus" / folder)
+def test_no_real_agent_is_widened(folder, round_trip, shared):
+    # All of it is 7,500 copies, which takes a minute or two.
+    most = None if os.environ.get("EXPORT_WHOLE_CORPUS") else 4
 
-    record_property("counts", sorted(counts.items()))
-    assert counts["opencode", "whole"] + counts["opencode", "narrowed"] > counts["opencode", "refused"]
+    counts = round_trip(shared / "corpus" / folder, most)
+
+    assert (
+        counts["opencode", "whole"] + counts["opencode", "narrowed"] > counts["opencode", "refused"]
+    )
