@@ -96,15 +96,15 @@ class Folder:
             raise self._conflict(twin, "differs from the copy's name only in letter case")
         ours = self._manifest(path)
         changes = []
-        # The manifest comes last, so that an interrupted export can be run again.
-        for each in sorted(
-            {*wanted, *ours, path}, key=lambda p: (p.name == MANIFEST, p != path, p)
-        ):
+        # In this order, an interrupted export never leaves a file that looks like someone else's.
+        manifest = path.with_name(MANIFEST)
+        others = sorted({*wanted, *ours} - {path}, key=lambda each: (each == manifest, each))
+        for each in [path, *others] if wanted else [*others, path]:
             self._require_plain(each)
             old, new = each.read_bytes() if each.exists() else None, wanted.get(each)
             if (old and _unix(old)) == (new and _unix(new.content)):
                 continue
-            if old is not None and each.name != MANIFEST:
+            if old is not None and each != manifest:
                 marker = self.copies.get(each)
                 if not marker and each not in ours:
                     raise self._conflict(each, "was not written by callboard export")
@@ -116,7 +116,7 @@ class Folder:
 
     def _manifest(self, path: Path) -> dict[Path, str]:
         manifest = path.with_name(MANIFEST)
-        if not manifest.exists():
+        if not (takes_files(self._writer) and manifest.exists()):
             return {}
         self._require_plain(manifest)
         try:
@@ -143,6 +143,11 @@ class Folder:
         self, path: Path, why: str, fix: str = "Delete it, or rename the agent."
     ) -> ConflictError:
         return ConflictError(f"{path.relative_to(self._project).as_posix()} {why}.", fix=fix)
+
+
+def takes_files(writer: AgentWriter) -> bool:
+    """Say whether each copy has a folder of its own."""
+    return "{name}/" in writer.path
 
 
 def read_marker(path: Path) -> ExportMarker | None:

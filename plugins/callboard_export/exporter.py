@@ -9,9 +9,9 @@ from typing import Any
 
 from callboard import Agent, AgentWriter, Callboard, CallboardError, ConflictError, Loss
 from callboard_contracts.skills import has_files, is_skill
-from callboard_export.copies import Change, File, Folder, skill_files
+from callboard_export.copies import Change, File, Folder, skill_files, takes_files
 from callboard_export.origins import Origins, why_not_copied
-from callboard_export.translation import Translator, exported_name, takes_files
+from callboard_export.translation import Translator, exported_name
 
 Entry = dict[str, Any]
 

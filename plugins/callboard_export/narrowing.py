@@ -166,8 +166,9 @@ class Narrowing:
                 names += spelled
             else:
                 lost.append(plain)
-        has_denials = self._agent.read_only or self._agent.denied_tools or self._why
-        has_denials = has_denials or access.denied_other_tools or access.denied_mcp_tools
+        # An unknown name could be another way to a tool that is denied.
+        denials = (self._agent.denied_tools, access.denied_other_tools, access.denied_mcp_tools)
+        has_denials = self._agent.read_only or any(denials) or bool(self._why)
         native = [] if has_denials else [*filter(self._is_native, access.other_tools)]
         lost += [name for name in access.other_tools if name not in native]
         lost += [tool for tool in _MEMORY if tool in access.built_in and not access.is_open]

@@ -14,6 +14,7 @@ from callboard import Agent, AgentCopy, AgentWriter, Callboard, Dialect, Loss, O
 from callboard.names import find_secrets, fold
 from callboard_contracts.skills import has_files, is_skill
 from callboard_contracts.tool_access import TOOL_ACCESS, Patterns, ToolAccess
+from callboard_export.copies import takes_files
 from callboard_export.narrowing import Narrowing
 from callboard_support.permission_rules import READS_ENV_FILES
 
@@ -39,11 +40,6 @@ def exported_name(slug: str) -> str:
         suffix = hashlib.sha256(slug.encode(errors="replace")).hexdigest()[:8]
         name = f"{name[: _MAX_NAME_CHARS - 9].rstrip('-') or 'agent'}-{suffix}"
     return f"{name}-agent" if _RESERVED_NAME.fullmatch(name) else name
-
-
-def takes_files(writer: AgentWriter) -> bool:
-    """Say whether each copy has a folder of its own."""
-    return "{name}/" in writer.path
 
 
 class Translator:

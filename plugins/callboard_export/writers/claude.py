@@ -59,7 +59,7 @@ WRITER = AgentWriter(
     "claude",
     ".claude/agents/{name}.md",
     write,
-    keys=("tools", "denied_tools", "mcp_servers"),
+    keys=["tools", "denied_tools", "mcp_servers"],
     tools={
         "Read": ("read_file",),
         "Grep": ("search_files",),

@@ -49,7 +49,7 @@ WRITER = AgentWriter(
     "codex",
     ".codex/agents/{name}.toml",
     write,
-    keys=("denied_tools",),
+    keys=["denied_tools"],
     tools={"shell_tool": SHELL},
     model=lambda name: id_at("openai", name),
 )

@@ -71,7 +71,7 @@ WRITER = AgentWriter(
     "copilot",
     ".github/agents/{name}.agent.md",
     write,
-    keys=("tools", "mcp_servers", "audience", "handoffs"),
+    keys=["tools", "mcp_servers", "audience", "handoffs"],
     tools={
         "read": ("read_file",),
         "search": ("list_files", "search_files"),

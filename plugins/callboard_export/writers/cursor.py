@@ -24,7 +24,7 @@ WRITER = AgentWriter(
     "cursor",
     ".cursor/agents/{name}.md",
     write,
-    keys=("denied_tools",),
+    keys=["denied_tools"],
     tools={"changes": (*WRITE, *SHELL, MCP)},
     model=lambda name: model.id if (model := recognize(name)) else None,
 )

@@ -44,7 +44,7 @@ WRITER = AgentWriter(
     "gemini",
     ".gemini/agents/{name}.md",
     write,
-    keys=("tools", "mcp_servers", "temperature"),
+    keys=["tools", "mcp_servers", "temperature"],
     tools={
         "read_file": ("read_file",),
         "read_many_files": ("read_file",),

@@ -44,7 +44,7 @@ WRITER = AgentWriter(
     "kiro",
     ".kiro/agents/{name}.md",
     write,
-    keys=("tools", "mcp_servers"),
+    keys=["tools", "mcp_servers"],
     tools={
         "read": READ,
         "glob": ("list_files",),

@@ -22,7 +22,7 @@ from callboard_support.permission_rules import READS_ENV_FILES, Rule, all_rules
 _BUILT_IN = ("build", "plan", "general", "explore", "title", "summary", "compaction")
 _CONFIGS = [f"{folder}opencode.{end}" for folder in ("", ".opencode/") for end in ("json", "jsonc")]
 _ENV_FILES = ("*.env", "*.env.*")
-_MODES = {("external",): "primary", ("internal",): "subagent"}
+_MODES: dict[tuple[str, ...], str] = {("external",): "primary", ("internal",): "subagent"}
 _RENAMED = {"shell": "bash", "subagent": "task"}
 
 
@@ -127,7 +127,7 @@ WRITER = AgentWriter(
     "opencode",
     ".opencode/agents/{name}.md",
     write,
-    keys=("tools", "denied_tools", "audience", "temperature"),
+    keys=["tools", "denied_tools", "audience", "temperature"],
     tools={
         "read": ("read_file",),
         "grep": ("search_files",),

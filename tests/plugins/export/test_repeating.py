@@ -90,7 +90,7 @@ def test_a_file_that_we_did_not_write_keeps_its_name(origin, export, project, ta
     outcome = export("--to", "claude")
 
     assert (agents(outcome["refused"]), agents(outcome["skipped"])) == (["project:a"], ["claude:a"])
-    assert [each for each in (project / ".claude").rglob("*.md")] == [mine]
+    assert [*(project / ".claude").rglob("*.md")] == [mine]
     assert "Mine." in mine.read_text()
 
 
@@ -263,7 +263,7 @@ def test_a_skills_files_come_along_and_go(origin, export, write, listed, project
     write(copy / "scripts/run.sh", "edited")
     assert "run.sh was edited" in export("--to", "skills")["refused"][0]["reason"]
 
-    (copy / "scripts/run.sh").unlink()
+    write(copy / "scripts/run.sh", "echo")
     write(copy / "mine.txt")
     shutil.rmtree(skill)
     export("--to", "skills")
