@@ -52,7 +52,7 @@ class Origins:
             fix = did_you_mean(self._source, self._sources, "'callboard list' shows the sources.")
             raise NotFoundError(f"No agent has the source '{source}'.", fix=fix)
         self.are_named = bool(names)
-        chosen = [*map(self._named, names)] or [*filter(self._is_chosen, self._all.values())]
+        chosen = [*map(self._named, names)] or self._unnamed()
         self.agents = sorted(set(chosen), key=lambda agent: (agent.secondary, agent.id))
         self._ids = {agent.id for agent in self.agents}
 
@@ -67,8 +67,11 @@ class Origins:
             raise NotFoundError(f"There is no agent '{name}' in the source '{self._source}'.")
         return agent
 
-    def _is_chosen(self, agent: Agent) -> bool:
-        return agent.source == self._source if self._source else agent.tier == "project"
+    def _unnamed(self) -> list[Agent]:
+        agents = [each for each in self._all.values() if self._source in (None, each.source)]
+        own = [agent for agent in agents if agent.tier == "project"]
+        # A source of the project may share its id with a plugin, or with a folder in the home.
+        return own or (agents if self._source else [])
 
     def marker(self, agent: Agent) -> ExportMarker:
         """Return the marker of an agent's copies."""
@@ -103,7 +106,7 @@ class Origins:
             is_unread = any(file.is_relative_to(each.path) for each in self._problems if each.path)
             return not is_unread and (has_others or not os.path.lexists(file))
         source = marker.origin.partition(":")[0]
-        if marker.private and source != self._source:
+        if marker.private and source not in self._private_sources:
             return False
         # Such an origin has no path to look at, so any trouble with a source could be its own.
         troubles = self._problems if source in self._sources else self._board.diagnostics
@@ -118,6 +121,12 @@ class Origins:
             for each in self._problems
             if each.path and not each.plugin
         )
+
+    @cached_property
+    def _private_sources(self) -> set[str]:
+        """The sources that `--source` gave. A home does not count, as each user has another."""
+        agents = (agent for agent in self._all.values() if agent.tier == "project")
+        return {agent.source for agent in agents if self.marker(agent).private}
 
     @cached_property
     def _problems(self) -> list[Diagnostic]:

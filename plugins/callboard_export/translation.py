@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from callboard import Agent, AgentCopy, AgentWriter, Callboard, Dialect, Loss, OperationError
-from callboard.names import find_secrets, fold
+from callboard.names import find_secrets, fold, slug
 from callboard_contracts.skills import has_files, is_skill
 from callboard_contracts.tool_access import TOOL_ACCESS, Patterns, ToolAccess
 from callboard_export.copies import takes_files
@@ -26,18 +26,16 @@ _ALREADY_READ = ("agents", "hidden", READS_ENV_FILES)
 _LABELS = ("capabilities", "languages", "input_schema", "output_schema")
 
 
-def exported_name(slug: str) -> str:
+def exported_name(own: str) -> str:
     """Return a name that every tool and file system accepts."""
-    letters = "".join(
-        c for c in unicodedata.normalize("NFKD", slug) if not unicodedata.combining(c)
-    )
+    letters = "".join(c for c in unicodedata.normalize("NFKD", own) if not unicodedata.combining(c))
     name = "-".join(re.findall(r"[a-z0-9]+", letters.lower()))
     if (
         not name
         or len(name) > _MAX_NAME_CHARS
         or any(c.isalnum() and not c.isascii() for c in letters)
     ):
-        suffix = hashlib.sha256(slug.encode(errors="replace")).hexdigest()[:8]
+        suffix = hashlib.sha256(own.encode(errors="replace")).hexdigest()[:8]
         name = f"{name[: _MAX_NAME_CHARS - 9].rstrip('-') or 'agent'}-{suffix}"
     return f"{name}-agent" if _RESERVED_NAME.fullmatch(name) else name
 
@@ -165,7 +163,7 @@ def _without_secrets(name: str, server: Mapping[str, Any], losses: list[Loss]) -
 def _left_out(copy: AgentCopy, writer: AgentWriter) -> Iterator[Loss]:
     """Yield a loss for each part of the origin that the writer has no place for."""
     agent, target, dialect = copy.origin, writer.name, Dialect.of(copy.origin)
-    if copy.name != agent.slug:
+    if {copy.name} != {agent.slug, slug(agent.name)}:
         yield Loss("name", f"It is called {copy.name}.")
     if not agent.description:
         yield Loss("description", "It has none, so its name stands in.")

@@ -168,7 +168,8 @@ def test_a_copy_goes_only_in_an_export_that_covers_it(origin, export, write):
     gone.unlink()
 
     assert export("a", "--to", "gemini")["removed"] == []
-    assert export("--from", "team", "--to", "gemini")["removed"] == []
+    team = export("--from", "team", "--to", "gemini")  # A built-in plugin has that name too.
+    assert (agents(team["written"]), team["removed"]) == (["team:b"], [])
     assert export("--to", "claude")["removed"] == []
     assert agents(export("--to", "gemini")["removed"]) == ["project:gone"]
 
@@ -232,6 +233,17 @@ def test_the_users_own_agents_and_settings_stay_at_home(
     assert agents(export("mine", "--to", "gemini")["written"]) == ["claude:mine"]
     assert str(callboard_home) not in (project / ".gemini/agents/mine.md").read_text()
     assert export("--to", "gemini")["removed"] == []
+    assert export("--from", "claude", "--to", "gemini")["removed"] == []
+
+
+def test_copies_from_a_given_source_go_only_when_it_is_given_again(origin, export, tmp_path):
+    origin(path=tmp_path / "team/a.md")
+    gone = origin(name="gone", path=tmp_path / "team/gone.md")
+    export("--source", gone.parent, "--to", "gemini")
+    gone.unlink()
+
+    assert export("--to", "gemini")["removed"] == []
+    assert agents(export("--source", gone.parent, "--to", "gemini")["removed"]) == ["team:gone"]
 
 
 def test_only_a_prompt_can_be_copied(export, write):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tomllib
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -172,11 +173,10 @@ def assert_fits(tool, path):
 
 @pytest.fixture
 def round_trip(export, make_board, project):
-    def round_trip(source, most=None):
+    def round_trip(source):
         """Export a folder to every target, check each copy, and count the outcomes."""
         origins = {a.id: a for a in make_board(sources=[source], isolated=True).catalog.agents}
         prompts = [a.id for a in origins.values() if a.runner == "model" and a.status == "active"]
-        prompts = prompts[:: len(prompts) // most + 1] if most else prompts
         outcome = export(*prompts, "--isolated", "--source", source, "--to", TARGETS)
         folders = {project / Path(each["path"]).parts[0] for each in outcome["written"]}
         catalog = make_board(
@@ -216,11 +216,21 @@ def test_no_awkward_limit_is_widened(round_trip, write, tmp_path):
 
 
 @pytest.mark.parametrize("folder", ["aura", "aura-early", "blueprints", "blueprints-early", "claude-official", "claude-voltagent", "claude-wshobson", "codex", "copilot-awesome", "copilot-handoffs", "crewai", "gemini", "opencode", "skills"])  # fmt: skip
-def test_no_real_agent_is_widened(folder, round_trip, shared):
-    # All of it is 7,500 copies, which takes a minute or two.
-    most = None if os.environ.get("EXPORT_WHOLE_CORPUS") else 4
+def test_no_real_agent_is_widened(folder, round_trip, shared, tmp_path):
+    source = shared / "corpus" / folder
+    if not os.environ.get("EXPORT_WHOLE_CORPUS"):  # That makes 6,000 copies, in a minute or two.
+        files = sorted(each for each in source.rglob("*") if each.is_file())
+        if folder.startswith("blueprints"):
+            files = [each for each in files if each.name == "agent.json"]
+        for file in files[1 :: len(files) // 4]:
+            (copy := tmp_path / folder / file.relative_to(source)).parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            for each in file.parent.iterdir() if file.name == "agent.json" else [file]:
+                shutil.copyfile(each, copy.with_name(each.name))
+        source = tmp_path / folder
 
-    counts = round_trip(shared / "corpus" / folder, most)
+    counts = round_trip(source)
 
     assert (
         counts["opencode", "whole"] + counts["opencode", "narrowed"] > counts["opencode", "refused"]
