@@ -27,6 +27,7 @@ FIXED = {
     "A wait's input": "callboard_renderers.views.waits:_MAX_LINES",
     "Repeats": "callboard_evals.cli:MAX_REPEATS",
     "A git source": "callboard_git.repository:MAX_BYTES",
+    "A skill's files": "callboard_export.copies:MAX_SKILL_FILES",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
     "A reviewed line": "callboard_review.syntax:MAX_LINE",
     "Nested declarations": "callboard_review.documentation.visibility:MAX_DEPTH",
