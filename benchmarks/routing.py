@@ -1,4 +1,4 @@
-"""Measures ranking by task: `python benchmarks/routing.py [quality|tiny|speed] [--half tune]`."""
+"""Measures ranking by task: `python benchmarks/routing.py [TABLE] [--half tune]`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean, median
 
-from routing_sets import SHARED, RoutingSet, all_sets, public, samples
+from routing_sets import SHARED, RoutingSet, all_sets, public, samples, with_generated_examples
 
 from callboard import Agent, Callboard, hookimpl
 from callboard_task.options import DEFAULT_MODEL
@@ -106,17 +106,14 @@ def quality(routers: dict[str, Builder], half: str) -> None:
     for each in all_sets(half):
         for name, build in routers.items():
             valid, strays = _answers(build, [each])
-            ranks = [
-                next((n for n, slug in enumerate(answer.slugs, 1) if slug in expected), math.inf)
-                for answer, expected in valid
-            ]
+            ranks = [_rank(answer, expected) for answer, expected in valid]
             pairs = itertools.product((a.fit for a, _ in valid), (a.fit for a in strays))
             _row(
                 f"{each.name} ({len(each.agents)})",
                 name,
                 f"{len(valid)} + {len(strays)}",
                 _percent(rank == 1 for rank in ranks),
-                _percent(1 / math.log2(rank + 1) for rank in ranks),
+                _ndcg(valid),
                 _percent((fit > stray) + (fit == stray) / 2 for fit, stray in pairs),
                 _refused(answer for answer, _ in valid),
                 _refused(strays),
@@ -132,6 +129,39 @@ def tiny(routers: dict[str, Builder], half: str) -> None:
             results = (_answers(routers[name], samples(each, size, 20)) for size in sizes)
             cells = (f"{_refused(a for a, _ in valid)} / {_refused(s)}" for valid, s in results)
             _row(each.name, name, *cells)
+
+
+def mixed(routers: dict[str, Builder], half: str) -> None:
+    """Print how the agents without examples fare when a share of the others has them."""
+    toole = public("toole", half)
+    _head(
+        "Agents with examples",
+        "Router",
+        "Their share of tasks",
+        "Of first picks",
+        "nDCG@5 of the rest",
+        "With no examples at all",
+    )
+    for name in ("base", "semantic"):
+        before, _ = _answers(routers[name], [toole])
+        for share in (0.1, 0.5, 0.9):
+            owed, picked, rest, rest_before = [], [], [], []
+            for seed in (10, 11, 12):
+                some = with_generated_examples(toole, share, seed)
+                having = {agent.slug for agent in some.agents if agent.examples}
+                after, _ = _answers(routers[name], [some])
+                owed += [bool(expected & having) for _, expected in after]
+                picked += [answer.slugs[0] in having for answer, _ in after]
+                rest += [pair for pair in after if not pair[1] & having]
+                rest_before += [pair for pair in before if not pair[1] & having]
+            _row(
+                f"{share:.0%}",
+                name,
+                _percent(owed),
+                _percent(picked),
+                _ndcg(rest),
+                _ndcg(rest_before),
+            )
 
 
 def speed(routers: dict[str, Builder], half: str) -> None:
@@ -166,6 +196,14 @@ def _answers(
     return [pair for pair in answers if pair[1]], [a for a, expected in answers if not expected]
 
 
+def _rank(answer: Answer, expected: set[str]) -> float:
+    return next((n for n, slug in enumerate(answer.slugs, 1) if slug in expected), math.inf)
+
+
+def _ndcg(answers: Iterable[tuple[Answer, set[str]]]) -> str:
+    return _percent(1 / math.log2(_rank(*pair) + 1) for pair in answers)
+
+
 def _refused(answers: Iterable[Answer]) -> str:
     return _percent(not answer.accepted for answer in answers if answer.accepted is not None)
 
@@ -186,10 +224,10 @@ def _row(*cells: str) -> None:
 
 def main() -> None:
     """Print one table, in Markdown."""
-    tables = {"quality": quality, "tiny": tiny, "speed": speed}
+    tables = {"quality": quality, "tiny": tiny, "mixed": mixed, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", nargs="?", choices=tables, default="quality")
-    parser.add_argument("--half", choices=("tune", "report"), default="report")
+    parser.add_argument("--half", choices=("tune", "report", "whole"), default="report")
     arguments = parser.parse_args()
     if not (SHARED / "routing").is_dir():
         print(f"Skipped: {SHARED} has no routing sets. Set CALLBOARD_SHARED to their folder.")

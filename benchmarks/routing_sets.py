@@ -31,11 +31,15 @@ class RoutingSet:
 
 
 def all_sets(half: str) -> Iterator[RoutingSet]:
-    """Yield the `tune` or the `report` half of every set."""
+    """Yield the `tune` or the `report` half of every set, or the `whole` of it."""
     yield public("toole", half)
+    yield with_generated_examples(public("toole", half))
     yield (clinc := public("clinc150", half))
     yield _with_uneven_examples(clinc)
-    labelled = yaml.safe_load((HERE / "routing_tasks.yaml").read_text("utf-8"))[half]
+    halves = yaml.safe_load((HERE / "routing_tasks.yaml").read_text("utf-8"))
+    labelled = halves.get(half) or {
+        key: tasks + halves["report"][key] for key, tasks in halves["tune"].items()
+    }
     small_talk = [(task, set[str]()) for task in labelled["small_talk"]]
     for name in COLLECTIONS:
         agents = _collection(SHARED / "corpus" / name)
@@ -48,15 +52,19 @@ def all_sets(half: str) -> Iterator[RoutingSet]:
 
 def public(name: str, half: str) -> RoutingSet:
     """Read a public set, whose odd lines are for tuning and whose even lines are for the report."""
-
-    def rows(file: str) -> list[Any]:
-        with (SHARED / "routing" / name / file).open(encoding="utf-8") as lines:
-            return [json.loads(line) for line in lines]
-
-    agents = {row["name"]: Agent(**row) for row in rows("agents.jsonl")}
-    queries = rows("queries.jsonl")[half == "report" :: 2]
+    agents = {row["name"]: Agent(**row) for row in _rows(name, "agents.jsonl")}
+    queries = _rows(name, "queries.jsonl")
+    queries = queries if half == "whole" else queries[half == "report" :: 2]
     tasks = [(row["task"], {agents[each].slug for each in row["expected"]}) for row in queries]
     return RoutingSet(name, list(agents.values()), tasks)
+
+
+def with_generated_examples(whole: RoutingSet, share: float = 1, seed: int = 0) -> RoutingSet:
+    """Give a random share of the agents the four examples that a model wrote for each."""
+    examples = {row["name"]: row["examples"] for row in _rows(whole.name, "examples.jsonl")}
+    chosen = random.Random(seed).sample(whole.agents, round(share * len(whole.agents)))
+    agents = [a.replace(examples=examples[a.name]) if a in chosen else a for a in whole.agents]
+    return replace(whole, name=f"{whole.name}, with generated examples", agents=agents)
 
 
 def samples(whole: RoutingSet, size: int, count: int) -> Iterator[RoutingSet]:
@@ -70,6 +78,11 @@ def samples(whole: RoutingSet, size: int, count: int) -> Iterator[RoutingSet]:
         slugs = {agent.slug for agent in agents}
         own = [(task, expected) for task, expected in whole.tasks if expected & slugs]
         yield RoutingSet(whole.name, agents, own + strays)
+
+
+def _rows(name: str, file: str) -> list[Any]:
+    with (SHARED / "routing" / name / file).open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
 
 
 def _with_uneven_examples(whole: RoutingSet) -> RoutingSet:

@@ -20,7 +20,8 @@ from callboard.rendering import Renderers, Report
 from callboard.selection.choice import Choice
 from callboard.selection.pipeline import Pipeline
 from callboard.selection.query import Query
-from callboard.threads import blocking
+from callboard.selection.revising import wants_judge
+from callboard.threads import blocking, detached
 from callboard.trust import TrustRequirement
 
 if TYPE_CHECKING:
@@ -266,6 +267,8 @@ class Callboard:
         context: str | None = None,
         limit: int | None = 5,
         fallback: bool = True,
+        among: Callable[[Agent], bool] | None = None,
+        judge: bool | None = None,
     ) -> Choice:
         """Rank the agents for a task, for filters, or for both.
 
@@ -277,12 +280,90 @@ class Callboard:
             context: `internal` or `external`: only the agents visible there. None is no filter.
             limit: The most candidates to return. None is all.
             fallback: Return the fallback agent when no other fits.
+            among: Only the agents for which this is true, the fallback included.
+            judge: Have a model pick among the first candidates. By default `[task] judge`. This
+                blocks until the model answers, so in async code pass False and await `judge`.
 
         Returns:
             The candidates, best first, and the reason for each one's place or rejection.
         """
         query = Query.of(task, capabilities, language, tags, context)
-        return self._pipeline.select(self.catalog, query, limit=limit, fallback=fallback)
+        choice = self._pipeline.select(
+            self.catalog, query, limit=limit, fallback=fallback, among=among
+        )
+        if not wants_judge(choice, judge):
+            return choice
+        # In a thread of its own, since the caller's may have an event loop running.
+        return detached(lambda: blocking(self.judge)(choice)).result()
+
+    async def judge(
+        self,
+        choice: Choice,
+        *,
+        wanted: bool | None = True,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Choice:
+        """Have a model pick among a choice's first twelve candidates, or say that none fits.
+
+        The model is asked in a run of its own, so middleware, cost and budgets apply.
+
+        Args:
+            choice: What `select` returned.
+            wanted: Whether to ask at all. None leaves that to `[task] judge`.
+            metadata: Labels to store with the judge's run.
+
+        Returns:
+            The choice, with `judged` set. If the model failed, it only gains a note.
+        """
+        from callboard.runs.assignment import ask_judge
+
+        if not wants_judge(choice, wanted):
+            return choice
+        return await ask_judge(self.runs, choice, wanted, metadata=metadata)
+
+    async def assign(
+        self,
+        choice: Choice,
+        input: Any = None,
+        *,
+        judge: bool | None = None,
+        grant: Grant | None = None,
+        run_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Choice:
+        """Narrow a choice to the agents that can take its task, as `callboard run` does.
+
+        Args:
+            choice: What `select` returned with `judge=False`.
+            input: The input of the run. With one, only agents that are unavailable are passed over.
+            judge: Then have a model pick among those left. By default `[task] judge`.
+            grant: What the run may touch. By default the board's grant.
+            run_id: The id of the run, so that a repeated request gets the same verdict.
+            metadata: Labels to store with the judge's run.
+
+        Returns:
+            A choice whose `notes` name each better agent that was passed over.
+        """
+        from callboard.runs.assignment import assign
+
+        grant = grant or self.grant
+        return await assign(
+            self.runs, choice, input, grant, judge=judge, run_id=run_id, metadata=metadata
+        )
+
+    def obstacle(
+        self, agent: Agent, task: str = "A plain message", *, grant: Grant | None = None
+    ) -> str | None:
+        """Return why an agent cannot take a request that has only words, or None if it can.
+
+        Args:
+            agent: The agent.
+            task: The request. By default one that names no path and holds no code.
+            grant: Where the paths that it names must be. By default the board's grant.
+        """
+        from callboard.agents.requests import obstacle
+
+        return obstacle(agent, task, grant or self.grant)
 
     # Workflows and runs
 

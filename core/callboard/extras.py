@@ -11,6 +11,7 @@ _EXTRAS = {
     "callboard.catalog.watcher": "watch",
     "callboard.testing.call_contracts": "models",
     "callboard_contracts.prices": "models",
+    "callboard_examples": "models",
     "callboard_models": "models",
     "callboard_orka": "models",
     "callboard_remote": "remote",

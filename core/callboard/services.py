@@ -267,6 +267,7 @@ class Conversations(Protocol):
         grant: Grant | None = None,
         run_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        judge: bool | None = None,
     ) -> dict[str, Any]:
         """Have an agent answer a message.
 
@@ -280,6 +281,7 @@ class Conversations(Protocol):
             grant: What the run may touch. By default the board's grant.
             run_id: Makes the call idempotent: the same id and message give the same reply.
             metadata: Labels for this message's run, over the board's own.
+            judge: Have a model pick among the best candidates. By default `[task] judge`.
 
         Returns:
             `{conversation, agent, fallback, reply, run_id}`.

@@ -20,7 +20,9 @@ def _rank(ranking: Ranking) -> None:
         ranking.drop(partial(_rejection_reason, query))
     # A query with a task and no capability is ordered by the `task` strategy instead.
     if query.capabilities or not query.task:
-        ranking.order_by(lambda agent: (agent.priority, not agent.languages))
+        ranking.order_by(
+            lambda agent: (agent.priority, agent.tier == "built-in", not agent.languages)
+        )
         ranking.score(lambda agent: min(max(1 - agent.priority / 100, 0), 1))
         ranking.explain(partial(_reasons, query))
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from callboard import NotFoundError, Report, ValidationError
-from callboard.commands import Terminal, with_metadata, with_terminal
+from callboard.commands import Terminal, with_judge, with_metadata, with_terminal
 from callboard.names import printable
 from callboard.services import CONVERSATIONS, Conversations
 
@@ -43,6 +43,7 @@ _MESSAGES_SHOWN_ON_RESUME = 4
     metavar="RIGHTS",
     help="Have each tool call that needs these rights wait for approval.",
 )
+@with_judge
 @with_metadata
 @click.option("--list", "listing", is_flag=True, help="List this project's conversations.")
 @click.option("--limit", default=50, type=click.IntRange(1, 10**9), help="How many to list.")
@@ -55,6 +56,7 @@ def command(
     agent: str | None,
     tags: Sequence[str],
     context: str,
+    judge: bool | None,
     resume: str | None,
     listing: bool,
     limit: int,
@@ -90,7 +92,7 @@ def command(
 
     terminal.tell_errors()
     named = board.agent(agent).reference if agent else None
-    repl = Repl(terminal, earlier["id"] if earlier else None, named, context, tags)
+    repl = Repl(terminal, earlier["id"] if earlier else None, named, context, tags, judge)
     if message is not None:
         return repl.send(message)
     if earlier and terminal.interactive:

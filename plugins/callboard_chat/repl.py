@@ -38,6 +38,7 @@ class Repl:
     agent: str | None
     context: str
     tags: Sequence[str]
+    judge: bool | None = None
     _shown_notes: set[str] = field(default_factory=set)
 
     def run(self) -> None:
@@ -58,18 +59,23 @@ class Repl:
 
     def send(self, message: str) -> None:
         """Have a message answered, and show the reply."""
-        display = ReplyDisplay(self.terminal, self._shown_notes)
-        unsubscribe = self.terminal.board.subscribe(display)
+        display, run_id = ReplyDisplay(self.terminal, self._shown_notes), os.urandom(6).hex()
+        # The judge has a run of its own, which is not the reply.
+        unsubscribe = self.terminal.board.subscribe(
+            lambda event: display(event) if event.run_id == run_id else None
+        )
         try:
-            answer = self._answer_with_approvals(message, display)
+            answer = self._answer_with_approvals(message, run_id, display)
             self.conversation = answer["conversation"]
             display.finish(answer)
         finally:
             unsubscribe()
             display.end_line()
 
-    def _answer_with_approvals(self, message: str, display: ReplyDisplay) -> dict[str, Any]:
-        terminal, run_id = self.terminal, os.urandom(6).hex()
+    def _answer_with_approvals(
+        self, message: str, run_id: str, display: ReplyDisplay
+    ) -> dict[str, Any]:
+        terminal = self.terminal
         try:
             return run_interruptibly(self._answer(message, run_id))
         except OperationError:
@@ -82,6 +88,8 @@ class Repl:
         return run_interruptibly(self._answer(message, run_id))
 
     async def _answer(self, message: str, run_id: str) -> dict[str, Any]:
+        # Another plugin's service may be older than this argument.
+        judging: dict[str, Any] = {} if self.judge is None else {"judge": self.judge}
         async with self.terminal.board as board:
             return await board.service(CONVERSATIONS).send(
                 board,
@@ -92,6 +100,7 @@ class Repl:
                 tags=self.tags,
                 grant=grant_for(self.terminal),
                 run_id=run_id,
+                **judging,
             )
 
     def _run_command(self, command: str, argument: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from callboard import Agent, Callboard, Choice, NotFoundError
 from callboard_chat.store import Turn
@@ -15,7 +15,6 @@ _STOP_WORDS = f"""{_OPENERS} {_BACK_REFERENCES} a an the some any to for of in o
     or not is are was be do does can could would will should i me my we our you your please what
     how about just have there here"""
 _MAX_FOLLOW_UP_WORDS = 3
-_CANDIDATES_TRIED = 10
 _CHAT = "chat"
 
 
@@ -27,11 +26,19 @@ class Selection(NamedTuple):
     fallback: bool = False
 
 
-def select_agent(
-    board: Callboard, message: str, last: Turn | None, context: str | None, tags: Sequence[str]
+async def select_agent(
+    board: Callboard,
+    message: str,
+    last: Turn | None,
+    context: str | None,
+    tags: Sequence[str],
+    **options: Any,
 ) -> Selection:
-    """Select among the agents that are visible in the context and have the tags."""
-    choice = board.select(message, context=context, tags=tags, limit=_CANDIDATES_TRIED)
+    """Select among the agents that are visible in the context and have the tags.
+
+    `options` are those of `Callboard.assign`.
+    """
+    choice = board.select(message, context=context, tags=tags, limit=1, judge=False)
     if last and not last.fallback:
         seen = board.agents(context=context, tags=tags)
         before = next((agent for agent in seen if agent.id == last.agent), None)
@@ -40,30 +47,16 @@ def select_agent(
             before
             and _CHAT not in before.capabilities
             and _follows_up(message, last, before, choice)
+            and not board.obstacle(before, message, grant=options.get("grant"))
         ):
             return Selection(before, "the message follows up on its reply")
-    passed_over: list[str] = []
-    if choice.best and not choice.fallback:
-        for agent in (candidate.agent for candidate in choice.candidates):
-            if not (obstacle := _why_unusable(agent)):
-                return Selection(agent, "; ".join(["the best match", *passed_over]))
-            passed_over.append(f"{agent.id} was passed over: {obstacle}")
-        choice = board.select(capabilities=[_CHAT], context=context, tags=tags)
+    choice = await board.assign(choice, **options)
     if choice.best is None:
         fix = f"Name an agent, or add one with the capability '{_CHAT}'."
-        raise NotFoundError("No agent fits that message.", fix=fix)
-    reason = "; ".join(["nothing fits, so the fallback answers", *passed_over])
-    return Selection(choice.best, reason, fallback=True)
-
-
-def _why_unusable(agent: Agent) -> str | None:
-    """Return why an agent cannot answer a message here, or None if it can."""
-    schema = agent.input_schema or {}
-    required = [schema.get("properties", {}).get(key) for key in schema.get("required", ())]
-    types = [each.get("type") if isinstance(each, dict) else None for each in required]
-    if types not in ([], ["string"], [None]):
-        return "it needs more input than a message"
-    return agent.unavailable() if agent.unavailable else None
+        why = "; ".join(filter(None, [*choice.notes, choice.judge_reason]))
+        raise NotFoundError(f"No agent fits that message{why and f' ({why})'}.", fix=fix)
+    reason = choice.why(choice.best) if choice.fallback or choice.judged else "the best match"
+    return Selection(choice.best, "; ".join([reason, *choice.notes]), choice.fallback)
 
 
 def _follows_up(message: str, last: Turn, before: Agent, choice: Choice) -> bool:

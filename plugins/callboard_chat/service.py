@@ -58,6 +58,7 @@ class ConversationService(Conversations):
         grant: Grant | None = None,
         run_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        judge: bool | None = None,
     ) -> dict[str, Any]:
         if not (message := storable(message).strip()):
             raise ValidationError("The message is empty.")
@@ -76,7 +77,9 @@ class ConversationService(Conversations):
         if agent:
             chosen = Selection(board.agent(agent), "named by the user")
         else:
-            chosen = select_agent(board, message, turns[-1] if turns else None, context, [*tags])
+            options = {"judge": judge, "grant": grant, "run_id": run_id, "metadata": metadata}
+            last = turns[-1] if turns else None
+            chosen = await select_agent(board, message, last, context, [*tags], **options)
         input = self.recall(chosen.agent, [(turn.message, turn.reply) for turn in turns])
         run = await board.runs.run_agent(
             chosen.agent,

@@ -1,14 +1,14 @@
-"""The `task` strategy: ranks agents by how well they match a sentence, with no LLM call."""
+"""The `task` strategy: ranks agents by how well they match a sentence. A model may then judge."""
 
 from __future__ import annotations
 
 import threading
 from typing import TYPE_CHECKING
 
-from callboard import Ranking, SelectionStrategy, hookimpl
+from callboard import Ranking, SelectionStrategy, hookimpl, lazy_agent
 
 if TYPE_CHECKING:
-    from callboard import Setting
+    from callboard import Agent, Setting
     from callboard_task.strategy import TaskStrategy
 
 
@@ -19,6 +19,13 @@ def callboard_settings() -> list[Setting]:
     from callboard_task.options import Options
 
     return settings_of(Options)
+
+
+@hookimpl
+def callboard_agents() -> list[Agent]:
+    """Add the agent behind `--judge`."""
+    does = "Pick the agent for a task from a shortlist."
+    return [lazy_agent(f"{__name__}.judge:routing_judge", description=does, machinery=True)]
 
 
 @hookimpl

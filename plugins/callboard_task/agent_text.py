@@ -7,6 +7,7 @@ from callboard_task.words import spaced
 
 # Instructions open with what the agent is for, and go on to procedure that all agents share.
 _OPENING_CHARACTERS = 3000
+_ENOUGH_EXAMPLES = 4
 _AUDIENCE_TAGS = ("external", "internal")
 
 
@@ -23,6 +24,8 @@ class AgentText:
         self.labels = " ".join([*agent.capabilities, *agent.languages, *tags])
         self.description = agent.description or ""
         self.examples = tuple(agent.examples)
+        self.example_fill = min(len(self.examples) / _ENOUGH_EXAMPLES, 1)
+        """How well it is supplied with examples, from 0 to 1."""
         self.opening = self.instructions[:_OPENING_CHARACTERS]
         """The part of the instructions that is searched."""
         self.opening_fill = len(self.opening) / _OPENING_CHARACTERS

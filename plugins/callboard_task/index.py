@@ -10,6 +10,7 @@ from callboard import Agent, Catalog
 from callboard_task import baseline
 from callboard_task.agent_text import AgentText
 from callboard_task.lexical import LexicalIndex
+from callboard_task.words import words
 
 if TYPE_CHECKING:
     from callboard_task.semantic.index import SemanticIndex
@@ -19,6 +20,8 @@ _LEXICAL_WEIGHT = 0.22
 _RERANK_WEIGHT = 2.0
 _INCIDENTAL_PENALTY = 2.0
 """One incidental word in common is weak evidence, so it counts half."""
+_EXAMPLES_DISCOUNT = 0.8
+"""Examples give an agent more words to match by chance, and this evens the odds."""
 
 
 class TaskIndex:
@@ -31,11 +34,30 @@ class TaskIndex:
         self.texts = [AgentText(agent) for agent in catalog.entries]
         self.duplicates = _duplicates(catalog.entries, self.texts)
         self.lexical = LexicalIndex(self.texts)
+        self.example_owners: dict[tuple[str, ...], set[Agent]] = defaultdict(set)
+        """The agents that the project's examples file gives a task to, by the task's words."""
+        for agent in catalog.agents:
+            for example in catalog.added_examples.get(agent.id, ()):
+                self.example_owners[*words(example)].add(agent)
+        # Relative to the mean, so that it changes nothing where all agents have examples, or none.
+        usual = sum(text.example_fill for text in self.texts) / len(self.texts)
+        self.discounts = [_EXAMPLES_DISCOUNT ** (text.example_fill - usual) for text in self.texts]
+        self._jobs: dict[Agent, Agent | None] = {}
         self.semantic: SemanticIndex | None = None
         if store:
             from callboard_task.semantic import index
 
             self.semantic = index.SemanticIndex(self.texts, store)
+
+    def built_in_like(self, agent: Agent) -> Agent | None:
+        """Return the built-in agent that would get an agent's own description as a task, if any."""
+        if agent not in self._jobs:
+            text = self.texts[self.rows[agent]]
+            built_in = [each for each in self.catalog.agents if each.tier == "built-in"]
+            scores = TaskScores(self, f"{text.title}. {text.description}", built_in)
+            best = max(built_in, key=scores.relevance.__getitem__)
+            self._jobs[agent] = best if scores.relevance[best] >= scores.baseline else None
+        return self._jobs[agent]
 
 
 class TaskScores:
@@ -43,6 +65,8 @@ class TaskScores:
 
     def __init__(self, index: TaskIndex, task: str, agents: Sequence[Agent]) -> None:
         self._index, self._task = index, task
+        self.exemplified = index.example_owners.get((*words(task),), set())
+        """The agents that the project's examples file gives this very task to."""
         semantic = index.semantic
         self._semantic = semantic if semantic and semantic.encoder.supports(task) else None
         scores = lexical = index.lexical.scores(task)
@@ -51,6 +75,8 @@ class TaskScores:
             self._cosines = self._semantic.scores(self._vector)
             pairs = zip(self._cosines, lexical, strict=True)
             scores = [cosine + _LEXICAL_WEIGHT * bm25 for cosine, bm25 in pairs]
+        else:
+            scores = [bm25 * each for bm25, each in zip(lexical, index.discounts, strict=True)]
         self.relevance = {agent: scores[index.rows[agent]] for agent in agents}
 
         fitted = baseline.SEMANTIC if self._semantic else baseline.LEXICAL
@@ -79,6 +105,10 @@ class TaskScores:
             example = self._index.lexical.nearest_example(self._task, row)
         if example:
             yield f"its nearest example is {example!r}"
+
+    def stands_in_for(self, agent: Agent, built_in: Agent) -> bool:
+        """Tell whether an agent is described as doing a built-in agent's job."""
+        return self._index.built_in_like(agent) is built_in
 
     def shared(self, agent: Agent) -> set[str]:
         """Return the stems that the task and an agent have in common."""

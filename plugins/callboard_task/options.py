@@ -10,6 +10,8 @@ from callboard import Diagnostic, Environment, Setting
 from callboard_support.settings import setting, settings_of
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+TASK_CHARACTERS = 4000
+"""The request comes first in a long task; the rest is usually pasted code or logs."""
 _OFF = ("off", "false", "no", "0")
 _ON = ("on", "true", "yes", "1")
 
@@ -35,6 +37,7 @@ class Options:
         accepts=lambda value: type(value) in (int, float) and 0 <= value <= 1,
         from_text=float,
     )
+    judge: bool = setting(False, Setting.flag)
 
     @property
     def model(self) -> str | None:

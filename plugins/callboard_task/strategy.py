@@ -9,12 +9,11 @@ from dataclasses import replace
 from callboard import Agent, Catalog, Diagnostic, Environment, Ranking
 from callboard_task.index import TaskIndex, TaskScores
 from callboard_task.languages import named_languages
-from callboard_task.options import read_options
+from callboard_task.options import TASK_CHARACTERS, read_options
 from callboard_task.semantic.loading import open_store
 from callboard_task.tie_breaking import TieBreaker
 
-# The request comes first in a long task; the rest is usually pasted code or logs.
-_TASK_CHARACTERS = 4000
+_JUDGE = "task:routing-judge"
 
 
 class TaskStrategy:
@@ -25,6 +24,7 @@ class TaskStrategy:
         options = read_options(environment, self._diagnostics.append)
         self._store = open_store(options, environment, self._diagnostics.append)
         self._min_fit = options.min_fit
+        self._judges = options.judge
         self._index: TaskIndex | None = None
         self._indexing = threading.Lock()
 
@@ -32,7 +32,8 @@ class TaskStrategy:
         """Order the agents by relevance, and judge whether any fits."""
         for diagnostic in self._diagnostics:
             ranking.report(replace(diagnostic, level="warning", plugin="task"))
-        ties = self._break_ties(ranking, task[:_TASK_CHARACTERS])
+        ranking.offer_judge(_JUDGE, by_default=self._judges)
+        ties = self._break_ties(ranking, task[:TASK_CHARACTERS])
         if ties.dropped:
             ranking.drop(ties.dropped.get)
         ranking.order_by(ties.order)

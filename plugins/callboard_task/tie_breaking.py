@@ -9,11 +9,14 @@ from enum import IntEnum
 
 from callboard import Agent
 from callboard_task.index import TaskScores
+from callboard_task.words import content_words, stem
 
 _FINALISTS = 8
 _WRONG_LANGUAGE_PENALTY = 0.5
 _TIE_RATIO = 0.85
 """An agent with at least this fraction of another's relevance ties with it."""
+_OWN_TIE_RATIO = 0.4
+"""The same for the user's agent against a built-in one, whose examples make it match more."""
 
 
 class LanguageMatch(IntEnum):
@@ -67,6 +70,9 @@ class TieBreaker:
 
     def order_finalists(self) -> None:
         """Rerank the top agents and break their ties. Scores are reassigned to stay descending."""
+        if exemplified := self._scores.exemplified & self.relevance.keys():
+            top = max(self._scores.baseline, *self.relevance.values())
+            self.relevance |= dict.fromkeys(exemplified, top)
         best = heapq.nlargest(_FINALISTS, self.relevance, key=self.relevance.__getitem__)
         leaders = sorted((agent for agent in best if self.relevance[agent]), key=self.order)
         scores = [self.relevance[agent] for agent in leaders]
@@ -96,13 +102,34 @@ class TieBreaker:
 
     def _winner(self, waiting: Sequence[Agent]) -> Agent:
         """Return the first agent, unless another does its job and has precedence."""
+        # Whoever wrote the example has said who should get this task.
+        waiting = self._exemplified(waiting) or waiting
         leader = waiting[0]
-        tied = (agent for agent in waiting if self._does_same_job(agent, leader))
+        if leader.tier == "built-in" and (own := [a for a in waiting if self._replaces(a, leader)]):
+            self._notes[own[0]].append(f"does the same job as the built-in {leader.id}")
+            return own[0]
+        # A built-in agent never passes one of the user's own.
+        rivals = (a for a in waiting if a.tier != "built-in" or leader.tier == "built-in")
+        tied = (agent for agent in rivals if self._does_same_job(agent, leader))
         winner = min(tied, key=self._tie_key)
         if winner is not leader:
             by = "priority" if self._match(winner) == self._match(leader) else "language"
             self._notes[winner].append(f"does the same job as {leader.id}, and comes first by {by}")
         return winner
+
+    def _exemplified(self, agents: Sequence[Agent]) -> list[Agent]:
+        return [agent for agent in agents if agent in self._scores.exemplified]
+
+    def _replaces(self, agent: Agent, built_in: Agent) -> bool:
+        """Tell whether an agent is the user's own for a built-in one's job, and suits the task."""
+        if agent.tier == "built-in" or self._is_wrong_language(agent):
+            return False
+        if _job_title(agent) == _job_title(built_in):
+            return True
+        is_close = self.relevance[agent] >= _OWN_TIE_RATIO * self.relevance[built_in]
+        if built_in.capabilities and {*built_in.capabilities} <= {*agent.capabilities}:
+            return is_close or self.relevance[agent] >= self._scores.baseline
+        return is_close and self._scores.stands_in_for(agent, built_in)
 
     def _does_same_job(self, agent: Agent, leader: Agent) -> bool:
         if agent is leader or (agent.description and agent.description == leader.description):
@@ -145,3 +172,8 @@ class TieBreaker:
     def _drop(self, agent: Agent, reason: str) -> None:
         del self.relevance[agent]
         self.dropped[agent] = reason
+
+
+def _job_title(agent: Agent) -> set[str]:
+    """Return the stems of a name, which `code-reviewer` and `code-review-agent` share."""
+    return set(map(stem, content_words(agent.name))) - {"agent"}

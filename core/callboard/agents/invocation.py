@@ -16,8 +16,9 @@ from callboard.agents.child_calls import HandoffNumbers
 from callboard.agents.context import Context
 from callboard.agents.decorator import FunctionRunner
 from callboard.agents.handoff import USER, Handoff
-from callboard.agents.inputs import bind, input_problems
+from callboard.agents.inputs import input_problems
 from callboard.agents.lookup import AgentLookup
+from callboard.agents.requests import input_for
 from callboard.agents.run_state import RunState
 from callboard.agents.runners import Expansion, runner_of
 from callboard.agents.schemas import against_schema, bad_input, bad_output
@@ -249,7 +250,9 @@ class Invocation:
     async def _output(self) -> Any:
         agent, handoff = self.agent, self.handoff
         self._check_limits()
-        input = bind(agent.input_schema, handoff.input, handoff.task, inherited=handoff.inherited)
+        input = input_for(
+            agent, handoff.input, handoff.task, self.grant, inherited=handoff.inherited
+        )
         self.record["input"] = self.input = input
         self._announce_start()
         coded = isinstance(agent.runner, FunctionRunner)  # It validates by its own annotations.

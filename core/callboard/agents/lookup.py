@@ -56,7 +56,8 @@ class AgentLookup:
         if self._merged is None or self._merged[0] is not outer:
             hidden = {agent.id for agent in self.scoped.values()}
             others = (agent for agent in outer.agents if agent.id not in hidden)
-            self._merged = outer, Catalog([*self.scoped.values(), *others])
+            agents = [*self.scoped.values(), *others]
+            self._merged = outer, Catalog(agents, added_examples=outer.added_examples)
         return self._merged[1]
 
 

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from callboard.catalog.agent import Agent, with_labels
 from callboard.catalog.catalog import Catalog
+from callboard.catalog.examples import ExamplesFile
 from callboard.catalog.search import FoundSource
 from callboard.catalog.sources import source_id
 from callboard.diagnostics import Diagnostic, place
@@ -27,6 +28,7 @@ def aggregate(
     overlays: Sequence[Overlay],
     needs: Iterable[TrustRequirement],
     sources: Sequence[FoundSource],
+    examples: ExamplesFile,
 ) -> Catalog:
     """Build the catalog from agents and problems, given in order of precedence.
 
@@ -48,7 +50,9 @@ def aggregate(
         else:
             agents.append(agent.replace(shadowed_by=winner.path or winner.id))
             diagnostics.append(_shadowing(winner, agent, groups))
-    return Catalog(_overlaid(_kept_together(agents), overlays), dict.fromkeys(diagnostics), needs)
+    merged = examples.added_to(_overlaid(_kept_together(agents), overlays))
+    problems = dict.fromkeys([*diagnostics, *examples.diagnostics])
+    return Catalog(merged, problems, needs, examples.examples)
 
 
 def _named(agent: Agent, group: FoundSource | None, taken: Mapping[str, Agent]) -> Agent:

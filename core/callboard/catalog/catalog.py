@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from callboard.catalog.agent import Agent
@@ -22,6 +22,7 @@ class Catalog:
         agents: One agent for each id, in the same order.
         diagnostics: The problems found while reading the sources.
         needs: The trust that the project's sources require, such as for paths outside it.
+        added_examples: Those of the agents' examples that `callboard.examples.yaml` gives, by id.
     """
 
     def __init__(
@@ -29,12 +30,14 @@ class Catalog:
         agents: Iterable[Agent],
         diagnostics: Iterable[Diagnostic] = (),
         needs: Iterable[TrustRequirement] = (),
+        added_examples: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         ordered = sorted(agents, key=lambda agent: (agent.name.casefold(), agent.id))
         self.entries = tuple(agent for agent in ordered if not agent.machinery)
         self.agents = tuple(agent for agent in self.entries if not agent.shadowed_by)
         self.diagnostics = tuple(diagnostics)
         self.needs = tuple(needs)
+        self.added_examples = added_examples or {}
         self._by_id = {agent.id: agent for agent in ordered if not agent.shadowed_by}
 
     def get(self, name: str, near: str | None = None) -> Agent | None:

@@ -12,6 +12,7 @@ from callboard.catalog.agent import Agent, Tier, descriptor_of
 from callboard.catalog.aggregation import aggregate, corrected
 from callboard.catalog.catalog import Catalog
 from callboard.catalog.discovery import Discovery, as_source, name_unread
+from callboard.catalog.examples import ExamplesFile
 from callboard.catalog.providers import (
     AGENTS,
     PROVIDERS,
@@ -65,6 +66,7 @@ class Registry:
         self._user = UserFolders.find(environment.user_home, variables)
         self._scanner = Scanner(environment, readers, self._user)
         self._groups: list[FoundSource] = []
+        self._examples = ExamplesFile()
         self.given = given_sources(sources, self._scanner.providers)
         self._rights_of = rights_finder(environment, plugins)
         self._registered: dict[str, Agent] = {}
@@ -162,7 +164,8 @@ class Registry:
             return self._catalog
 
     def _state(self) -> object:
-        return self._environment.settings, self._groups, [vars(item) for item in self._found]
+        found = [vars(item) for item in self._found]
+        return self._environment.settings, self._groups, self._examples, found
 
     def _aggregate(self) -> Catalog:
         walk, settings = self._scan_once(), self._environment.settings
@@ -172,13 +175,14 @@ class Registry:
             if overlay.denied_tools:
                 overlays[index], warnings = corrected(overlay, self._scanner.vocabulary)
                 found += warnings
-        return aggregate(found, overlays, walk.trust_requirements, self._groups)
+        return aggregate(found, overlays, walk.trust_requirements, self._groups, self._examples)
 
     def _scan_once(self) -> Walk:
         return self._walk or self._scan()
 
     def _scan(self) -> Walk:
         walk = self._scanner.walk()
+        self._examples = self._examples.refreshed(self._environment)
         sources: Sequence[Source] = self.given
         if not self.isolated:
             sources = all_sources(self.given, self._environment, self._scanner.providers)

@@ -84,6 +84,11 @@ with_filters = combine(
 )
 """Adds `capabilities`, `language`, `tags` and `context`, as `Callboard.select` takes them."""
 
+with_judge = click.option(
+    "--judge/--no-judge", default=None, help="Have a model pick among the best candidates."
+)
+"""Decorator that adds `judge`, which is None unless the user gave one of the two flags."""
+
 with_engine = click.option(
     "--engine",
     metavar="NAME",

@@ -163,7 +163,8 @@ class Runs:
         """
         task, metadata = options.pop("task", None), options.pop("metadata", None)
         start = await self._admit(task, input, metadata, reason)
-        workflow = single_step_workflow(self._runtime.registry, agent, start, timeout)
+        grant = options.get("grant") or self._grant
+        workflow = single_step_workflow(self._runtime.registry, agent, start, timeout, grant)
         return await self._launch(workflow, start, **options)
 
     async def start(self, workflow: Workflow | StrPath, input: Any = None, **options: Any) -> Run:

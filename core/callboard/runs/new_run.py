@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from callboard.agents.grants import Grant
-from callboard.agents.inputs import bind, input_problems
+from callboard.agents.inputs import input_problems
 from callboard.agents.invocation import require_active
+from callboard.agents.requests import input_for
 from callboard.agents.schemas import bad_input
 from callboard.catalog.agent import Agent
 from callboard.catalog.registry import Registry
@@ -29,6 +30,7 @@ def single_step_workflow(
     agent: str | Agent | Callable[..., Any],
     start: StartCall,
     timeout: float | None,
+    grant: Grant,
 ) -> Workflow:
     """Return the workflow that calls one agent, or raise in that agent's terms if it cannot."""
     try:
@@ -38,7 +40,7 @@ def single_step_workflow(
     found = registry.find_function(found) if callable(found) else registry.entry_of(found)
     input, task, reason = start.input, start.task, start.reason
     require_active(found)
-    if problems := input_problems(found, bind(found.input_schema, input, task, inherited=False)):
+    if problems := input_problems(found, input_for(found, input, task, grant)):
         raise bad_input(found, problems)
     name = re.sub(r"[^\w-]+", "-", found.slug).strip("-") or "agent"
     # By reference, so that neither the input nor the task is ever taken for a template.

@@ -23,11 +23,16 @@ class CallAgent(NamedTuple):
 
 
 class SelectAgent(NamedTuple):
-    """Select an agent. The result has `agent` and `reason`, or `error`."""
+    """Select an agent. The result has `agent` and `reason`, or `error`.
+
+    If a judge is to have the last word, it also has `judge`: that `agent`, its `input`, and
+    `otherwise`, the id of the fallback agent.
+    """
 
     query: Query
     fallback: bool
     scope: Scope
+    judge: bool | None = None
 
 
 class ApplyPolicy(NamedTuple):

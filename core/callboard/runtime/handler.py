@@ -26,6 +26,7 @@ from callboard.runtime.inline import InlineReplayer
 from callboard.runtime.interpreter import Interpreter, bind_input
 from callboard.runtime.replay import EffectHandler
 from callboard.runtime.runtime import Runtime
+from callboard.selection.revising import recordable_question
 from callboard.workflow.model import Workflow
 from callboard.workflow.origin import Origin
 from callboard.workflow.plan import Plan, Scope
@@ -113,13 +114,16 @@ class LocalEffectHandler(EffectHandler):
         return record
 
     def _select(self, effect: SelectAgent) -> dict[str, Any]:
+        result: dict[str, Any] = {}
         try:
             lookup, _ = self._lookup(effect.scope)
             choice = lookup.select(effect.query, limit=1, fallback=effect.fallback)
+            if judging := recordable_question(choice, effect.judge):
+                result["judge"] = judging
             agent, notes = choice.runnable()
         except CallboardError as error:
-            return {"error": Failure.of(error).to_json()}
-        return {"agent": agent.id, "reason": "; ".join([*notes, choice.why(agent)])}
+            return result | {"error": Failure.of(error).to_json()}
+        return result | {"agent": agent.id, "reason": "; ".join([*notes, choice.why(agent)])}
 
     def _lookup(self, scope: Scope) -> tuple[AgentLookup, _Expander]:
         identity = tuple(id(scoped.definition) for scoped in scope.values())

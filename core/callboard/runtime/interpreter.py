@@ -34,6 +34,7 @@ from callboard.runtime.effects import (
 )
 from callboard.runtime.inbox import timeout_of
 from callboard.runtime.replay import Replayer
+from callboard.selection import judging
 from callboard.selection.query import Query
 from callboard.templating.sizes import Sizes
 from callboard.workflow.error_handling import merge_handling, only_retries
@@ -288,11 +289,33 @@ class Interpreter:
         if task is None and not capabilities and isinstance(attempt.flow.value, str):
             task = attempt.flow.value
         query = Query.of(task, capabilities, language, tags, select.context)
-        effect = SelectAgent(query, select.fallback, attempt.frame.scope)
+        effect = SelectAgent(query, select.fallback, attempt.frame.scope, select.judge)
         chosen = await self._replayer.perform(f"{attempt.key}:select", effect)
+        if "judge" in chosen:
+            chosen = await self._judge(attempt, chosen, task)
         if "error" in chosen:
             raise _Failed(Failure(**chosen["error"]))
         return chosen
+
+    async def _judge(
+        self, attempt: Attempt, chosen: dict[str, Any], task: str | None
+    ) -> dict[str, Any]:
+        """Call the judge as a step inside this one, whose id no workflow can give to another."""
+        frame, judge, key = attempt.frame, chosen["judge"], f"{attempt.key}/select.judge"
+        await self._report(attempt, "running")
+        handoff = Handoff(
+            key,
+            judge["input"],
+            task,
+            timeout=judging.TIMEOUT_SECONDS,
+            chain=attempt.flow.chain,
+            callers=frame.callers,
+            rights=frame.rights,
+        )
+        call = await self._replayer.perform(key, CallAgent(judge["agent"], handoff, {}, None))
+        if "error" in call and Failure(**call["error"]).ends_run:
+            raise _Failed(Failure(**call["error"]))
+        return judging.after_judging(chosen, call)
 
     async def _approval(self, attempt: Attempt, question: str) -> Flow:
         await self._wait(attempt, "approval", self._text(question, attempt.frame) or "")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -72,6 +73,7 @@ def evaluate_cases(
     cases = _read_cases(document, context)
     diagnostics, outcomes = list(document.diagnostics), []
     named = cache(partial(_matching_agents, catalog))
+    examples = {_plain(text): agent for agent in catalog.agents for text in agent.examples}
     for case in cases:
         report = partial(Diagnostic, "error", path=document.path, line=case.line)
         for name in case.expected:
@@ -79,6 +81,12 @@ def evaluate_cases(
                 known = {agent.slug for agent in catalog.agents}
                 fix = did_you_mean(slug(name), known, "'callboard list' shows the agents.")
                 diagnostics.append(report("unknown-agent", f"No agent matches '{name}'.", fix))
+        if owner := examples.get(_plain(case.query.task or "")):
+            message = f"This case is also an example of {owner.id}, so it proves little."
+            fix = "Reword the case, or remove the example."
+            diagnostics.append(
+                Diagnostic("note", "example-is-case", message, fix, document.path, case.line)
+            )
         choice = select(case.query)
         diagnostics += choice.diagnostics
         acceptable = {agent for name in case.expected for agent in named(name)}
@@ -94,6 +102,11 @@ def evaluate_cases(
             fix = "Sharpen the descriptions or add an example; 'callboard select --explain' helps."
             diagnostics.append(report("misrouted", message, fix))
     return _summary(outcomes), list(dict.fromkeys(diagnostics))
+
+
+def _plain(text: str) -> str:
+    """Return a text without what ranking ignores: case, punctuation and spacing."""
+    return " ".join(re.findall(r"[\w#+]+", text.casefold()))
 
 
 def _read_cases(document: Document, context: str | None) -> list[Case]:

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from callboard.catalog.agent import Agent
 from callboard.diagnostics import Diagnostic
 from callboard.errors import NotFoundError
 from callboard.names import did_you_mean
+from callboard.selection.judging import Judge, Verdict
 from callboard.selection.query import Query
+
+Objection = Callable[[Agent], str | None]
+"""Returns why an agent cannot be chosen, or None if it can."""
+_MAX_RUNNABLE_TRIES = 10
+"""How many candidates `Choice.runnable` tries. Lower ones are chance matches."""
+
+
+def unavailability(agent: Agent) -> str | None:
+    """Return why an agent cannot run on this machine, or None if it can."""
+    return agent.unavailable() if agent.unavailable else None
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,9 @@ class Choice:
             measured it, and 0 if there is no candidate.
         candidates: The top agents, best first, up to the selection's limit.
         diagnostics: Problems met while selecting, such as a strategy that failed.
+        judged: Whether a model has picked `best`, or has found that none fits.
+        judge_reason: The reason that the model gave.
+        notes: What happened after the ranking: an agent was passed over, or the judge failed.
     """
 
     query: Query
@@ -68,6 +82,16 @@ class Choice:
     _rejections: Callable[[], Iterable[Rejection]] = field(repr=False, compare=False)
     _leaders: Callable[[], Iterable[Candidate]] = field(repr=False, compare=False)
     """The top candidates for `runnable` to try, whatever the limit on `candidates`."""
+    _: KW_ONLY
+    judged: bool = False
+    judge_reason: str | None = None
+    notes: Sequence[str] = ()
+    _judge: Judge | None = field(default=None, repr=False, compare=False)
+    _fallback: Callable[[], Agent | None] = field(default=lambda: None, repr=False, compare=False)
+    _without: Callable[[Collection[Agent]], Choice] | None = field(
+        default=None, repr=False, compare=False
+    )
+    """Makes the same selection again, without some agents."""
 
     @cached_property
     def rejected(self) -> Sequence[Rejection]:
@@ -85,20 +109,27 @@ class Choice:
         offered = {name for each in self.rejected for name in each.agent.capabilities}
         hints = [did_you_mean(name, offered) for name in {*self.query.capabilities} - offered]
         fix = next(filter(None, hints), "'callboard select --explain' says why.")
-        raise NotFoundError(f"No agent matches {self.query}.", fix=fix)
+        notes = (
+            [*self.notes, str(Verdict(None, self.judge_reason))]
+            if self.judge_reason
+            else self.notes
+        )
+        why = f" ({'; '.join(notes)})" if notes else ""
+        raise NotFoundError(f"No agent matches {self.query}{why}.", fix=fix)
 
     def runnable(self) -> tuple[Agent, list[str]]:
         """Return the best agent that can run on this machine.
 
         Returns:
-            The agent, and a note on each better one that was skipped as unavailable.
+            The agent, and `notes` with one more for each better agent that is unavailable.
 
         Raises:
             NotFoundError: No agent was chosen, or none of the top ten can run.
         """
-        best, notes = self.require(), list[str]()
-        for agent in [best] if self.fallback else (each.agent for each in self._leaders()):
-            if not (reason := agent.unavailable and agent.unavailable()):
+        best, notes = self.require(), [*self.notes]
+        leaders = islice(self._leaders(), _MAX_RUNNABLE_TRIES)
+        for agent in [best] if self.fallback else (each.agent for each in leaders):
+            if not (reason := unavailability(agent)):
                 return agent, notes
             notes.append(f"{agent.id} was passed over: {reason}")
         raise NotFoundError(f"No agent for {self.query} can run here. {' '.join(notes)}")
@@ -109,6 +140,8 @@ class Choice:
         Args:
             agent: One of `candidates`, or the agent that `runnable` returned.
         """
+        if self.judge_reason:
+            return str(Verdict(None if self.fallback else agent.id, self.judge_reason))
         if self.fallback:
             return "nothing fits, so the fallback answers"
         known = chain(self.candidates, self._leaders())
@@ -120,6 +153,9 @@ class Choice:
             "best": self.best and self.best.to_json(),
             "fallback": self.fallback,
             "fit": self.fit,
+            "judged": self.judged,
+            "judge_reason": self.judge_reason,
+            "notes": list(self.notes),
             "candidates": [
                 {"agent": each.agent.to_json(), "score": each.score, "reasons": list(each.reasons)}
                 for each in self.candidates

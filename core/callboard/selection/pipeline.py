@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,12 +16,11 @@ from callboard.imports import resolve
 from callboard.names import did_you_mean
 from callboard.plugin.manager import Contribution, PluginManager
 from callboard.selection.choice import Candidate, Choice, Rejection
+from callboard.selection.judging import SHORTLIST, Judge
 from callboard.selection.query import Query
 from callboard.selection.ranking import STRATEGIES, Ranking, SelectionStrategy
 
 FALLBACK_CAPABILITY = "chat"
-_MAX_RUNNABLE_TRIES = 10
-"""How many candidates `Choice.runnable` tries. Lower ones are chance matches."""
 
 
 class _PipelineRanking(Ranking):
@@ -30,6 +29,10 @@ class _PipelineRanking(Ranking):
     @property
     def diagnostics(self) -> Sequence[Diagnostic]:
         return self._diagnostics
+
+    @property
+    def judge(self) -> Judge | None:
+        return self._judge
 
     def fork(self, strategy: str) -> _PipelineRanking:
         """Return a copy for one strategy, which is thrown away if that strategy fails."""
@@ -72,17 +75,32 @@ class Pipeline:
         return ranking.ranked() if query.capabilities else list(ranking.agents)
 
     def select(
-        self, catalog: Catalog, query: Query, *, limit: int | None = 5, fallback: bool = True
+        self,
+        catalog: Catalog,
+        query: Query,
+        *,
+        limit: int | None = 5,
+        fallback: bool = True,
+        among: Callable[[Agent], bool] | None = None,
     ) -> Choice:
         """Rank the agents, and fall back on the chat agent when none fits."""
         if limit is not None and limit < 1:
             raise ValidationError(f"The limit must be at least 1, not {limit}.")
         self._require_strategies(query != Query())
-        ranking = self._rank(catalog, query, catalog.agents)
+        agents = [*filter(among, catalog.agents)] if among else catalog.agents
+        ranking = self._rank(catalog, query, agents)
         ranked = ranking.ranked()
         best = ranked[0] if ranked and ranking.matched else None
         falls_back = best is None and fallback
-        fallback_agent = self._fallback(catalog, query) if falls_back else None
+
+        def find_fallback() -> Agent | None:
+            return self._fallback(catalog, query, among) if fallback else None
+
+        def without(others: Collection[Agent]) -> Choice:
+            rest = {*agents}.difference(others).__contains__
+            return self.select(catalog, query, limit=limit, fallback=fallback, among=rest)
+
+        fallback_agent = None if best else find_fallback()
         fit = 1.0 if ranking.fit is None else ranking.fit
         candidate = partial(ranking.candidate, self._plugins.collect(STRATEGIES))
         return Choice(
@@ -93,7 +111,10 @@ class Pipeline:
             [*map(candidate, ranked[:limit])],
             (*ranking.diagnostics, *(self._missing_fallback(catalog) if falls_back else ())),
             ranking.rejections,
-            lambda: map(candidate, ranked[:_MAX_RUNNABLE_TRIES]),
+            lambda: map(candidate, ranked[:SHORTLIST]),
+            _judge=ranking.judge,
+            _fallback=find_fallback,
+            _without=without,
         )
 
     def mistakes(self, catalog: Catalog) -> Iterator[Diagnostic]:
@@ -148,7 +169,9 @@ class Pipeline:
             line=origin.line,
         )
 
-    def _fallback(self, catalog: Catalog, query: Query) -> Agent | None:
+    def _fallback(
+        self, catalog: Catalog, query: Query, among: Callable[[Agent], bool] | None
+    ) -> Agent | None:
         """Return the configured fallback or else the best chat agent, if it is visible."""
         visible = Query(context=query.context)
         if name := self._environment.settings.fallback:
@@ -159,4 +182,4 @@ class Pipeline:
                 agent for agent in catalog.agents if FALLBACK_CAPABILITY in agent.capabilities
             ]
             ranking = self._rank(catalog, chat, capable)
-        return next(iter(ranking.ranked()), None)
+        return next(filter(among, ranking.ranked()), None)

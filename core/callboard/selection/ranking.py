@@ -11,6 +11,7 @@ from callboard.catalog.catalog import Catalog
 from callboard.diagnostics import Diagnostic
 from callboard.environment import Environment
 from callboard.plugin.manager import Hook
+from callboard.selection.judging import Judge
 from callboard.selection.query import Query
 
 
@@ -63,6 +64,7 @@ class Ranking:
         self._explainers: tuple[tuple[str, Callable[[Agent], Iterable[str]]], ...] = ()
         self._scorer: tuple[str, Callable[[Agent], float]] | None = None
         self._diagnostics: tuple[Diagnostic, ...] = ()
+        self._judge: Judge | None = None
 
     def drop(self, objection: Callable[[Agent], str | None]) -> None:
         """Drop agents.
@@ -108,6 +110,16 @@ class Ranking:
     def report(self, diagnostic: Diagnostic) -> None:
         """Add a diagnostic to the resulting `Choice`."""
         self._diagnostics += (diagnostic,)
+
+    def offer_judge(self, agent: str, *, by_default: bool = False) -> None:
+        """Name the agent that picks among the first candidates when `--judge` asks for that.
+
+        Args:
+            agent: Its id. It gets the task, and `candidates`, each with `id`, `description` and
+                `examples`. It returns `agent`, which is one of those ids or None, and `reason`.
+            by_default: Have it judge unless the caller says not to.
+        """
+        self._judge = Judge(agent, by_default)
 
     def ranked(self) -> list[Agent]:
         """Return the remaining agents, best first by the keys so far, then by id."""

@@ -57,6 +57,8 @@ class Select(Part):
     """The audience that the agent must be visible to."""
     fallback: bool = True
     """Whether the chat agent answers when no agent matches."""
+    judge: bool | None = None
+    """Whether a model picks among the first candidates. By default `judge` under `[task]`."""
 
 
 class Loop(Part):

@@ -144,7 +144,10 @@ def choice(report: Report) -> Iterator[Block]:
     data = report.data
     if best := data["best"]:
         how = "fallback: nothing fits" if data["fallback"] else f"fit {data['fit']:.2f}"
+        how = "judged" if data.get("judged") and not data["fallback"] else how
         yield Lines([(f"{best['id']}  ({how})", "warning" if data["fallback"] else "succeeded")])
+    if reason := data.get("judge_reason"):
+        yield Lines([(line, None) for line in textwrap.wrap(f"The judge says: {reason}", 78)])
     if report.explain:
         lines: list[tuple[str, str | None]] = []
         for rank, each in enumerate(data["candidates"], 1):

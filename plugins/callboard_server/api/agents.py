@@ -12,11 +12,13 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from callboard import Agent, Catalog
+from callboard_contracts.examples import EXAMPLES
 from callboard_server.api import schemas
 from callboard_server.api.dependencies import CallerDep, FacadeDep, FilteredCallerDep, apply_filters
 from callboard_server.api.pagination import CatalogPage
 from callboard_server.api.routing import EVENT_STREAM, Handler, Route, event_stream, router
 from callboard_server.auth.middleware import caller_of
+from callboard_server.facade.board import BoardFacade
 from callboard_server.facade.catalog import SelectOptions, redacted
 
 routes = router("agents", "/api")
@@ -101,19 +103,48 @@ def list_agents(
 ) -> Any:
     """List agents by name, or best first for a capability."""
     found = facade.catalog.agents(caller, capabilities=capability, language=language, all=all)
-    return [agent.to_json() | _derived_fields(agent) for agent in page.of(found)]
+    return [agent.to_json() | _derived_fields(facade, agent) for agent in page.of(found)]
 
 
 @routes.get("/agents/{id:path}", response_model=schemas.AgentDetail)
 def show_agent(facade: FacadeDep, caller: CallerDep, id: str) -> Any:
     """Return the agent with this id or short name."""
     agent = redacted(caller, facade.catalog.agent(caller, id))
-    return agent.to_json(detail=True) | _derived_fields(agent)
+    return agent.to_json(detail=True) | _derived_fields(facade, agent)
 
 
-def _derived_fields(agent: Agent) -> dict[str, Any]:
+def _derived_fields(facade: BoardFacade, agent: Agent) -> dict[str, Any]:
     """Return the computed fields, so that clients need not reimplement our rules."""
-    return {"reference": agent.reference, "band": agent.band, "line": agent.line}
+    return {
+        "reference": agent.reference,
+        "band": agent.band,
+        "line": agent.line,
+        "takes_message": facade.board.obstacle(agent) is None,
+    }
+
+
+class NewExample(schemas.Body):
+    """A task that the agent should get."""
+
+    task: str
+
+
+class AddedExample(TypedDict):
+    """An agent's examples. `added` is false if a person had already given it that one."""
+
+    agent: str
+    added: bool
+    examples: list[str]
+
+
+@routes.post("/agents/{id:path}/examples", response_model=AddedExample)
+def add_example(facade: FacadeDep, caller: CallerDep, id: str, body: NewExample) -> Any:
+    """Add an example to `callboard.examples.yaml`, so that such tasks go to this agent."""
+    caller.require("manage")
+    board, agent = facade.board, facade.catalog.agent(caller, id)
+    added = board.service(EXAMPLES).add(agent, body.task)
+    examples = board.reload().require(agent.id).examples
+    return {"agent": agent.id, "added": added, "examples": examples}
 
 
 @routes.get("/v1/ai/agents", response_model=Assistants)
@@ -138,15 +169,16 @@ class Selection(schemas.Body):
     limit: int = Field(default=5, ge=1, le=1000)
     fallback: bool = True
     """Whether the chat agent is best when nothing fits."""
+    judge: bool | None = None
+    """Whether a model picks among the best candidates. By default `judge` under `[task]`."""
 
 
 @routes.post("/select", response_model=schemas.Choice)
-def select(facade: FacadeDep, caller: CallerDep, body: Selection) -> Any:
+async def select(facade: FacadeDep, caller: CallerDep, body: Selection) -> Any:
     """Rank agents, and say why."""
     options = body.model_dump(exclude={"context", "tags"})
-    return facade.catalog.select(
-        apply_filters(caller, body.context, body.tags), **options
-    ).to_json()
+    choice = await facade.runs.select(apply_filters(caller, body.context, body.tags), **options)
+    return choice.to_json()
 
 
 @routes.get("/changes", response_class=Response, responses=EVENT_STREAM)

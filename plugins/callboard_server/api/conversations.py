@@ -28,6 +28,8 @@ class Message(schemas.Body):
     """Who answers. By default the best external agent."""
     metadata: schemas.Json | None = None
     """Labels to store with this message's run. The server's middleware may change them."""
+    judge: bool | None = None
+    """Whether a model picks among the best candidates. By default `judge` under `[task]`."""
 
 
 @routes.get("", response_model=schemas.Conversations)
@@ -69,7 +71,7 @@ async def _send(
     facade: BoardFacade, caller: Caller, body: Message, request: Request, conversation: str | None
 ) -> Any:
     run_id, answer = await facade.conversations.prepare(
-        caller, body.message, conversation, body.agent, body.metadata
+        caller, body.message, conversation, body.agent, body.metadata, judge=body.judge
     )
     queue: asyncio.Queue[Event | None] = asyncio.Queue()
 

@@ -35,6 +35,8 @@ class NewRun(schemas.Body):
     """Sent again, it starts no second run."""
     metadata: schemas.Json | None = None
     """Labels to store with the run. The server's middleware may change them."""
+    judge: bool | None = None
+    """Whether a model picks among the best candidates. By default `judge` under `[task]`."""
 
     @model_validator(mode="after")
     def _require_one_target(self) -> Self:
@@ -97,7 +99,9 @@ async def start_run(
     if body.workflow:
         run = await runs.start_workflow(caller, body.workflow, body.input, **options)
     else:
-        run = await runs.start_agent(caller, body.agent or None, body.input, **options)
+        run = await runs.start_agent(
+            caller, body.agent or None, body.input, judge=body.judge, **options
+        )
     response.headers["Location"] = f"{request.url.path}/{quote(run.id)}"
     return runs.to_json(caller, await runs.wait(caller, run.id, wait))
 

@@ -96,6 +96,7 @@ class ListedAgent(Agent):
     reference: str
     band: Literal["specialist", "domain expert", "generalist"]
     line: int | None
+    takes_message: bool
 
 
 class AgentDetail(ListedAgent):
@@ -128,6 +129,9 @@ class Choice(_Open):
     best: Agent | None
     fallback: bool
     fit: float
+    judged: bool
+    judge_reason: str | None
+    notes: list[str]
     candidates: list[Candidate]
     rejected: list[dict[Literal["agent", "strategy", "reason"], str]]
 

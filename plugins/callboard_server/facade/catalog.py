@@ -104,18 +104,10 @@ class CallerCatalog:
     def select(
         self, caller: Caller, task: str | None = None, **options: Unpack[SelectOptions]
     ) -> Choice:
-        """Rank the caller's agents. Ranking by a task can be slow, so call it in a thread."""
-        choice = self._board.select(task, tags=caller.tags, context=caller.context, **options)
-        if not caller.binding:
-            return choice
-        covers = caller.binding.covers
-        best = choice.best if choice.best and covers(choice.best) else None
-        return replace(
-            choice,
-            best=best,
-            fallback=choice.fallback and best is not None,
-            candidates=[each for each in choice.candidates if covers(each.agent)],
-            _rejections=lambda: (each for each in choice.rejected if covers(each.agent)),
+        """Rank the caller's agents offline. That can be slow for a task, so use a thread."""
+        among = caller.binding.covers if caller.binding else None
+        return self._board.select(
+            task, tags=caller.tags, context=caller.context, among=among, judge=False, **options
         )
 
     def default(self, caller: Caller) -> Agent | None:

@@ -64,6 +64,8 @@ class CallerConversations:
         conversation: str | None,
         agent: str | None,
         metadata: Mapping[str, Any] | None,
+        *,
+        judge: bool | None = None,
     ) -> tuple[str, Coroutine[Any, Any, Json]]:
         """Check a message, and return its run's id and the coroutine that answers it."""
         caller.require("run")
@@ -72,15 +74,17 @@ class CallerConversations:
             raise ValidationError("The message is empty.")
         last = (await self.get(caller, conversation))["agent"] if conversation else None
         if agent:
-            agent = (await self._runs.resolve(caller, agent, None))[0].reference
+            agent = (await self._runs.resolve(caller, agent))[0].reference
         elif not self._catalog.board_enforces_binding(caller):  # The service could pick outside it.
             choice = await asyncio.to_thread(self._catalog.select, caller, message)
             if last and (choice.fallback or not choice.best):
                 agent = self._catalog.agent(caller, last).id
             else:
+                choice = await self._board.assign(choice, judge=judge, metadata=metadata)
                 agent = choice.runnable()[0].id
-        # Another plugin's service may be older than this argument.
+        # Another plugin's service may be older than these arguments.
         labels: Json = {"metadata": metadata} if metadata else {}
+        labels |= {} if judge is None else {"judge": judge}
         run_id, release = await self._runs.reserve(caller)
 
         async def answer() -> Json:

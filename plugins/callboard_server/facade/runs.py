@@ -12,11 +12,11 @@ from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
-from callboard import Agent, Callboard, CallboardError, NotFoundError, Run
+from callboard import Agent, Callboard, CallboardError, Choice, NotFoundError, Run
 from callboard.engines import RunSummary
 from callboard_server.auth.caller import Caller
 from callboard_server.errors import BusyError, ConflictError
-from callboard_server.facade.catalog import CallerCatalog
+from callboard_server.facade.catalog import CallerCatalog, SelectOptions
 from callboard_server.facade.store import BATCH, ServerStore
 
 logger = logging.getLogger("callboard.server")
@@ -65,11 +65,17 @@ class CallerRuns:
         return self._board.runs.active + len(self._reserved)
 
     async def start_agent(
-        self, caller: Caller, name: str | None, input: Any, **options: Unpack[StartOptions]
+        self,
+        caller: Caller,
+        name: str | None,
+        input: Any,
+        *,
+        judge: bool | None = None,
+        **options: Unpack[StartOptions],
     ) -> Run:
         """Start the named agent or, if `name` is None, the caller's best one for the task."""
         caller.require("run")
-        agent, why = await self.resolve(caller, name, options.get("task"))
+        agent, why = await self.resolve(caller, name, input, judge=judge, **options)
         options["reason"] = options.get("reason") or why
         return await self._start(caller, partial(self._board.runs.run_agent, agent, input), options)
 
@@ -88,14 +94,39 @@ class CallerRuns:
             workflow = self._catalog.chain(caller, given)
         return await self._start(caller, partial(self._board.runs.run, workflow, input), options)
 
+    async def select(
+        self,
+        caller: Caller,
+        task: str | None,
+        *,
+        judge: bool | None = None,
+        **options: Unpack[SelectOptions],
+    ) -> Choice:
+        """Rank the caller's agents. The judge is a run, so it takes the role that runs do."""
+        if judge:
+            caller.require("run")
+            self._require_capacity()
+        choice = await asyncio.to_thread(self._catalog.select, caller, task, **options)
+        return await self._board.judge(choice, wanted=judge if caller.has_role("run") else False)
+
     async def resolve(
-        self, caller: Caller, name: str | None, task: str | None
+        self,
+        caller: Caller,
+        name: str | None,
+        input: Any = None,
+        *,
+        judge: bool | None = None,
+        **options: Unpack[StartOptions],
     ) -> tuple[Agent, str | None]:
         """Return the agent that `start_agent` would run and, if it was selected, the reason."""
         if name is None:
-            choice = await asyncio.to_thread(self._catalog.select, caller, task)
-            agent, _ = choice.runnable()
-            return agent, choice.why(agent)
+            choice = await asyncio.to_thread(self._catalog.select, caller, options.get("task"))
+            run_id, metadata = options.get("run_id"), options.get("metadata")
+            choice = await self._board.assign(
+                choice, input, judge=judge, run_id=run_id, metadata=metadata
+            )
+            agent, notes = choice.runnable()
+            return agent, "; ".join([*notes, choice.why(agent)])
         if not self._board.catalog.matches(name):  # The watcher may not have seen its file yet.
             await asyncio.to_thread(self._board.reload)
         return self._catalog.agent(caller, name), None

@@ -30,13 +30,17 @@ class Sessions:
         prompt: str | None,
         input: Any,
         metadata: Mapping[str, Any] | None,
+        *,
+        judge: bool | None = None,
     ) -> tuple[str, Run]:
         """Start a session, and return its id and its run. With no agent, the best one answers."""
         caller.require("run")
         if prompt is None and (agent_name is None or input is None):
             fix = "Give a prompt, or an agent_name with its parameters."
             raise ValidationError("There is nothing to do.", fix=fix)
-        agent, reason = await self._runs.resolve(caller, agent_name, prompt)
+        agent, reason = await self._runs.resolve(
+            caller, agent_name, input, judge=judge, task=prompt, metadata=metadata
+        )
         if name and await self._last_turn(caller, name):
             fix = "Call resume_agent_session, or use another name."
             raise ConflictError(f"The session '{name}' exists.", fix=fix)
@@ -69,11 +73,14 @@ class Sessions:
         """Add a turn to a new or existing session. By default the last or best agent answers."""
         turns, task = await self._store.turns(caller, session), options.get("task")
         name = agent_name or (turns[0].agent if turns else None)
+        last = self._board.catalog.get(name) if name and not agent_name else None
+        if last and task and input is None and self._board.obstacle(last, task):
+            name = None
         if not (name or task):
             raise ValidationError(
                 "The message does not say what to do.", fix="Describe the task, or name an agent."
             )
-        agent, why = await self._runs.resolve(caller, name, task)
+        agent, why = await self._runs.resolve(caller, name, input, **options)
         options["reason"] = options.get("reason") or why
         return await self._run_turn(caller, session, agent, input, **options)
 

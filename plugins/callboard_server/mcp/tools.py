@@ -38,6 +38,7 @@ Mode = Annotated[
     Field(description="sync waits for the result; async_poll returns at once."),
 ]
 SessionName = Annotated[str | None, Field(max_length=200, description="Same as session_id.")]
+Judge = Annotated[bool | None, Field(description="Have a model pick among the best agents.")]
 AsyncMode = Annotated[bool, Field(description="Same as mode async_poll.")]
 
 _INSTRUCTIONS = (
@@ -120,18 +121,19 @@ class Tools:
         capability: str | None = None,
         language: str | None = None,
         limit: Annotated[int, Field(ge=1, le=20)] = 5,
+        judge: Judge = None,
     ) -> str:
         """Find the agents that best fit a task described in words, with the reasons."""
         options = SelectOptions(capabilities=[capability or ""], language=language, limit=limit)
-        choice = await asyncio.to_thread(
-            self._catalog.select, self._identify(call), task, **options
-        )
+        choice = await self._runs.select(self._identify(call), task, judge=judge, **options)
         candidates = [
             results.agent_summary(each.agent) | {"score": each.score, "reasons": each.reasons}
             for each in choice.candidates
         ]
         best = choice.best and choice.best.id
-        return results.as_json({"best": best, "fallback": choice.fallback, "agents": candidates})
+        found = {"best": best, "fallback": choice.fallback, "agents": candidates}
+        more = {key: getattr(choice, key) for key in ("judged", "judge_reason", "notes")}
+        return results.as_json(found | {key: value for key, value in more.items() if value})
 
     async def list_agent_blueprints(
         self,
@@ -164,6 +166,7 @@ class Tools:
         ] = None,
         async_mode: AsyncMode = False,
         project_dir: Annotated[str | None, Field(description="Only the server's own.")] = None,
+        judge: Judge = None,
     ) -> str:
         """Give an agent a task in a new session. With no agent_name, the best fit takes it."""
         caller = self._identify(call)
@@ -171,7 +174,7 @@ class Tools:
         prompt, input = _prompt_and_input(prompt, parameters)
         agent = agent_name or agent_blueprint_name or None
         session, run = await self._sessions.start(
-            caller, session_name, agent, prompt, input, _metadata(call)
+            caller, session_name, agent, prompt, input, _metadata(call), judge=judge
         )
         return await self._answer(caller, session, run, wait=mode == "sync" and not async_mode)
 

@@ -14,7 +14,8 @@ from callboard_task.semantic.store import VectorStore
 _NAME_WEIGHT = 0.5
 # The usual cosine between two texts of one agent.
 _TYPICAL_COSINE = 0.45
-_RERANK_MIN_EXAMPLES = 3
+_RERANK_MIN_EXAMPLES = 8
+"""A regression on fewer ranks worse than the centroids do."""
 _RERANK_MAX_TEXTS = 32
 _KERNEL_GAMMA = 2.0
 _RIDGE_ALPHA = 0.1

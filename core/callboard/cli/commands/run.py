@@ -15,12 +15,14 @@ from callboard.cli.attachments import (
     with_attachments,
 )
 from callboard.cli.execution import conclude, drive, grant_for, read_input, with_run_options
-from callboard.cli.options import agent_names, with_filters, with_terminal
+from callboard.cli.interrupts import run_interruptibly
+from callboard.cli.options import agent_names, with_filters, with_judge, with_terminal
 from callboard.cli.terminal import Terminal
 from callboard.errors import NotFoundError, OperationError, ValidationError
 
 if TYPE_CHECKING:
     from callboard.catalog.agent import Agent
+    from callboard.selection.choice import Choice
 
 
 @click.command("run")
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 @click.argument("task", required=False)
 @click.option("--agent", metavar="AGENT", shell_complete=agent_names, help="Run this very agent.")
 @with_filters
+@with_judge
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
@@ -41,6 +44,7 @@ def command(
     *,
     task: str | None,
     agent: str | None,
+    judge: bool | None,
     timeout: float | None,
     attached: Sequence[str],
     pairs: Sequence[str],
@@ -51,16 +55,21 @@ def command(
     **query: Any,
 ) -> None:
     """Run the agent that you name, or the best one for a task."""
-    if agent and any(query.values()):
-        raise ValidationError(
-            "--agent leaves nothing for a filter to do.", fix="Use one or the other."
-        )
+    if agent and (judge or any(query.values())):
+        idle = "--judge" if judge else "a filter"
+        message = f"--agent leaves nothing for {idle} to do."
+        raise ValidationError(message, fix="Use one or the other.")
     if not (agent or task or any(query.values())):
         raise ValidationError("There is nothing to run.", fix="Give a task, --agent or a filter.")
     terminal.tell_errors()
-    chosen, reason = (
-        (terminal.board.agent(agent), None) if agent else _select_agent(terminal, task, query)
-    )
+    if agent:
+        chosen, reason = terminal.board.agent(agent), None
+    else:
+        choice = terminal.board.select(task, **query, limit=1, judge=False)
+        # The input's types depend on the agent, so all that is known yet is whether there is one.
+        given: object = {} if pairs or input_file or attached else None
+        assigning = _assign(terminal, choice, given, judge=judge, run_id=run_id)
+        chosen, reason = _announce(terminal, run_interruptibly(assigning))
     texts = read_attachments(attached, input_file, terminal.board.environment.limits)
     input = read_input(terminal, chosen.input_schema, pairs, input_file)
     options = {"task": task, "run_id": run_id, "grant": grant_for(terminal, task, input)}
@@ -74,9 +83,14 @@ def command(
     conclude(terminal, run)
 
 
-def _select_agent(terminal: Terminal, task: str | None, query: dict[str, Any]) -> tuple[Agent, str]:
-    """Select the best runnable agent, print why, and return it with that reason."""
-    choice = terminal.board.select(task, **query, limit=1)
+async def _assign(terminal: Terminal, choice: Choice, input: object, **options: Any) -> Choice:
+    grant = grant_for(terminal, choice.query.task)
+    async with terminal.board as board:
+        return await board.assign(choice, input, grant=grant, **options)
+
+
+def _announce(terminal: Terminal, choice: Choice) -> tuple[Agent, str]:
+    """Print which agent is to run and why, and return it with that reason."""
     terminal.tell(choice.diagnostics)
     try:
         agent, notes = choice.runnable()

@@ -59,6 +59,7 @@ def pack(
         fields = {"kind": "consult", "handling": handling, "setback": asdict(effect.attempt)}
     elif isinstance(effect, SelectAgent):
         fields = {"kind": "choose", "query": asdict(effect.query), "fallback": effect.fallback}
+        fields |= {} if effect.judge is None else {"judge": effect.judge}
     else:
         handoff = effect.handoff._asdict()
         results, chain = handoff.pop("results"), handoff.pop("chain")
@@ -82,7 +83,7 @@ def unpack(remote: RemoteCall) -> tuple[CallAgent | SelectAgent | ApplyPolicy, R
     scope: Scope = {name: ScopedAgent.from_json(each) for name, each in call["scope"].items()}
     if call["kind"] == "choose":
         query = Query(**_with_tuples(call["query"]))
-        return SelectAgent(query, call["fallback"], scope), RunUsage()
+        return SelectAgent(query, call["fallback"], scope, call.get("judge")), RunUsage()
     handoff = Handoff(
         **_with_tuples(call["handoff"]) | {"input": call["handoff"]["input"]},
         results=_LazyResults(remote.recall),

@@ -1,0 +1,93 @@
+"""Has a model write examples for many agents, each in a run of its own, and saves as it goes."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from callboard import Agent, Callboard, CallboardError, Run
+from callboard_examples.editing import ExamplesEditor, Generated
+from callboard_examples.staleness import digest_of, profile_of
+
+_WRITER = "examples:example-writer"
+_AT_ONCE = 4
+_SAVE_SECONDS = 5
+"""A save rewrites the whole file, so a fast model's answers share one."""
+_MAX_FAILURES_IN_A_ROW = 3
+
+
+@dataclass
+class Generation:
+    """One `examples generate`, and what it has done so far."""
+
+    board: Callboard
+    editor: ExamplesEditor
+    count: int
+    report: Callable[[str], None]
+    written: dict[str, Generated] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    runs: list[Run] = field(default_factory=list)
+    _unsaved: dict[str, Generated] = field(default_factory=dict)
+    _next_save: float = 0
+    _failures_in_a_row: int = 0
+
+    @property
+    def cost(self) -> float | None:
+        """The cost so far in US dollars, or None if a price is unknown."""
+        costs = [run.cost for run in self.runs if run.usage]
+        return None if None in costs else sum(filter(None, costs))
+
+    @property
+    def spending(self) -> str:
+        """The tokens and the cost so far, in words."""
+        tokens = self.tokens("input_tokens") + self.tokens("output_tokens")
+        return f"{tokens:,} tokens, {'price unknown' if self.cost is None else f'${self.cost:.4f}'}"
+
+    def tokens(self, kind: str) -> int:
+        """Return the tokens of one kind so far."""
+        return sum(run.usage.get(kind, 0) for run in self.runs)
+
+    async def run(self, agents: Sequence[Agent]) -> None:
+        """Write examples for the agents. What is done is saved, however it ends."""
+        queue = iter(agents)
+        async with self.board:
+            workers = [asyncio.create_task(self._work(queue, len(agents))) for _ in range(_AT_ONCE)]
+            try:
+                await asyncio.gather(*workers)
+            finally:
+                for worker in workers:
+                    worker.cancel()
+                self._save()
+
+    async def _work(self, queue: Iterator[Agent], total: int) -> None:
+        # Several failures in a row are the model's, and the remaining agents would fare no better.
+        while self._failures_in_a_row < _MAX_FAILURES_IN_A_ROW and (agent := next(queue, None)):
+            outcome = await self._write(agent)
+            self.report(f"[{len(self.written) + len(self.failed)}/{total}] {agent.id}: {outcome}")
+            if time.monotonic() >= self._next_save:
+                self._save()
+
+    async def _write(self, agent: Agent) -> str:
+        try:
+            profile = profile_of(agent)
+            run = await self.board.runs.run_agent(
+                _WRITER, {"profile": profile, "count": self.count}
+            )
+            self.runs.append(run)
+            examples = run.result()
+        except CallboardError as error:
+            self._failures_in_a_row += 1
+            self.failed[agent.id] = str(error)
+            return "failed"
+        self._failures_in_a_row = 0
+        generated = Generated(examples, ", ".join(run.models), digest_of(profile))
+        self.written[agent.id] = self._unsaved[agent.id] = generated
+        return f"{len(examples)} written ({self.spending} so far)"
+
+    def _save(self) -> None:
+        if self._unsaved:
+            self.editor.replace_generated(self._unsaved)
+            self._unsaved.clear()
+            self._next_save = time.monotonic() + _SAVE_SECONDS
