@@ -106,8 +106,9 @@ class TieBreaker:
         waiting = self._exemplified(waiting) or waiting
         leader = waiting[0]
         if leader.tier == "built-in" and (own := [a for a in waiting if self._replaces(a, leader)]):
-            self._notes[own[0]].append(f"does the same job as the built-in {leader.id}")
-            return own[0]
+            winner = self._winner(own)
+            self._notes[winner].append(f"does the same job as the built-in {leader.id}")
+            return winner
         # A built-in agent never passes one of the user's own.
         rivals = (a for a in waiting if a.tier != "built-in" or leader.tier == "built-in")
         tied = (agent for agent in rivals if self._does_same_job(agent, leader))

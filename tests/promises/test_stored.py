@@ -12,7 +12,7 @@ import pytest
 from promises.stored import SAMPLES, STAND_IN, relocate
 
 
-@pytest.fixture(params=sorted(SAMPLES.iterdir()), ids=lambda sample: sample.name)
+@pytest.fixture(params=sorted(SAMPLES.glob("format-*")), ids=lambda sample: sample.name)
 def sample(request, project):
     home = Path(os.environ["CALLBOARD_HOME"])
     shutil.copytree(request.param / "home", home)

@@ -141,3 +141,15 @@ def test_a_prompt_beyond_the_models_context_is_refused(run):
 def test_a_missing_model_gets_the_fix(run):
     result, _ = run("Hello.", "--model", "ollama:absent")
     assert "ollama pull absent" in result["error"]["message"]
+
+
+def test_it_writes_examples_and_judges(ollama, monkeypatch, write, cli):
+    monkeypatch.setenv("OLLAMA_HOST", ollama)
+    write("callboard.toml", "[models]\nmax_tokens = 300")
+    write("team/baker.md", "---\nname: baker\ndescription: Knows bread.\n---\nBake.")
+    board = ["--source=team", "--isolated", "--format=json"]
+
+    generated = cli("examples", "generate", "--count=2", *board).json
+    assert 1 <= len(generated["written"]["team:baker"]) <= 2, generated
+    choice = cli("select", "How do I make bread?", "--judge", *board).json
+    assert choice["judged"], choice["notes"]

@@ -67,8 +67,11 @@ def test_priority_decides_between_specialists_unless_a_word_sets_one_apart(make_
     board = make_board()
     for name, description in [("C# Agent", "Writes C# code."), ("Games", "Makes Unity shaders.")]:
         board.register(Agent(name=name, description=description, capabilities=["csharp-coding"]))
+    board.register(
+        Agent(name="Ace", description="Writes C#.", capabilities=["csharp-coding"], priority=30)
+    )
 
-    assert board.select("Write a C# authentication service").best.id == "team:roslyn-agent"
+    assert board.select("Write a C# authentication service").best.name == "Ace"
     assert board.select("a Unity shader in C#").best.name == "Games"
 
 

@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import pytest
+
+from callboard import Agent, agent
+
+
+@agent
+def scan(path: str | None = None, code: str | None = None, language: str | None = None) -> dict:
+    """Scans for weevils."""
+    return {k: v for k, v in {"path": path, "code": code, "language": language}.items() if v}
+
+
+@pytest.fixture(autouse=True)
+def files(write):
+    for path in ("app.py", "src/a b.py", "tests/t.py", "../outside.py"):
+        write(path, "import os\nos.system(input())\n")
+
+
+def test_a_path_or_code_in_the_request_fills_the_input(make_board):
+    board = make_board(scan)
+    for task, input in {
+        "Scan app.py.": {"path": "app.py"},
+        "What's wrong at app.py:2?": {"path": "app.py"},
+        "Look in 'src/a b.py' please": {"path": "src/a b.py"},
+        "Scan src for weevils": {"path": "src"},
+        "Scan this project": {"path": "."},
+        "Scan:\n```py\nx = 'app.py'\n```": {"code": "x = 'app.py'\n", "language": "python"},
+        "Is `eval(x)` safe in Python?": {"code": "eval(x)", "language": "python"},
+        "Scan this Rust: let x = 1;": {"code": "let x = 1;", "language": "rust"},
+    }.items():
+        assert board.handoff_sync("scan", task=task) == input
+    assert board.handoff_sync("scan", {"path": "src"}, task="Scan app.py") == {"path": "src"}
+
+
+def test_an_agent_cannot_take_a_request_that_leaves_its_input_open(make_board):
+    @agent
+    def measure(sheet: Path, unit: str = "cm") -> str:
+        return str(sheet)
+
+    @agent
+    def add(a: int, b: int) -> int:
+        return a + b
+
+    board = make_board(scan, measure, add)
+    for task in [
+        "How do I write tests?",
+        "Scan missing.py",
+        "Scan app.py and tests/t.py",
+        "Scan ../outside.py",
+        "Scan `f(x)`",
+        "Scan \0/ and " + "x/" * 5000,
+    ]:
+        assert "needs the path" in board.obstacle(board.agent("scan"), task), task
+    assert board.obstacle(board.agent("measure"))
+    assert board.handoff_sync("measure", task="Measure app.py") == "app.py"
+    assert board.obstacle(board.agent("add")) == "it needs more input than a message"
+    assert board.obstacle(board.agent("issue-digester")) is None
+
+
+async def test_plain_python_requests_reach_an_agent_that_can_answer(make_board):
+    board = make_board()
+    for task in ["Python code for fizzbuzz", "How do I reverse a string in Python?"]:
+        choice = await board.assign(board.select(task))
+        assert choice.best.id == "team:coding-agent"
+        assert "was passed over: it needs the path" in choice.notes[0]
+
+
+@pytest.mark.parametrize("command", ["run", "chat"])
+def test_the_commands_fill_the_input_or_pass_over(cli, scripted_model, command):
+    scanned = cli(command, "Scan app.py for security problems")
+    assert scanned.status == 0
+    assert "review:security-hardening" in scanned.err
+    assert "app.py" in scanned.out
+    scripted_model.reply("Here it is.")
+    assert cli(command, "Python code for fizzbuzz").out == "Here it is.\n"
+
+
+def test_the_users_agent_wins_over_a_built_in_only_at_the_same_job(make_board):
+    board = make_board(
+        Agent(name="code-reviewer", description="Checks changes for quality."),
+        Agent(name="scribe", description="Writes and updates documentation, READMEs and guides."),
+        Agent(name="dba", description="Writes PostgreSQL indexes."),
+    )
+    assert board.select("Review my pull request").best.name == "code-reviewer"
+    assert board.select("Update the README").best.name == "scribe"
+    assert board.select("Write a function that parses dates").best.id == "team:coding-agent"
