@@ -72,7 +72,7 @@ class _Subject:
 
     def __str__(self) -> str:
         kinds = [self._path and "the path of one file or folder", self._code and "code"]
-        return " or ".join(filter(None, kinds))
+        return ", or ".join(filter(None, kinds))
 
     @property
     def is_needed(self) -> bool:
