@@ -168,7 +168,9 @@ def routes():
     for name, schema in described["components"]["schemas"].items():
         yield from (f"json {name}.{key}" for key in schema.get("properties", ()))
     for tool in tools:
-        yield f"mcp {tool.name}({', '.join(tool.input_schema['properties'])})"
+        required = tool.input_schema.get("required", ())
+        keys = (key if key in required else f"{key}=..." for key in tool.input_schema["properties"])
+        yield f"mcp {tool.name}({', '.join(keys)})"
 
 
 def surface():
