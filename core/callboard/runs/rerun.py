@@ -102,7 +102,10 @@ def reused_records(
 
     for key, data in results.items():
         attempt, _, aspect = key.partition(":")
-        if not attempt or "~" in attempt or (aspect == "running" and attempt in results):
+        # A step that asks a judge reports that it is running on every pass, so it keeps that.
+        has_judge = "judge" in results.get(f"{attempt}:select", ())
+        is_superseded = aspect == "running" and attempt in results and not has_judge
+        if not attempt or "~" in attempt or is_superseded:
             continue
         outer = keys.enclosing(attempt)
         depth = sum(mine == theirs for mine, theirs in zip(outer, around, strict=False))

@@ -93,6 +93,10 @@ def test_a_workflow_records_the_pick_and_pays_for_it(make_board, scripted_model)
     assert steps["pick"].to_json()["reason"] == "the judge picked it: The oven is broken."
     assert run.usage["input_tokens"] > steps["pick/select.judge"].usage["input_tokens"] > 100
 
+    rerun = make_board(engine="sqlite").runs.rerun_sync(run.id, "gate")
+    assert [step.status for step in rerun.steps] == ["succeeded", "succeeded", "waiting"]
+    assert len(scripted_model.requests) == 2
+
 
 def test_a_workflow_outlives_its_judge_and_obeys_a_refusal(make_board, scripted_model):
     board = make_board()
