@@ -96,6 +96,7 @@ class ListedAgent(Agent):
     reference: str
     band: Literal["specialist", "domain expert", "generalist"]
     line: int | None
+    takes_message: bool
 
 
 class ResolvedModel(_Open):
@@ -137,6 +138,9 @@ class Choice(_Open):
     best: Agent | None
     fallback: bool
     fit: float
+    judged: bool
+    judge_reason: str | None
+    notes: list[str]
     candidates: list[Candidate]
     workflows: list[str]
     rejected: list[dict[Literal["agent", "strategy", "reason"], str]]
