@@ -46,7 +46,7 @@ class OutputRenderer:
         name: The value of `--format` that selects it.
         render: Turns a `Report` into text; a function or a `module:function` import string.
             Report data is untrusted, so escape it, as `callboard.names.printable` does for
-            a terminal.
+            a terminal. It may raise `ValidationError` to refuse a report.
         kinds: The kinds of report that it supports. None means all.
     """
 
@@ -88,12 +88,17 @@ class Renderers:
         self.require(name, report.kind)
         added = self._plugins.collect(RENDERERS)[name]
         ready = replace(report, render=lambda other: self._render(report, other))
+        refusal = None
         with added.plugin.guard("renderer-failed", f"The renderer {name}"):
-            text = resolve(added.record.render)(ready)
-            if not isinstance(text, str):
-                raise TypeError(f"it returned {type(text).__name__}, not a text")
-            return text
-        raise OperationError(added.plugin.diagnostics[-1].message, fix="Use another --format.")
+            render = resolve(added.record.render)
+            try:
+                if not isinstance(text := render(ready), str):
+                    raise TypeError(f"it returned {type(text).__name__}, not a text")
+                return text
+            except ValidationError as error:  # The user chose badly, and the plugin is sound.
+                refusal = error
+        fix = "Use another --format."
+        raise refusal or OperationError(added.plugin.diagnostics[-1].message, fix=fix)
 
     def _with_document(self, report: Report, output: Mapping[str, Any] | None) -> Report:
         """Add the document that a workflow's `output` asks for, skipping renderers that fail."""

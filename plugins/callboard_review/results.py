@@ -13,7 +13,7 @@ Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 Part = Literal["quality", "security", "documentation"]
 TOO_COMPLEX, TOO_LONG = "too-complex", "too-long"
-"""The scorer's own rule ids. All others come from ruff."""
+"""The scorer's own rule ids. Its others come from ruff."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ class Quality:
     hotspots: list[Function]
     findings: list[Finding]
     skipped: list[Skipped]
+    linted_files: int | None = None
+    """How many of the files are Python. Runs that 0.1.0 stored do not say."""
 
     @property
     def lint(self) -> list[Finding]:

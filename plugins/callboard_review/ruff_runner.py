@@ -63,6 +63,12 @@ def lint(codebase: Codebase, groups: Mapping[str, Rule]) -> list[Finding]:
     return findings
 
 
+def rule_names() -> dict[str, str]:
+    """Return the name of each of ruff's rules by its code, such as "Unused import" for F401."""
+    rules = json.loads(_ruff("rule", "--all", "--output-format=json").stdout)
+    return {rule["code"]: rule["name"].replace("-", " ").capitalize() for rule in rules}
+
+
 def sort_by_severity(findings: Iterable[Finding]) -> list[Finding]:
     """Sort findings by severity, then by location."""
     return sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), f.file, f.line, f.rule))
@@ -110,11 +116,15 @@ def _run(sources: Sequence[Source], codes: Collection[str]) -> subprocess.Comple
             copy = Path(folder, str(index), "__init__.py" if is_package else "module.py")
             copy.parent.mkdir()
             copy.write_bytes(source.text.encode(errors="replace"))
-        return subprocess.run(  # noqa: S603 - every argument is a constant or a rule code
-            [find_ruff_bin(), *_COMMAND, f"--config=lint.select={json.dumps([*codes])}", "."],
-            cwd=folder,
-            env={name: value for name, value in os.environ.items() if not name.startswith("RUFF_")},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
+        return _ruff(*_COMMAND, f"--config=lint.select={json.dumps([*codes])}", ".", cwd=folder)
+
+
+def _ruff(*arguments: str, cwd: str | None = None) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(  # noqa: S603 - every argument is a constant or a rule code
+        [find_ruff_bin(), *arguments],
+        cwd=cwd,
+        env={name: value for name, value in os.environ.items() if not name.startswith("RUFF_")},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )

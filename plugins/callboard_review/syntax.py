@@ -49,6 +49,13 @@ def trees(codebase: Codebase) -> Iterator[tuple[Source, SgNode]]:
             yield source, root
 
 
+def syntax_errors(source: Source) -> list[str]:
+    """Return the code that the parser passes over, in a file that `trees` would yield."""
+    if source.language not in _GRAMMARS or skip_reason(source):
+        return []
+    return [each.text() for each in _parse(source)[1]]
+
+
 def _parse(source: Source) -> tuple[SgNode, list[SgNode]]:
     attempts = []
     for grammar in _GRAMMARS[source.language]:

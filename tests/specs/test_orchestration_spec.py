@@ -132,6 +132,13 @@ def test_every_name_in_the_predefined_workflows_is_an_agent(make_board, example)
         assert agents == names[:3]
 
 
+def test_a_reader_of_the_specification_finds_those_agents(cli):
+    assert "team:tdd-workflow" in cli("list", "tdd").out
+    assert "team:tdd-workflow" in cli("list", "--all").out
+    assert "tdd-workflow" not in cli("list").out
+    assert "Did you mean tdd-workflow?" in cli("show", "tdd-workflw").err
+
+
 def test_the_design_chain_gives_a_specification(orchestrator, scripted_model):
     scripted_model.reply(DESIGN, ARCHITECTURE, REQUIREMENTS)
     workflow = chain("design-assistant", "architecture-design", "domain-neutral-prompt")

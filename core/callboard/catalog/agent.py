@@ -69,7 +69,7 @@ class Agent:
         examples: Tasks that it suits, for selection.
         machinery: Whether it is a building block that workflows call by name, and that is never
             listed or selected.
-        unlisted: Whether it is never selected, and listed only by capability. Unlike `machinery`,
+        unlisted: Whether it is never selected, and listed only when asked for. Unlike `machinery`,
             a request to the server may call it, and any other agent of its name is found first.
         workflows: The workflows that begin with it. They are suggested when it suits a task.
         tools: The tools that it may use, as its format names them. None means unrestricted.

@@ -20,7 +20,7 @@ class Catalog:
     Attributes:
         entries: Every definition, including shadowed ones, sorted by name and then id.
         agents: One agent for each id, in the same order.
-        unlisted: The agents that are in neither, but that a listing by capability shows.
+        unlisted: The agents that are in neither, but that a search by word or capability finds.
         diagnostics: The problems found while reading the sources.
         needs: The trust that the project's sources require, such as for paths outside it.
     """
@@ -66,7 +66,7 @@ class Catalog:
         """
         agent = self.get(name, near)
         if agent is None:
-            known = self._by_id if ":" in name else {agent.slug for agent in self.agents}
+            known = self._by_id if ":" in name else {a.slug for a in self.agents + self.unlisted}
             fix = did_you_mean(slug(name), known, "'callboard list' shows the agents.")
             raise NotFoundError(f"There is no agent '{name}'.", fix=fix)
         return agent

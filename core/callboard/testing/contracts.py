@@ -6,6 +6,7 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -22,7 +23,7 @@ from callboard.catalog.providers import CatalogProvider, FileProvider
 from callboard.catalog.rights import RightsRule
 from callboard.catalog.rules import CatalogRule
 from callboard.diagnostics import Diagnostic
-from callboard.errors import Failure
+from callboard.errors import Failure, ValidationError
 from callboard.imports import resolve
 from callboard.middleware import Middleware
 from callboard.parsing.vocabulary import Vocabulary
@@ -187,12 +188,13 @@ def _check_policy(policy: ErrorPolicy, harness: Harness) -> Iterator[Violation]:
 
 
 def _check_renderer(renderer: OutputRenderer, harness: Harness) -> Iterator[Violation]:
-    """A renderer handles each kind that it declares, and lets no escape code through."""
+    """A renderer presents or refuses each kind that it declares, and lets no escape code through."""
     for report in harness.samples:
         claimed = report.kind in (renderer.kinds or [report.kind])
-        if claimed and "\x1b" in harness.board.render(report, renderer.name):
-            fix = "Put the text through callboard.names.printable."
-            yield f"{renderer.name} passed on an escape code in the report '{report.kind}'.", fix
+        with suppress(ValidationError):
+            if claimed and "\x1b" in harness.board.render(report, renderer.name):
+                problem = f"{renderer.name} passed on an escape code in the report '{report.kind}'."
+                yield problem, "Put the text through callboard.names.printable."
 
 
 def _check_catalog_rule(rule: CatalogRule, harness: Harness) -> Iterator[Violation]:

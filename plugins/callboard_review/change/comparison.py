@@ -27,6 +27,7 @@ from callboard_review.results import (
 from callboard_review.ruff_runner import sort_by_severity
 from callboard_review.security import scan
 from callboard_review.source import Source, UnreadableError
+from callboard_review.syntax import syntax_errors
 
 
 def compare(files: ChangedFiles, base: str) -> Change:
@@ -81,6 +82,12 @@ class _Comparison:
         self._before = _Version(folder, [e.before for e in edits if e.before], neighbours)
         self._after = _Version(folder, [e.after for e in edits if e.after], neighbours)
         self._matcher = Matcher(edits, neighbours)
+        # A grammar may lag behind its language, so a file that compiles can have errors for good.
+        for edit in edits:
+            if edit.file in self._after.unread["security"] and _keeps_its_syntax_errors(edit):
+                for version, source in zip((self._before, self._after), edit.sources, strict=True):
+                    version.unread["security"].discard(source.file)
+                    version.unread["documentation"].discard(source.file)
 
     def change(self, base: str) -> Change:
         """Return the result, for the files in the reviewed path."""
@@ -139,6 +146,12 @@ class _Comparison:
         skipped = [each for each in self._after.review.skipped[part] if each.file in present]
         skipped += [Skipped(f, "not code") for f, s in present.items() if s.language == NOT_CODE]
         return sorted([*self._files.skipped, *(s for s in skipped if self._files.covers(s.file))])
+
+
+def _keeps_its_syntax_errors(edit: Edit) -> bool:
+    """Return whether the parser passed over the same code in both versions, and read the rest."""
+    before, after = (source and syntax_errors(source) for source in (edit.before, edit.after))
+    return bool(before) and before == after
 
 
 def _match_hotspots(functions: Matches[Function]) -> Matches[Finding]:

@@ -61,6 +61,7 @@ def score_quality(codebase: Codebase) -> Quality:
             [*findings, *(f for each in hotspots for f in hotspot_findings(each))]
         ),
         skipped=sorted(codebase.skipped),
+        linted_files=sum(source.language == "python" for source in sources.values()),
     )
 
 

@@ -49,7 +49,7 @@ def _summary(review: Review, change: Change, accepted: Sequence[Finding]) -> Ite
         "Undocumented": change.undocumented and plural(len(change.undocumented), "new name"),
         "Fixed": change.fixed and counts(change.fixed),
         "Documented or removed": change.documented and plural(len(change.documented), "name"),
-        "Score of all the code, changed or not": score is not None and f"{score}/100",
+        "Quality score of all the code, changed or not": score is not None and f"{score}/100",
     }
     yield "\n".join(f"- {label}: {text}" for label, text in lines.items() if text)
 

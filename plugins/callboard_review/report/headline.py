@@ -31,7 +31,10 @@ def headline(review: Review) -> Iterator[str]:
     if review.reviewer and (outside := len(review.reviewer.outside_diff)):
         yield f"**Not counted:** {plural(outside, 'finding')} of the reviewer outside the diff."
     if skips:
-        reasons = [f"{plural(len(files), 'path')}, {why}" for why, files in skips.items()]
+        reasons = [
+            f"{plural(len(files), 'path') if files[1:] else files[0]} ({why})"
+            for why, files in skips.items()
+        ]
         more = "; and more, listed below" * (len(reasons) > _MAX_REASONS)
         yield f"**Not analysed:** {'; '.join(reasons[:_MAX_REASONS])}{more}."
     if review.failure:
@@ -53,6 +56,6 @@ def _skips(review: Review) -> dict[str, list[str]]:
             parts.setdefault((each.file, each.reason), []).append(part)
     files: dict[str, list[str]] = {}
     for (file, reason), which in parts.items():
-        only = "" if len(which) == len(review.skipped) else f" (for {' and '.join(which)})"
+        only = "" if len(which) == len(review.skipped) else f", for {' and '.join(which)}"
         files.setdefault(prose(reason) + only, []).append(code_span(file))
     return dict(sorted(files.items(), key=lambda item: -len(item[1])))

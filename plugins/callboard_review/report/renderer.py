@@ -73,14 +73,15 @@ def _summary(review: Review) -> Iterator[str]:
         yield "There is no code here that can be scored."
         return
     size = [(quality.files, "file"), (quality.lines, "line"), (quality.functions, "function")]
-    yield f"Score: {quality.score}/100 for {', '.join(plural(*each) for each in size)}."
+    caveat = " Security findings do not lower it." * bool(security.findings)
+    yield f"Score: {quality.score}/100 for {', '.join(plural(*each) for each in size)}.{caveat}"
 
     causes = quality.points_lost.items()
     lost = [f"{points:g} to {prose(cause)}" for cause, points in causes if points]
     named = f"{documentation.coverage}% of {plural(documentation.public_names, 'public name')}"
     lines = {
         "Points lost": ", ".join(lost) or "none",
-        "Lint (Python only)": counts(quality.lint),
+        "Lint (Python only)": "not run" if quality.linted_files == 0 else counts(quality.lint),
         "Security": counts(security.findings) if security.files else "no file was scanned",
         "Docstrings": named if documentation.public_names else None,
     }

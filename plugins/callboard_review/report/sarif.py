@@ -10,8 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from callboard import Report
+from callboard import Report, ValidationError
+from callboard_review.report.layout import plural
 from callboard_review.results import TOO_COMPLEX, TOO_LONG, Finding, Review
+from callboard_review.ruff_runner import SYNTAX_ERROR, rule_names
 from callboard_review.source import Source, UnreadableError
 from callboard_review.verdict import read_review
 from callboard_support import sarif
@@ -26,6 +28,7 @@ _SECURITY_SEVERITIES = {"high": "8.0", "medium": "5.5", "low": "2.0"}
 _DESCRIPTIONS = {
     TOO_COMPLEX: "A function is too complex",
     TOO_LONG: "A function is too long",
+    SYNTAX_ERROR: "A file has a syntax error",
     "undocumented": "A public name is not documented",
 }
 
@@ -33,6 +36,11 @@ _DESCRIPTIONS = {
 def render(report: Report) -> str:
     """Render the findings that count, which for a change are the new ones."""
     if (review := read_review(report.data["output"])) is None:
+        if report.data["status"] == "succeeded":
+            raise ValidationError(
+                "The format 'sarif' can present a run only if it is a code review.",
+                fix="Run the workflow code-review, or use another --format.",
+            )
         # An empty list of results would say that the code is clean, and close its alerts.
         error = (report.data["error"] or {}).get("message", "The run has no finished code review.")
         return sarif.log(_TOOL, [], invocations=[_invocation([error], succeeded=False)])
@@ -40,10 +48,13 @@ def render(report: Report) -> str:
     shown, notes = findings[:MAX_RESULTS], [*_notes(review)]
     if len(shown) < len(findings):
         notes.append(f"Only the worst {MAX_RESULTS:,} of {len(findings):,} findings are listed.")
-    worst = {each.rule: each for each in reversed(shown)}
+    by_rule: dict[str, list[Finding]] = {}
+    for each in shown:
+        by_rule.setdefault(each.rule, []).append(each)
+    descriptions = rule_names() | _DESCRIPTIONS
     return sarif.log(
         _TOOL,
-        [_rule(worst[rule], review) for rule in sorted(worst)],
+        [_rule(by_rule[rule], descriptions, review) for rule in sorted(by_rule)],
         results=[*_results(shown, *_folders(report.data, review))],
         invocations=[_invocation(notes, succeeded=True)],
     )
@@ -58,7 +69,7 @@ def _undocumented(review: Review) -> Iterator[Finding]:
 def _notes(review: Review) -> Iterator[str]:
     for part, skipped in review.skipped.items():
         for reason, count in Counter(each.reason for each in skipped).items():
-            yield f"Not analysed for {part} ({reason}): {count:,}."
+            yield f"Not analysed for {part}: {plural(count, 'path')} ({reason})."
     for each in review.reviewer.outside_diff if review.reviewer else ():
         yield f"From the reviewer, outside the diff: {each.file}:{each.line}: {each.message}"
 
@@ -82,9 +93,13 @@ def _folders(run: Mapping[str, Any], review: Review) -> tuple[Path, Path]:
     return root if review.change else folder, root
 
 
-def _rule(worst: Finding, review: Review) -> dict[str, Any]:
-    """Describe a rule by the worst of its findings, since the analysers have no list of rules."""
-    summary, advice = _DESCRIPTIONS.get(worst.rule, worst.message), worst.fix
+def _rule(
+    findings: Sequence[Finding], descriptions: Mapping[str, str], review: Review
+) -> dict[str, Any]:
+    """Describe a rule in words that fit all its findings, since GitHub heads each with them."""
+    worst = findings[0]
+    summary = descriptions.get(worst.rule, worst.message)  # Our rule files have fixed messages.
+    advice = worst.fix if all(each.fix == worst.fix for each in findings) else None
     properties: dict[str, Any] = {"tags": ["maintainability"]}
     if review.reviewer and worst in review.reviewer.findings:
         summary, advice = f"A finding of the reviewer {review.reviewer.agent}", None

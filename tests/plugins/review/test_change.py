@@ -141,6 +141,16 @@ def test_a_syntax_error_neither_fixes_nor_brings_what_it_hides(commit, write, ch
     assert places(found["fixed"]) == [("mended.py", 10, "invalid-syntax")]
 
 
+def test_the_code_around_an_old_syntax_error_is_compared(commit, write, change):
+    error = "function broken( { ]]\n"
+    commit({"a.ts": 'const code = "1";\neval(code);\nnew Function(a);\n' + error})
+    write("a.ts", "const code = read();\neval(code);\n" + error)
+    found = change()
+    assert places(found["security"]) == [("a.ts", 2, "code-injection")]
+    assert places(found["fixed"]) == [("a.ts", 3, "code-injection")]
+    assert [each["file"] for each in found["skipped"]["security"]] == ["a.ts"]
+
+
 def test_a_folder_or_a_file_of_a_worktree_narrows_the_review(git, commit, write, review, tmp_path):
     commit({"src/a.py": OLD})
     git("worktree", "add", "-b", "topic", tree := tmp_path / "tree")

@@ -43,7 +43,7 @@ def test_the_report_leads_with_the_summary_and_the_gravest_thing(cli, write, nes
         r"1\. `b.py:2`: .*S307",
         r"2\. `a.py:2`: `tangle` has complexity 36",
         r"2 public names have no docstring",
-        r"no rules for ruby \(for security and documentation\): `c.rb`",
+        r"no rules for ruby, for security and documentation: `c.rb`",
         r"review:clean-code-scorer.*review:security-hardening.*review:documentation-generator",
     ]
     assert re.search(".*".join(in_order), result.out, re.DOTALL), result.out
@@ -94,9 +94,20 @@ def test_the_headline_has_the_worst_finding_and_what_was_not_analysed(review, wr
     write("a.rb", "eval(a)\n")
     _, verdict, skipped, *_ = review().out.split("\n\n")
     assert verdict == "**No findings in what was analysed.**"
-    assert re.fullmatch(r"\*\*Not analysed:\*\* 1 path, .*\(for security.*", skipped)
+    assert (
+        skipped == "**Not analysed:** `a.rb` (no rules for ruby, for security and documentation)."
+    )
     write("b.py", "import os\neval(input())\n")
     assert review().out.split("\n\n")[1].startswith("**Worst finding (high):** `b.py:2`")
+
+
+def test_a_full_score_does_not_vouch_for_what_it_leaves_out(review, write):
+    write("a.ts", "eval(a);\n")
+    report = review().out
+    assert re.search(r"Score: 100/100 .* Security findings do not lower it", report)
+    assert "Lint (Python only): not run" in report
+    write("b.py", "x = 1\n")
+    assert "Lint (Python only): nothing found" in review().out
 
 
 def test_the_result_gains_a_key_only_for_a_new_input(review, write):

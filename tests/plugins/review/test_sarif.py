@@ -39,3 +39,27 @@ def test_a_change_has_its_new_findings_with_fingerprints_that_outlive_edits(comm
     assert len(set(fingerprints(first))) == 2
     write("src/a.py", "exec(input())\neval(input(0))\n" + "eval(input())\n" * 2)
     assert fingerprints(results())[1:] == fingerprints(first)
+
+
+def test_a_rule_is_described_in_words_that_fit_each_of_its_findings(write, review):
+    write("a.py", "import os\nimport sys\n")
+    write("a.ts", "require('child_process').exec(a);\n")
+    write("a.go", 'package a\nimport "os/exec"\nfunc f(c string) { exec.Command("sh", "-c", c) }\n')
+    (run,) = review("sarif").json["runs"]
+    rules = {rule["id"]: rule for rule in run["tool"]["driver"]["rules"]}
+    assert rules["F401"]["shortDescription"] == {"text": "Unused import"}
+    assert [each["ruleId"] for each in run["results"]].count("shell-injection") == 2
+    assert rules["shell-injection"]["help"] == rules["shell-injection"]["shortDescription"]
+
+
+def test_a_run_that_is_no_review_is_refused(cli):
+    result = cli("run", "--agent", "security-hardening", "--input", "path=.", "--format", "sarif")
+    assert (result.status, result.out) == (2, "")
+    assert "only if it is a code review" in result.err
+
+
+def test_a_review_that_failed_has_no_results_to_close_alerts_with(review):
+    result = review("sarif", path="missing")
+    (run,) = result.json["runs"]
+    assert (result.status, run["invocations"][0]["executionSuccessful"]) == (1, False)
+    assert "results" not in run

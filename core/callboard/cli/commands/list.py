@@ -42,7 +42,9 @@ _MAX_SPELT_OUT = 3
     help="Only the agents of this source.",
 )
 @with_filters
-@click.option("--all", is_flag=True, help="Add inactive and shadowed agents, and every problem.")
+@click.option(
+    "--all", is_flag=True, help="Add inactive, shadowed and unlisted agents, and every problem."
+)
 @click.option("--watch", is_flag=True, help="List them again whenever a file changes.")
 def command(terminal: Terminal, *, watch: bool, **query: Any) -> None:
     """List the agents in the catalog, or those that mention all of WORDS."""
@@ -78,6 +80,9 @@ def _matching(
     from callboard.cli.word_search import search
 
     agents = board.agents(**filters)
+    is_filtered = any(value for key, value in filters.items() if key != "all")
+    if (words or filters["all"]) and not is_filtered:
+        agents += board.catalog.unlisted
     if source is not None:
         sources = sorted({slug(agent.source) for agent in board.catalog.entries})
         if slug(source) not in sources:
