@@ -16,7 +16,7 @@ from callboard_models.options import Options
 from callboard_models.providers.lookup import Providers
 from callboard_models.providers.ollama.server import OllamaServer
 
-_SECONDS = 3
+MAX_SECONDS = 3
 
 
 class Lookup(ModelLookup):
@@ -35,12 +35,12 @@ class Lookup(ModelLookup):
             return {"name": agent.model, "notes": ["It runs at the address in the agent's file."]}
         notes: list[str] = []
         try:
-            async with asyncio.timeout(_SECONDS):
+            async with asyncio.timeout(MAX_SECONDS):
                 model = await self._resolver(notes).resolve(ModelReference.of(agent))
         except CallboardError as error:
             return {"name": None, "notes": [*notes, str(error)]}
         except TimeoutError:
-            return {"name": None, "notes": [*notes, f"Ollama did not answer in {_SECONDS} s."]}
+            return {"name": None, "notes": [*notes, f"Ollama did not answer in {MAX_SECONDS} s."]}
         return {"name": str(model), "notes": [n.removeprefix(f"Using {model}. ") for n in notes]}
 
     async def close(self) -> None:

@@ -15,6 +15,7 @@ FIXED = {
     "regex_search": "callboard_orka.templates:_SEARCH_SECONDS",
     "Errors": "callboard.workflow.validation.validator:_MOST_ERRORS",
     "A task": "callboard_task.strategy:_TASK_CHARACTERS",
+    "The model that would answer": "callboard_models.lookup:MAX_SECONDS",
     "An MCP result": "callboard_server.mcp.results:RESULT_CHARS",
     "An MCP wait": "callboard_server.mcp.tools:MAX_WAIT_SECONDS",
     "MCP questions": "callboard_server.mcp.following:MAX_QUESTIONS",

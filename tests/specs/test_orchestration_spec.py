@@ -136,6 +136,7 @@ def test_a_reader_of_the_specification_finds_those_agents(cli):
     assert "team:tdd-workflow" in cli("list", "tdd").out
     assert "team:tdd-workflow" in cli("list", "--all").out
     assert "tdd-workflow" not in cli("list").out
+    assert BUILDER not in cli("list", "--isolated", "--capability", "security").out
     assert "Did you mean tdd-workflow?" in cli("show", "tdd-workflw").err
 
 

@@ -188,7 +188,7 @@ def _check_policy(policy: ErrorPolicy, harness: Harness) -> Iterator[Violation]:
 
 
 def _check_renderer(renderer: OutputRenderer, harness: Harness) -> Iterator[Violation]:
-    """A renderer presents or refuses each kind that it declares, and lets no escape code through."""
+    """A renderer presents or refuses each of its kinds, and lets no escape code through."""
     for report in harness.samples:
         claimed = report.kind in (renderer.kinds or [report.kind])
         with suppress(ValidationError):

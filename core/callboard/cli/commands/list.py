@@ -16,7 +16,6 @@ from callboard.names import did_you_mean, slug
 from callboard.rendering import Report
 
 if TYPE_CHECKING:
-    from callboard.board import Callboard
     from callboard.catalog.agent import Agent
     from callboard.catalog.catalog import Catalog
 
@@ -60,7 +59,7 @@ def command(terminal: Terminal, *, watch: bool, **query: Any) -> None:
 def _print_agents(terminal: Terminal, query: dict[str, Any]) -> None:
     board = terminal.board
     try:
-        agents = [agent.to_json() for agent in _matching(board, **query)]
+        agents = [agent.to_json() for agent in _matching(terminal, **query)]
     except NotFoundError:
         terminal.tell_errors()  # The source may be untrusted, or may have failed.
         raise
@@ -74,14 +73,17 @@ def _print_agents(terminal: Terminal, query: dict[str, Any]) -> None:
 
 
 def _matching(
-    board: Callboard, words: Sequence[str], can: Sequence[str], source: str | None, **filters: Any
+    terminal: Terminal, words: Sequence[str], can: Sequence[str], source: str | None, **filters: Any
 ) -> list[Agent]:
     from callboard.agents.grants import parse_rights
     from callboard.cli.word_search import search
 
+    board = terminal.board
     agents = board.agents(**filters)
     is_filtered = any(value for key, value in filters.items() if key != "all")
-    if (words or filters["all"]) and not is_filtered:
+    if terminal.options.get("isolated"):  # The plugins' unlisted agents are there for workflows.
+        agents = [agent for agent in agents if not agent.unlisted]
+    elif (words or filters["all"]) and not is_filtered:
         agents += board.catalog.unlisted
     if source is not None:
         sources = sorted({slug(agent.source) for agent in board.catalog.entries})
