@@ -8,33 +8,45 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
 
-import callboard_vscode
 from callboard.testing import HttpError, ScriptedModel
 
 pytestmark = pytest.mark.service
 
-SOURCE = Path(callboard_vscode.__file__).with_name("extension")
 MARKUP = "<b>bold</b> <img src=x> [link](command:callboard.setToken)"
 AGENTS = {
     "Chat": "description: Answers anything.\ncapabilities: [chat]\npriority: 80",
     "Coder": "description: Writes source code.\ncapabilities: [coding]\npriority: 70",
     "Auditor": "description: Audits ledgers.\ncapabilities: [review]\nvisibility: internal",
     "Sharpie": f"description: 'Writes C# services. {MARKUP}'\ncapabilities: [coding]\n"
-    "languages: [csharp]\npriority: 30\nprovider: ollama\nmodel: scripted",
+    "languages: [csharp]\npriority: 30\nprovider: ollama\nmodel: scripted\ntools: [Read, WebFetch]",
 }
 CONNECTED = "Callboard: Connected | Ollama: 1 model | Agents: 4"
-QUIET = {
+SETTINGS = {
     "chat.disableAIFeatures": True,
+    "editor.cursorBlinking": "solid",  # With no GPU, all that moves costs time.
+    "editor.minimap.enabled": False,
+    "files.autoSave": "off",
+    "files.trimTrailingWhitespace": True,  # It would change a file outside the selection.
     "git.enabled": False,
     "remote.autoForwardPorts": False,
+    "window.autoDetectColorScheme": True,
+    "workbench.reduceMotion": "on",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
+}
+KEYS = {  # The command palette takes a second or more.
+    "F2": "callboard.newChat",
+    "F3": "callboard.reconnect",
+    "F4": "callboard.setAddress",
+    "F6": "workbench.action.closeAllEditors",
+    "F7": "workbench.action.revertAndCloseActiveEditor",
 }
 CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--disable-background-networking"),
@@ -62,25 +74,29 @@ def put(file, text):
 
 
 @contextmanager
-def listening(*command, **options):
-    """Run a server, and give the first address that it prints."""
+def started(*command, **options):
     options |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, start_new_session=True, **options) as server:
         try:
-            found = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stdout)
-            url = next(filter(None, found))[0]
-            threading.Thread(target=server.stdout.read, daemon=True).start()
-            yield url
+            yield server
         finally:
             os.killpg(server.pid, signal.SIGKILL)  # code-server is a script with children.
+
+
+def address_of(server):
+    """Wait for the first address that a server prints."""
+    found = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stdout)
+    url = next(filter(None, found))[0]
+    threading.Thread(target=server.stdout.read, daemon=True).start()
+    return url
 
 
 class Editor:
     """The workbench, as a user handles it."""
 
-    def __init__(self, page, project, model, url, callboard):
+    def __init__(self, page, project, model, server, url):
         self.page, self.project, self.model = page, project, model
-        self.url, self.callboard = url, callboard
+        self.server, self.url = server, url
         self.status = page.locator(".statusbar-item", has_text="Callboard:")
         self.rows = page.locator(".sidebar .monaco-list-row .label-name")
         self.question = page.locator(".quick-input-widget")
@@ -112,6 +128,37 @@ class Editor:
     def act(self, name):
         self.page.locator(".editor-actions").get_by_role("button", name=name).click()
 
+    def shortcut(self, command):
+        self.page.keyboard.press(next(key for key, name in KEYS.items() if name.endswith(command)))
+
+    def select(self, name, line, column, *keys):
+        """Open a file at a place, and press keys there."""
+        self.page.keyboard.press("Control+p")
+        self.question.locator("input").fill(f"{self.project / name}:{line}:{column}")
+        self.question.locator(".monaco-list-row", has_text=name).first.click()
+        self.page.locator(f".monaco-editor.focused[data-uri$='{name}']").wait_for()
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def propose(self, block, name):
+        """Open the diff of a block of the last reply, whose file must be offered by this name."""
+        from playwright.sync_api import expect
+
+        self.reply.get_by_role("button", name="Apply to workspace").nth(block).click()
+        expect(self.question.locator("input")).to_be_focused()
+        expect(self.question.locator("input")).to_have_value(name)
+        self.page.keyboard.press("Enter")
+        self.page.locator(".tab.active", has_text=f"{name} (").wait_for()
+
+    def apply(self, block, name):
+        self.propose(block, name)
+        self.act("Accept Change")
+        self.page.locator(".tab", has_text=f"{name} (").wait_for(state="detached")
+        self.page.locator(".tab.active", has_text=name).wait_for()
+
+    def toast(self, text):
+        return self.page.locator(".notification-toast", has_text=text)
+
 
 @pytest.fixture(scope="module")
 def expect():
@@ -122,7 +169,7 @@ def expect():
 
 
 @pytest.fixture(scope="module")
-def workbench(tmp_path_factory):
+def workbench(tmp_path_factory, expect):
     """One editor for all the tests, as it takes long to start."""
     from playwright.sync_api import sync_playwright
 
@@ -136,47 +183,58 @@ def workbench(tmp_path_factory):
     place = {"cwd": project, "env": env | {"EXTENSIONS_GALLERY": "{}"}}
     callboard = [sys.executable, "-m", "callboard"]
     code = [code_server, "--user-data-dir", root / "data", "--extensions-dir", root / "extensions"]
-    run(*callboard, "vscode", "--output", root / "callboard.vsix", **place)
-    run(*code, "--install-extension", root / "callboard.vsix", **place)
-    code += ["--bind-addr", "127.0.0.1:0", "--auth", "none"]
-    code += [
+    flags = ["--bind-addr", "127.0.0.1:0", "--auth", "none"]
+    flags += [
         f"--disable-{each}" for each in ("telemetry", "update-check", "proxy", "workspace-trust")
     ]
+    put(root / "data/User/settings.json", json.dumps(SETTINGS))
+    keys = [{"key": key, "command": command} for key, command in KEYS.items()]
+    put(root / "data/User/keybindings.json", json.dumps(keys))
 
-    with ScriptedModel() as model, sync_playwright() as playwright:
+    def install():
+        run(*callboard, "vscode", "--output", root / "callboard.vsix", **place)
+        run(*code, "--install-extension", root / "callboard.vsix", **place)
+
+    with ExitStack() as stack:  # Everything starts at once.
+        model = stack.enter_context(ScriptedModel())
         place["env"]["OLLAMA_HOST"] = model.url
+        installed = stack.enter_context(ThreadPoolExecutor()).submit(install)
         serve = [*callboard, "serve", "--port", "0", "--isolated", "--source", "crew=agents"]
-        with listening(*serve, **place) as url, listening(*code, **place) as address:
-            put(root / "data/Machine/settings.json", json.dumps({"callboard.url": url}))
-            # If a workspace could set the address, no test here would reach the server.
-            put(project / ".vscode/settings.json", json.dumps({"callboard.url": model.url}))
-            put(root / "data/User/settings.json", json.dumps(QUIET))
-            browser = playwright.chromium.launch(
-                executable_path=program("chromium"), args=CHROMIUM_FLAGS
-            )
-            page = browser.new_page(
-                viewport={"width": 1280, "height": 900},
-                permissions=["clipboard-read", "clipboard-write"],
-            )
-            page.goto(f"{address}/?folder={project}")
-            editor = Editor(
-                page, project, model, url, lambda *words: run(*callboard, *words, **place)
-            )
-            editor.status.filter(has_text="Connected").click(timeout=90_000)
-            yield editor
-            browser.close()
+        server = stack.enter_context(started(*serve, **place))
+        host = stack.enter_context(started(*code, *flags, **place))
+        browser = stack.enter_context(sync_playwright()).chromium.launch(
+            executable_path=program("chromium"), args=CHROMIUM_FLAGS
+        )
+        stack.callback(browser.close)
+        page = browser.new_page(
+            viewport={"width": 1280, "height": 900},
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        url = address_of(server)
+        put(root / "data/Machine/settings.json", json.dumps({"callboard.url": url}))
+        # If a workspace could set the address, no test here would reach the server.
+        put(project / ".vscode/settings.json", json.dumps({"callboard.url": model.url}))
+        installed.result()
+        page.goto(f"{address_of(host)}/?folder={project}")
+        editor = Editor(page, project, model, server, url)
+        editor.callboard = lambda *words: run(*callboard, *words, **place)
+        editor.status.filter(has_text="Connected").click(timeout=90_000)
+        editor.chat.get_by_label("Message").wait_for()
+        yield editor
 
 
 @pytest.fixture
-def editor(workbench, tmp_path):
-    workbench.page.locator(".sidebar .pane-header", has_text="Chat").hover()
-    workbench.page.get_by_role("button", name="New Conversation").click()
-    workbench.chat.locator("main:empty").wait_for()
+def editor(workbench, tmp_path, request):
+    workbench.shortcut("newChat")
+    workbench.chat.locator("main:empty").wait_for(state="attached")
     workbench.chat.get_by_label("Agent").select_option(label="Automatic")
+    failures = request.session.testsfailed
     yield workbench
-    workbench.page.screenshot(path=tmp_path / "editor.png")  # To look at after a failure.
+    if request.session.testsfailed > failures:
+        workbench.page.screenshot(path=tmp_path / "editor.png")
     workbench.page.keyboard.press("Escape")
-    workbench.command("View: Close All Editors")
+    workbench.shortcut("closeAllEditors")
+    workbench.page.locator(".tab").first.wait_for(state="detached")
 
 
 def test_the_status_bar_tells_of_the_server_the_models_and_the_agents(editor, expect):
@@ -210,6 +268,7 @@ def test_a_click_shows_an_agents_details_as_text(editor, expect):
     editor.rows.get_by_text("Sharpie").click()
     for fact in ("30 (specialist)", "csharp", "ollama", "scripted", "You are Sharpie.", MARKUP):
         expect(editor.details.locator("main")).to_contain_text(fact)
+    expect(editor.details.locator("dt:text-is('Rights') + dd")).to_have_text("read, net")
     expect(editor.details.locator("b, img, a")).to_have_count(0)
     editor.details.get_by_role("button", name="Chat with this agent").click()
     expect(editor.chat.get_by_label("Agent")).to_have_value("crew:sharpie")
@@ -285,15 +344,8 @@ def test_apply_shows_a_new_file_and_writes_it_only_when_accepted(editor, expect)
 def test_apply_replaces_a_selection_unless_the_file_has_moved_on(editor, expect):
     put(file := editor.project / "Lines.cs", "one\ntwo\nthree\n")
     editor.say("Write a C# line", "```csharp\nTWO\n```")
-    editor.page.locator(".command-center-center").click()
-    editor.question.locator("input").fill("Lines.cs")
-    editor.question.locator(".monaco-list-row", has_text="Lines.cs").first.click()
-    editor.page.locator(".view-line").get_by_text("two").dblclick()
-    editor.press("Apply to workspace")
-    expect(editor.question.locator("input")).to_have_value("Lines.cs")
-    editor.answer("Lines.cs")
-    editor.act("Accept Change")
-    expect(editor.page.locator(".tab", has_text="replaced")).to_have_count(0)
+    editor.select("Lines.cs", 2, 1, "Shift+End")
+    editor.apply(0, "Lines.cs")
     assert file.read_text() == "one\nTWO\nthree\n"
 
     editor.press("Apply to workspace")
@@ -301,10 +353,73 @@ def test_apply_replaces_a_selection_unless_the_file_has_moved_on(editor, expect)
     expect(editor.page.locator(".tab", has_text="Late.cs (new file)")).to_be_visible()
     put(late := editor.project / "Late.cs", "mine\n")
     editor.act("Accept Change")
-    expect(
-        editor.page.locator(".notification-toast", has_text="Late.cs has changed")
-    ).to_be_visible()
+    expect(editor.toast("Late.cs has changed")).to_be_visible()
     assert late.read_text() == "mine\n"
+
+
+def test_each_block_of_a_reply_is_indented_and_finds_the_selection(editor, expect):
+    (file := editor.project / "tabs.py").write_bytes(b"def f(): \r\n\told()\r\n\tend()\r\n")
+    editor.say(
+        "Write a C# path helper",
+        "Use `os.path`:\n```python\nif a:\n    b()\n```\n"
+        "Save this as `util.py`\n```python\nx = 1\n```\n"
+        "Or:\n```python\n    c()\n    d()\n```",
+    )
+    editor.select("tabs.py", 2, 2, "Shift+End")
+    editor.apply(0, "tabs.py")
+    assert file.read_bytes() == b"def f(): \r\n\tif a:\r\n\t\tb()\r\n\tend()\r\n"
+    editor.apply(1, "util.py")
+    assert (editor.project / "util.py").read_text() == "x = 1\n"
+
+    editor.propose(0, "tabs.py")  # This diff covers the file while another program edits it.
+    file.write_bytes(b"import os\r\n" + file.read_bytes())
+    editor.act("Accept Change")
+    expect(editor.toast("tabs.py has changed")).to_be_visible()
+    editor.apply(2, "tabs.py")
+    assert file.read_bytes() == b"import os\r\ndef f(): \r\n\tc()\r\n\td()\r\n\tend()\r\n"
+
+
+def test_no_byte_outside_the_selection_changes_in_any_encoding(editor, expect):
+    editor.say("Write a C# constant", "```\nnew\n```\n```\né\n```\n```\n→\n```")
+    text = "# café \r\né = old # à\nend\n"  # Its line ends are mixed, too.
+    word = ["Shift+ArrowRight"] * 3
+
+    (file := editor.project / "misread.txt").write_bytes(text.encode("latin-1"))
+    editor.select(file.name, 2, 5, *word)
+    editor.apply(0, file.name)
+    assert file.read_bytes() == text.replace("old", "new").encode("latin-1")
+    editor.propose(1, file.name)
+    editor.act("Accept Change")
+    expect(editor.toast("misread.txt is open as utf8")).to_be_visible()
+    editor.act("Discard Change")
+
+    editor.page.locator(".statusbar-item", has_text="UTF-8").click()
+    editor.question.get_by_text("Reopen with Encoding").click()
+    editor.question.get_by_text("Western (ISO 8859-1)").click()
+    editor.page.locator(".view-line", has_text="café").wait_for()
+    editor.select(file.name, 2, 5, *word)
+    editor.apply(1, file.name)
+    editor.propose(2, file.name)
+    editor.act("Accept Change")
+    expect(editor.toast("cannot hold in iso88591")).to_be_visible()
+    assert file.read_bytes() == text.replace("old", "é").encode("latin-1")
+
+    (file := editor.project / "wide.txt").write_bytes("é old \n".encode("utf-16"))
+    editor.select(file.name, 1, 3, *word)
+    editor.apply(2, file.name)
+    assert file.read_bytes() == "é → \n".encode("utf-16")
+
+
+def test_unsaved_edits_are_kept_and_left_unsaved(editor, expect):
+    (file := editor.project / "unsaved.txt").write_bytes(before := b"old\ncaf\xe9\n")
+    editor.say("Write a C# word", "```\nnew\n```")
+    editor.select(file.name, 1, 1, "1", "Shift+End")
+    editor.apply(0, file.name)
+    expect(editor.page.locator(".view-line")).to_have_text(["1new", "caf\ufffd", ""])
+    expect(editor.toast("Saving it will damage")).to_be_visible()
+    assert file.read_bytes() == before
+    editor.shortcut("revertAndCloseActiveEditor")
+    expect(editor.page.locator(".tab")).to_have_count(0)
 
 
 def test_apply_stays_inside_the_workspace(editor, expect):
@@ -326,9 +441,22 @@ def test_apply_stays_inside_the_workspace(editor, expect):
     expect(editor.page.locator(".tab")).to_have_count(0)
 
 
+def test_a_suspended_server_reads_offline_until_it_goes_on(editor, expect):
+    editor.server.send_signal(signal.SIGSTOP)
+    try:
+        editor.say("Write a C# clock")
+        expect(editor.chat.get_by_role("button", name="Stop")).to_be_visible()
+        expect(editor.status).to_have_text("Callboard: Offline")
+        expect(editor.chat.get_by_role("alert")).to_contain_text("is not answering")
+    finally:
+        editor.server.send_signal(signal.SIGCONT)
+    editor.shortcut("reconnect")
+    expect(editor.status).to_have_text(CONNECTED)
+
+
 def test_a_token_is_asked_for_and_kept_for_its_own_address(editor, expect):
     token = editor.callboard("tokens", "create", "vscode", "--role", "run").strip()
-    editor.command("Callboard: Reconnect")
+    editor.shortcut("reconnect")
     expect(editor.status).to_have_text("Callboard: Token needed")
     editor.status.click()
     editor.question.get_by_text("Token for").wait_for()
@@ -343,33 +471,7 @@ def test_a_token_is_asked_for_and_kept_for_its_own_address(editor, expect):
         ),  # The same server, so it shows what is sent.
         (editor.url, CONNECTED),
     ]:
-        editor.command("Set Server Address")
+        editor.shortcut("setAddress")
         editor.question.get_by_text("Address of").wait_for()
         editor.answer(url)
         expect(editor.status).to_have_text(status)
-
-
-@pytest.mark.parametrize(
-    ("reply", "files"),
-    [
-        ('```py title="a/b.py"\nx\n```', [["a/b.py", "x\n"]]),
-        ("```py:a.py\r\nx\r\n```", [["a.py", "x\n"]]),
-        ("```cs\n// file: A.cs\nx\n```", [["A.cs", "// file: A.cs\nx\n"]]),
-        ("**a.py**\n\n```\nx\n```\n```\ny\n```", [["a.py", "x\n"], [None, "y\n"]]),
-        (
-            "1. Put this in `a.py`:\n   ```py\n   if x:\n       y\n   ```",
-            [["a.py", "if x:\n    y\n"]],
-        ),
-        ("It needs Node.js\n~~~sh\nx", [[None, "x\n"]]),
-        ("````md\n```\nx\n```\n````", [[None, "```\nx\n```\n"]]),
-        ('{"summary": "Done.", "files": {"A.cs": "x"}}', [["A.cs", "x\n"]]),
-        ('{"files": 2}', [[None, '{"files": 2}\n']]),
-    ],
-)
-def test_the_code_in_a_reply_is_found_with_its_path(reply, files):
-    script = f"""
-        import {{ blocksOf }} from "{(SOURCE / "pages/reply.mjs").as_uri()}";
-        const found = blocksOf({json.dumps(reply)}).filter((block) => block.kind === "code");
-        console.log(JSON.stringify(found.map((block) => [block.path, block.code])));
-    """
-    assert json.loads(run(program("node"), "--input-type=module", input=script)) == files

@@ -6,6 +6,11 @@ const path = require("node:path");
 const vscode = require("vscode");
 const { confine } = require("./confine");
 const { messageOf, unlinked } = require("./errors");
+const { fit } = require("./indentation");
+const { Place } = require("./place");
+const { replace, replaced, withLineEnds } = require("./writing");
+
+/** @import { Replacement, Span } from "./indentation" */
 
 const SCHEME = "callboard-change";
 
@@ -15,6 +20,8 @@ const SCHEME = "callboard-change";
  * @property {string} name
  * @property {string | undefined} before Missing for a new file.
  * @property {string} after
+ * @property {Replacement} replacement
+ * @property {boolean} isOfSelection
  */
 
 /** @implements {vscode.TextDocumentContentProvider} */
@@ -24,7 +31,9 @@ class Changes {
    * @type {Map<string, Change>}
    */
   #pending = new Map();
+  #place = new Place();
   #subscriptions = vscode.Disposable.from(
+    this.#place,
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
     vscode.workspace.onDidCloseTextDocument(({ uri }) => {
       if (uri.scheme === SCHEME && !diffsOf(uri).length) this.#pending.delete(uri.query);
@@ -37,20 +46,22 @@ class Changes {
    * @param {string} [suggested] The path that the reply gave.
    */
   async propose(code, suggested) {
-    const active = vscode.window.activeTextEditor;
-    const activeFolder = active && vscode.workspace.getWorkspaceFolder(active.document.uri);
-    const folder = (activeFolder ?? (await pickFolder()))?.uri.fsPath;
+    const { file } = this.#place;
+    const fileFolder = file && vscode.workspace.getWorkspaceFolder(file);
+    const folder = (fileFolder ?? (await pickFolder()))?.uri.fsPath;
     if (!folder) return;
-    const activeName = activeFolder && path.relative(folder, active.document.uri.fsPath);
-    const name = await askForName(folder, suggested ?? activeName);
+    const fileName = fileFolder && path.relative(folder, file.fsPath);
+    // A reply that says "util.py" means the src/util.py that the user is in.
+    const isMeant = !suggested || (fileName && path.basename(fileName) === suggested);
+    const name = await askForName(folder, isMeant ? fileName : suggested);
     if (!name) return;
 
     const document = await existing(confine(folder, name));
-    const selected = active?.document === document && !active?.selection.isEmpty;
-    const selection = selected ? active?.selection : undefined;
-    const after = document ? edited(document, code, selection) : code;
+    const selection = document && this.#place.selectionIn(document);
+    const replacement = replacementIn(document, selection, code);
+    const [before, after] = [document?.getText(), document ? replaced(document, replacement) : code];
     const query = randomUUID();
-    this.#pending.set(query, { folder, name, before: document?.getText(), after });
+    this.#pending.set(query, { folder, name, before, after, replacement, isOfSelection: !!selection });
 
     const sides = ["before", "after"].map((authority) =>
       vscode.Uri.from({ scheme: SCHEME, authority, path: `/${path.basename(name)}`, query }),
@@ -74,16 +85,17 @@ class Changes {
     if (document?.getText() !== change.before) {
       throw new Error(`${change.name} has changed since this diff. Apply it from the chat again.`);
     }
-    const [edit, unsaved] = [new vscode.WorkspaceEdit(), document?.isDirty];
-    if (document) {
-      edit.replace(file, new vscode.Range(0, 0, document.lineCount, 0), change.after);
-    } else {
-      edit.createFile(file, { contents: Buffer.from(change.after) });
-    }
-    if (!(await vscode.workspace.applyEdit(edit))) throw new Error(`Cannot write ${change.name}.`);
-    if (!unsaved) await document?.save(); // The user's own unsaved edits are theirs to save.
-    await this.discard(uri);
-    await vscode.window.showTextDocument(file, { preview: false });
+    await this.#place.visit(async () => {
+      await (document ? replace(document, change.replacement) : create(file, change));
+      await this.discard(uri);
+      const editor = await vscode.window.showTextDocument(file, { preview: false });
+      // The new code is selected as the old was, so that the next block can take its place.
+      const { start, text } = change.replacement;
+      const end = change.isOfSelection ? start + text.length : start;
+      const [from, to] = [start, end].map((offset) => editor.document.positionAt(offset));
+      editor.selection = new vscode.Selection(from, to);
+      return editor;
+    });
   }
 
   /** @param {vscode.Uri | undefined} uri A side of the diff. */
@@ -136,17 +148,25 @@ async function existing(file) {
 }
 
 /**
- * @param {vscode.TextDocument} document
- * @param {string} code It ends with a line break.
- * @param {vscode.Range | undefined} selection
+ * @param {vscode.Uri} file
+ * @param {Change} change
  */
-function edited(document, code, selection) {
-  const lines = document.eol === vscode.EndOfLine.CRLF ? code.replaceAll("\n", "\r\n") : code;
-  if (!selection) return lines;
-  const text = document.getText();
-  const [start, end] = [document.offsetAt(selection.start), document.offsetAt(selection.end)];
-  const fitted = selection.end.character ? lines.replace(/\r?\n$/, "") : lines;
-  return text.slice(0, start) + fitted + text.slice(end);
+async function create(file, { name, after }) {
+  const edit = new vscode.WorkspaceEdit();
+  edit.createFile(file, { contents: Buffer.from(after) });
+  if (!(await vscode.workspace.applyEdit(edit))) throw new Error(`Cannot write ${name}.`);
+}
+
+/**
+ * @param {vscode.TextDocument | undefined} document
+ * @param {Span | undefined} selection
+ * @param {string} code
+ * @returns {Replacement}
+ */
+function replacementIn(document, selection, code) {
+  const before = document?.getText() ?? "";
+  const made = selection ? fit(before, selection, code) : { start: 0, end: before.length, text: code };
+  return document ? { ...made, text: withLineEnds(made.text, document) } : made;
 }
 
 function activeDiff() {

@@ -1,6 +1,12 @@
 // The HTTP API of one server.
 
-const TIMEOUT_MS = 30_000;
+const { Watchdog } = require("./watchdog");
+
+/**
+ * In milliseconds. A request that has heard nothing for `quiet` asks whether the server is alive,
+ * which has `probe` to say so. Even then it ends after `silence`: a stream has a ping every 15 s.
+ */
+const PATIENCE = { quiet: 3_000, probe: 5_000, silence: 40_000 };
 
 /** A request that failed, in words for the user. */
 class ServerError extends Error {
@@ -13,13 +19,15 @@ class ServerError extends Error {
 
 class Server {
   #token;
+  #patience;
 
   /**
    * @param {string} url
    * @param {string | undefined} token
    */
-  constructor(url, token) {
+  constructor(url, token, patience = PATIENCE) {
     this.url = url;
+    this.#patience = patience;
     this.#token = token;
   }
 
@@ -30,8 +38,9 @@ class Server {
    * @returns {Promise<any>}
    */
   async ask(path, body) {
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    return (await this.#request(path, "application/json", signal, body)).json();
+    let text = "";
+    for await (const chunk of this.#read(path, "application/json", body)) text += chunk;
+    return JSON.parse(text);
   }
 
   /**
@@ -42,18 +51,41 @@ class Server {
    * @returns {AsyncGenerator<any>}
    */
   async *follow(path, signal, body) {
-    const response = await this.#request(path, "text/event-stream", signal, body);
     let unfinished = "";
-    try {
-      for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
-        const lines = (unfinished + chunk).split("\n");
-        unfinished = lines.pop() ?? "";
-        for (const line of lines) {
-          if (line.startsWith("data:")) yield JSON.parse(line.slice("data:".length));
-        }
+    for await (const chunk of this.#read(path, "text/event-stream", body, signal)) {
+      const lines = (unfinished + chunk).split("\n");
+      unfinished = lines.pop() ?? "";
+      for (const line of lines) {
+        if (line.startsWith("data:")) yield JSON.parse(line.slice("data:".length));
       }
-    } catch {
+    }
+  }
+
+  /**
+   * Yields the text of an answer as it comes, for as long as the server shows signs of life.
+   * @param {string} path
+   * @param {string} accept
+   * @param {object} [body]
+   * @param {AbortSignal} [signal]
+   */
+  async *#read(path, accept, body, signal) {
+    const watchdog = new Watchdog(this.url, this.#patience);
+    const either = AbortSignal.any(signal ? [signal, watchdog.signal] : [watchdog.signal]);
+    try {
+      const response = await this.#request(path, accept, either, body);
+      for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
+        watchdog.reset();
+        yield chunk;
+      }
+    } catch (error) {
+      if (watchdog.signal.aborted) {
+        const fix = "It may be suspended or overloaded: look at where 'callboard serve' runs.";
+        throw new ServerError({ detail: `${this.url} is not answering.`, fix });
+      }
+      if (error instanceof ServerError) throw error;
       throw new ServerError({ detail: `The connection to ${this.url} was lost.` });
+    } finally {
+      watchdog.stop();
     }
   }
 

@@ -31,7 +31,7 @@ function submit() {
 function updateButtons() {
   const busy = latest === "waiting" || latest === "running";
   send.disabled = busy || Boolean(obstacle.textContent) || !input.value.trim();
-  send.hidden = latest === "running";
+  send.hidden = busy;
   stop.hidden = !send.hidden;
 }
 

@@ -15,6 +15,7 @@ function draw(details) {
     Priority: `${agent.priority} (${agent.band})`,
     Provider: agent.provider ?? "the server's default",
     Model: agent.model ?? "the server's default",
+    Rights: agent.rights.join(", ") || "none",
     Tools: agent.tools ? agent.tools.join(", ") || "none" : "unrestricted",
     "Denied tools": agent.denied_tools.join(", "),
     Tags: agent.tags.join(", "),

@@ -1,5 +1,7 @@
 // Reads a reply as blocks: the part of Markdown that models write, or a coded agent's JSON.
 
+import { pathOf, savedAs } from "./filenames.mjs";
+
 /**
  * @typedef {{ kind: "code", code: string, language: string, path?: string }} Code
  * @typedef {{ kind: "heading" | "paragraph" | "table", text: string }} Prose
@@ -10,17 +12,6 @@
 const FENCE = /^( *)(`{3,}(?=[^`]*$)|~{3,}) *([\w#+-]*)(.*)$/;
 const HEADING = /^#{1,6} +(.*)$/;
 const ITEM = /^( *)([-*+]|\d+[.)]) +(.*)$/;
-
-const PATH = String.raw`([\w./@-]*\.[A-Za-z]\w*)`;
-const PATH_ON_FENCE = new RegExp(String.raw`(?:^|[\s:="'])${PATH}["']?\s*$`);
-const PATH_IN_COMMENT = new RegExp(
-  String.raw`^(?://|#|--|/\*|<!--) *(?:(?:file|filename|path): *)?${PATH} *(?:\*/|-->)?$`,
-  "i",
-);
-const PATH_ABOVE = new RegExp(
-  String.raw`(?:^(?:#+ )?(?:file: *)?[*\x60]*${PATH}[*\x60:]*|\x60${PATH}\x60[*]*:)$`,
-  "i",
-);
 
 /**
  * @param {string} reply
@@ -69,7 +60,8 @@ function fromMarkdown(text) {
       // A fence that is still streaming has no end yet.
       while (++at < lines.length && !closing.test(lines[at]))
         code.push(lines[at].replace(margin, ""));
-      blocks.push(codeBlock(code.join("\n"), language, pathOf(language + rest, code[0], above)));
+      const path = pathOf(language, language + rest, code[0] ?? "", above);
+      blocks.push(codeBlock(code.join("\n"), language, path));
     } else if (heading) {
       blocks.push({ kind: "heading", text: heading[1] });
     } else if (item) {
@@ -83,19 +75,20 @@ function fromMarkdown(text) {
     }
     above = fence ? "" : line.trim();
   }
-  return blocks;
+  return blocks.map(withPathBelow);
 }
 
 /**
- * Returns the path that a block of code is given, in any of the places where models put one.
- * @param {string} fence
- * @param {string | undefined} firstLine
- * @param {string} above
+ * Gives a block the path that the sentence after it gives, unless the next block has taken that.
+ * @param {Block} block
+ * @param {number} at
+ * @param {Block[]} blocks
  */
-function pathOf(fence, firstLine, above) {
-  const found =
-    PATH_ON_FENCE.exec(fence) ?? PATH_IN_COMMENT.exec(firstLine ?? "") ?? PATH_ABOVE.exec(above);
-  return found?.slice(1).find(Boolean);
+function withPathBelow(block, at, blocks) {
+  const [below, next] = blocks.slice(at + 1, at + 3);
+  if (block.kind !== "code" || block.path || !below || below.kind === "code") return block;
+  const path = savedAs(block.language, below.text);
+  return next?.kind === "code" && next.path === path ? block : { ...block, path };
 }
 
 /**
