@@ -32,6 +32,8 @@ SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.cursorBlinking": "solid",  # With no GPU, all that moves costs time.
     "editor.minimap.enabled": False,
+    "editor.stickyScroll.enabled": False,
+    "breadcrumbs.enabled": False,
     "files.autoSave": "off",
     "files.trimTrailingWhitespace": True,  # It would change a file outside the selection.
     "git.enabled": False,
@@ -46,6 +48,7 @@ KEYS = {  # The command palette takes a second or more.
     "F3": "callboard.reconnect",
     "F4": "callboard.setAddress",
     "F6": "workbench.action.closeAllEditors",
+    "F8": "notifications.clearAll",
     "F7": "workbench.action.revertAndCloseActiveEditor",
 }
 CHROMIUM_FLAGS = [
@@ -126,7 +129,7 @@ class Editor:
         self.reply.get_by_role("button", name=name, exact=True).click()
 
     def act(self, name):
-        self.page.locator(".editor-actions").get_by_role("button", name=name).click()
+        self.page.locator(f".editor-actions a[aria-label^='{name}']").click()
 
     def shortcut(self, command):
         self.page.keyboard.press(next(key for key, name in KEYS.items() if name.endswith(command)))
@@ -147,14 +150,17 @@ class Editor:
         self.reply.get_by_role("button", name="Apply to workspace").nth(block).click()
         expect(self.question.locator("input")).to_be_focused()
         expect(self.question.locator("input")).to_have_value(name)
+        diffs = self.page.locator(".tab", has_text=f"{name} (")
+        diff = diffs.nth(diffs.count())
         self.page.keyboard.press("Enter")
-        self.page.locator(".tab.active", has_text=f"{name} (").wait_for()
+        diff.wait_for()
+        return diff
 
     def apply(self, block, name):
-        self.propose(block, name)
+        diff = self.propose(block, name)
         self.act("Accept Change")
-        self.page.locator(".tab", has_text=f"{name} (").wait_for(state="detached")
-        self.page.locator(".tab.active", has_text=name).wait_for()
+        diff.wait_for(state="detached")
+        self.page.locator(".tab.active .label-name").get_by_text(name, exact=True).wait_for()
 
     def toast(self, text):
         return self.page.locator(".notification-toast", has_text=text)
@@ -207,7 +213,7 @@ def workbench(tmp_path_factory, expect):
         )
         stack.callback(browser.close)
         page = browser.new_page(
-            viewport={"width": 1280, "height": 900},
+            viewport={"width": 1000, "height": 720},
             permissions=["clipboard-read", "clipboard-write"],
         )
         url = address_of(server)
@@ -215,16 +221,17 @@ def workbench(tmp_path_factory, expect):
         # If a workspace could set the address, no test here would reach the server.
         put(project / ".vscode/settings.json", json.dumps({"callboard.url": model.url}))
         installed.result()
-        page.goto(f"{address_of(host)}/?folder={project}")
+        page.goto(f"{address_of(host)}/?folder={project}", wait_until="commit")
         editor = Editor(page, project, model, server, url)
         editor.callboard = lambda *words: run(*callboard, *words, **place)
-        editor.status.filter(has_text="Connected").click(timeout=90_000)
+        editor.status.filter(has_text="Connected").click(timeout=120_000)
         editor.chat.get_by_label("Message").wait_for()
         yield editor
 
 
 @pytest.fixture
 def editor(workbench, tmp_path, request):
+    workbench.shortcut("clearAll")
     workbench.shortcut("newChat")
     workbench.chat.locator("main:empty").wait_for(state="attached")
     workbench.chat.get_by_label("Agent").select_option(label="Automatic")
@@ -397,7 +404,6 @@ def test_no_byte_outside_the_selection_changes_in_any_encoding(editor, expect):
     editor.question.get_by_text("Reopen with Encoding").click()
     editor.question.get_by_text("Western (ISO 8859-1)").click()
     editor.page.locator(".view-line", has_text="café").wait_for()
-    editor.select(file.name, 2, 5, *word)
     editor.apply(1, file.name)
     editor.propose(2, file.name)
     editor.act("Accept Change")

@@ -59,9 +59,19 @@ class Changes {
     const document = await existing(confine(folder, name));
     const selection = document && this.#place.selectionIn(document);
     const replacement = replacementIn(document, selection, code);
-    const [before, after] = [document?.getText(), document ? replaced(document, replacement) : code];
+    const [before, after] = [
+      document?.getText(),
+      document ? replaced(document, replacement) : code,
+    ];
     const query = randomUUID();
-    this.#pending.set(query, { folder, name, before, after, replacement, isOfSelection: !!selection });
+    this.#pending.set(query, {
+      folder,
+      name,
+      before,
+      after,
+      replacement,
+      isOfSelection: !!selection,
+    });
 
     const sides = ["before", "after"].map((authority) =>
       vscode.Uri.from({ scheme: SCHEME, authority, path: `/${path.basename(name)}`, query }),
@@ -165,7 +175,9 @@ async function create(file, { name, after }) {
  */
 function replacementIn(document, selection, code) {
   const before = document?.getText() ?? "";
-  const made = selection ? fit(before, selection, code) : { start: 0, end: before.length, text: code };
+  const made = selection
+    ? fit(before, selection, code)
+    : { start: 0, end: before.length, text: code };
   return document ? { ...made, text: withLineEnds(made.text, document) } : made;
 }
 

@@ -12,8 +12,10 @@ const LANGUAGES = `
   .split(",")
   .map((group) => group.trim().split(" "));
 /** These name a language only: `System.Console` is no file. */
-const NO_ENDING = /^(?:python|javascript|typescript|console|shell|docker|make|markdown|properties)$/;
-const WHOLE_NAME = /^(?:(?:Docker|Make|Gem|Rake|Proc|Jenkins)file|\.env(?:\.\w+)?|\.\w+(?:ignore|rc|config))$/;
+const NO_ENDING =
+  /^(?:python|javascript|typescript|console|shell|docker|make|markdown|properties)$/;
+const WHOLE_NAME =
+  /^(?:(?:Docker|Make|Gem|Rake|Proc|Jenkins)file|\.env(?:\.\w+)?|\.\w+(?:ignore|rc|config))$/;
 const PRODUCT = /^(?:node|vue|next|nuxt|react|express|three|d3|chart|angular|nest)\.js$/i;
 
 const NAME = String.raw`(?<name>[\p{L}\p{N}_./\\@\[\]-]*[\p{L}\p{N}])`;
@@ -64,7 +66,9 @@ export function savedAs(language, sentence) {
  * @param {RegExp[]} patterns
  */
 function namesIn(text, ...patterns) {
-  return patterns.flatMap((each) => [...text.matchAll(each)].map(({ groups }) => groups?.name ?? ""));
+  return patterns.flatMap((each) =>
+    [...text.matchAll(each)].map(({ groups }) => groups?.name ?? ""),
+  );
 }
 
 /**
@@ -84,7 +88,9 @@ function isFileOf(language, name) {
   if (!isPath(name) || PRODUCT.test(name) || contradicts(language, name)) return false;
   const ending = endingOf(name);
   const isKnown = ending === language || (groupsOf(ending).length > 0 && !NO_ENDING.test(ending));
-  return isKnown || WHOLE_NAME.test(baseOf(name)) || (/[\\/]/.test(name) && !groupsOf(language).length);
+  return (
+    isKnown || WHOLE_NAME.test(baseOf(name)) || (/[\\/]/.test(name) && !groupsOf(language).length)
+  );
 }
 
 /**
