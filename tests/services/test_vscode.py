@@ -395,7 +395,7 @@ def test_no_byte_outside_the_selection_changes_in_any_encoding(editor, expect):
     editor.select(file.name, 2, 5, *word)
     editor.apply(0, file.name)
     assert file.read_bytes() == text.replace("old", "new").encode("latin-1")
-    editor.propose(1, file.name)
+    expect(editor.propose(1, file.name)).to_contain_text("selection replaced")
     editor.act("Accept Change")
     expect(editor.toast("misread.txt is open as utf8")).to_be_visible()
     editor.act("Discard Change")
@@ -404,6 +404,7 @@ def test_no_byte_outside_the_selection_changes_in_any_encoding(editor, expect):
     editor.question.get_by_text("Reopen with Encoding").click()
     editor.question.get_by_text("Western (ISO 8859-1)").click()
     editor.page.locator(".view-line", has_text="café").wait_for()
+    editor.select(file.name, 2, 5, *word)  # Reopening drops the selection.
     editor.apply(1, file.name)
     editor.propose(2, file.name)
     editor.act("Accept Change")
