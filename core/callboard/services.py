@@ -275,7 +275,8 @@ class Conversations(Protocol):
             board: The board that selects and runs the agent.
             message: What the user said. It is kept as `start` middleware leaves it.
             conversation: The id of the conversation to continue. By default a new one starts.
-            agent: The agent that must answer. By default one is selected.
+            agent: The agent that must answer. By default the conversation's chosen agent, or
+                else one is selected.
             context: The audience to select for. It does not bind a named `agent`.
             tags: Tags that a selected agent must have.
             grant: What the run may touch. By default the board's grant.
@@ -287,8 +288,8 @@ class Conversations(Protocol):
             `{conversation, agent, fallback, reply, run_id}`.
 
         Raises:
-            CallboardError: The agent failed, or middleware refused the message. Nothing is added
-                to the conversation.
+            CallboardError: Middleware refused the message, which is then not stored. Or its run
+                failed, was stopped or is waiting, and the message stays in the conversation.
         """
 
     def recall(self, agent: Agent, said: Sequence[tuple[str, str]]) -> dict[str, Any] | None:

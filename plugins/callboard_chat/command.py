@@ -80,19 +80,20 @@ def command(
         conversations = board.service(CONVERSATIONS)
         if listing:
             return _list(terminal, conversations.list(limit=limit))
-        if show:
-            return _show(terminal, conversations.get(_resolve_id(conversations, show)))
         if delete:
-            for id in delete:
-                conversations.delete(id)
+            for each in delete:
+                conversations.delete(each)
             return terminal.show(Report("deleted", {"deleted": [*delete]}))
-        earlier = conversations.get(_resolve_id(conversations, resume)) if resume else None
+        id = _resolve_id(conversations, given) if (given := show or resume) else None
 
-    from callboard_chat.repl import Repl
+    from callboard_chat.repl import Repl, read
 
+    earlier = read(board, id) if id else {}
+    if show:
+        return _show(terminal, earlier)
     terminal.tell_errors()
-    named = board.agent(agent).reference if agent else None
-    repl = Repl(terminal, earlier["id"] if earlier else None, named, context, tags, judge)
+    named = board.agent(agent).reference if agent else earlier.get("chosen_agent")
+    repl = Repl(terminal, id, named, context, tags, judge)
     if message is not None:
         return repl.send(message)
     if earlier and terminal.interactive:
@@ -133,7 +134,20 @@ def _show(terminal: Terminal, conversation: dict[str, Any]) -> None:
 
 
 def _transcript(messages: Sequence[dict[str, Any]]) -> str:
-    return "\n\n".join(f"[{each.get('agent', 'you')}]\n{each['content']}" for each in messages)
+    return "\n\n".join(map(_format_message, messages))
+
+
+def _format_message(message: dict[str, Any]) -> str:
+    status, run_id = message.get("status"), message.get("run_id")
+    remarks = {
+        "stopped": "(stopped)",
+        "failed": f"(failed: {message.get('error')})",
+        "running": "(still being written)",
+        "waiting": f"(waiting: 'callboard runs show {run_id}' says for what)",
+        "interrupted": f"(interrupted: 'callboard runs resume {run_id}' goes on)",
+    }
+    lines = f"[{message.get('agent', 'you')}]", message["content"], remarks.get(status or "")
+    return "\n".join(filter(None, lines))
 
 
 def _format_time(seconds: float) -> str:

@@ -55,8 +55,8 @@ async def select_agent(
         fix = f"Name an agent, or add one with the capability '{_CHAT}'."
         why = "; ".join(filter(None, [*choice.notes, choice.judge_reason]))
         raise NotFoundError(f"No agent fits that message{why and f' ({why})'}.", fix=fix)
-    reason = choice.why(choice.best) if choice.fallback or choice.judged else "the best match"
-    return Selection(choice.best, "; ".join([reason, *choice.notes]), choice.fallback)
+    reason = "; ".join([choice.why(choice.best), *choice.notes])
+    return Selection(choice.best, reason, choice.fallback)
 
 
 def _follows_up(message: str, last: Turn, before: Agent, choice: Choice) -> bool:

@@ -286,20 +286,6 @@ def test_chat_chooses_or_obeys_and_keeps_the_conversation(dashboard, scripted_mo
     expect(page.get_by_text("No conversations yet.")).to_be_visible()
 
 
-def test_a_reply_streams_and_can_be_stopped(dashboard, slow, gate):
-    page = dashboard("chat?agent=local:slow", slow)
-    expect(field(page, "Agent")).to_have_value("local:slow")
-    say(page, "Think")
-    expect(page.get_by_role("log")).to_contain_text(re.compile("local:slow.*thinking thinking"))
-    button(page, "Stop").click()
-    expect(page.get_by_role("alert")).to_contain_text("cancelled")
-    expect(field(page, "Message")).to_have_value("Think")
-    button(page, "Send").click()
-    expect(page.get_by_role("log")).to_contain_text("thinking")
-    gate.set()
-    expect(page.get_by_role("article", name="Reply of local:slow")).to_contain_text("Finished.")
-
-
 def test_a_step_that_selects_says_so_once(dashboard):
     graph = dashboard("workflows/team:fix-issue").get_by_role("group", name="Graph")
     expect(graph.get_by_text("select digestion")).to_be_visible()

@@ -18,6 +18,7 @@ AsIs = Annotated[T, PlainSerializer(lambda value: value), SkipValidation()]
 """Described, but sent unvalidated: a run's journal or another plugin decides what it holds."""
 Json = dict[str, Any]
 RunStatus = Literal["running", "waiting", "succeeded", "failed", "cancelled"]
+ReplyStatus = Literal["running", "waiting", "interrupted", "succeeded", "failed", "stopped"]
 
 
 class Body(BaseModel):
@@ -63,6 +64,7 @@ class Problem(TypedDict):
     errors: NotRequired[list[FieldError]]
     diagnostics: NotRequired[list[Diagnostic]]
     run_id: NotRequired[str]
+    conversation: NotRequired[str]
 
 
 class Agent(_Open):
@@ -330,16 +332,23 @@ class Conversation(_Open):
     turns: int
     created: float
     updated: float
+    chosen_agent: NotRequired[str | None]
 
 
 class ConversationMessage(_Open):
-    """A message. Only a reply has `agent`, `fallback` and `run_id`."""
+    """A message. Only a reply has more than `role` and `content`, which is its text so far."""
 
     role: Literal["user", "assistant"]
     content: str
     agent: NotRequired[str]
     fallback: NotRequired[bool]
     run_id: NotRequired[str]
+    status: NotRequired[ReplyStatus]
+    reason: NotRequired[str | None]
+    error: NotRequired[str | None]
+    notes: NotRequired[list[str]]
+    activity: NotRequired[str | None]
+    waiting: NotRequired[list[Waiting]]
 
 
 class ConversationDetail(Conversation):

@@ -9,6 +9,7 @@ type AgentDetail = Schemas["AgentDetail"];
 type Attempt = Schemas["Attempt"];
 type Choice = Schemas["Choice"];
 type Conversation = Schemas["Conversation"];
+type ConversationDetail = Schemas["ConversationDetail"];
 type Diagnostic = Schemas["Diagnostic"];
 type Failure = Schemas["Failure"];
 type Graph = Schemas["Graph"];
@@ -25,7 +26,7 @@ type WorkflowDetail = Schemas["WorkflowDetail"];
 type Call = Schemas["TranscriptEntry"];
 type Waiting = Run["waiting"][0];
 type Role = Health["caller"]["role"];
-type Message = Schemas["ConversationMessage"] & { notes?: string[] };
+type Message = Schemas["ConversationMessage"];
 /** A lost connection or a proxy's error gives only `status` and `detail`. */
 type Problem = Partial<Schemas["Problem"]> & Pick<Schemas["Problem"], "status" | "detail">;
 

@@ -45,6 +45,7 @@ class BoardFacade:
     async def open(self, *, resume: bool) -> AsyncIterator[None]:
         """Start the background tasks. On exit, interrupt the runs, which stay resumable."""
         await asyncio.to_thread(self.board.reload)
+        self.spawn(self.conversations.record_replies())  # Before any run is resumed.
         self.spawn(self._watch())
         self.spawn(self._prune_store())
         if resume:

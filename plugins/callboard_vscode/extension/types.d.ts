@@ -11,35 +11,37 @@ type Health = Schemas["Health"];
 type Problem = Schemas["Problem"];
 type ConversationMessage = Schemas["ConversationMessage"];
 
-type ReplyEvent = { run_id: string } & (
-  | { event: "handoff:start"; key: string; agent: string; reason: string }
-  | { event: "handoff:text"; key: string; text: string }
-  | { event: "handoff:tool"; tool: string }
-  | { event: "handoff:note"; message: string }
-  | ({ event: "reply" } & Schemas["Reply"])
-  | ({ event: "error" } & Problem)
-);
+type ConversationEvent =
+  | ({ event: "conversation" } & Schemas["ConversationDetail"])
+  | { event: "text"; run_id: string; text: string }
+  | ({ event: "error" } & Problem);
 
 /** A message of the user's, and its reply so far. */
-interface Turn {
+interface Turn extends Pick<
+  ConversationMessage,
+  "agent" | "reason" | "activity" | "error" | "waiting"
+> {
   message: string;
   reply: string;
   notes: string[];
-  state: "waiting" | "running" | "answered" | "stopped" | "failed";
-  agent?: string;
-  reason?: string;
-  activity?: string;
-  error?: string;
+  state: "sending" | NonNullable<ConversationMessage["status"]>;
+  run?: string;
 }
+
+type Verb = "approve" | "reject" | "cancel" | "resume";
 
 type ToChat =
   | { type: "focus" }
   | { type: "roster"; agents: { id: string; name: string }[]; chosen: string; obstacle: string }
   /** Replaces every turn from this index on. */
-  | { type: "turns"; from: number; turns: Turn[] };
+  | { type: "turns"; from: number; turns: Turn[]; trouble: string }
+  /** Gives back a message that the server did not take. */
+  | { type: "unsent"; text: string };
 
 type FromChat =
-  | { type: "ready" | "stop" }
+  | { type: "ready" | "stop" | "retry" }
+  | { type: "steer"; run: string; verb: Verb; step?: string }
+  | { type: "openRun"; run: string }
   | { type: "choose"; agent: string }
   | { type: "send" | "copy"; text: string }
   | { type: "apply"; code: string; path?: string };

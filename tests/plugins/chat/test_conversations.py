@@ -105,11 +105,15 @@ async def test_an_agent_that_cannot_answer_is_passed_over(talk, board, flaw):
     assert "local:pizzaiolo was passed over" in step["reason"]
 
 
-async def test_a_failed_message_leaves_no_trace(talk, conversations, scripted_model):
+async def test_a_failed_message_is_kept_but_not_retold(talk, conversations, scripted_model):
     scripted_model.reply(HttpError(400))
     with pytest.raises((OperationError, ValidationError)):
         await talk(RUST)
-    assert conversations.list() == []
+    (id,) = (each["id"] for each in conversations.list())
+    asked, reply = conversations.get(id)["messages"]
+    assert (asked["content"], reply["status"], bool(reply["error"])) == (RUST, "failed", True)
+    await talk("Hello", conversation=id)
+    assert RUST not in scripted_model.requests[-1].text
 
 
 async def test_a_repeated_run_id_is_answered_once(talk, conversations, scripted_model):

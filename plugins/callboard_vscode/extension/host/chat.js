@@ -1,38 +1,44 @@
-// The Chat view. The conversation is held here, as VS Code may reload the page at any time.
+// The Chat view. The server has the conversation, and the workspace remembers which one is open.
 
 const vscode = require("vscode");
 const { reporting } = require("./errors");
-const { Exchange, turnsOf } = require("./exchange");
+const { Exchange } = require("./exchange");
 const { loadPage } = require("./page");
 
 /** @import { Changes } from "./changes" */
 /** @import { Connection } from "./connection" */
 
 const REDRAW_MS = 50;
+const OPEN_CONVERSATION = "chat.conversation";
 
 /** @implements {vscode.WebviewViewProvider} */
 class Chat {
   /** @type {vscode.Webview | undefined} */
   #webview;
-  /** @type {{ id?: string, turns: Turn[], exchange?: Exchange }} */
-  #conversation = { turns: [] };
-  /** The agent that overrides the server's choice, if any. */
-  #chosen = "";
+  #exchange;
+  /** @type {string[]} The turns that the page has, as JSON. */
+  #shown = [];
   /** @type {NodeJS.Timeout | undefined} */
   #redraw;
   #url;
   #connection;
   #changes;
+  #memory;
   #subscriptions;
 
   /**
    * @param {Connection} connection
    * @param {Changes} changes
+   * @param {vscode.Memento} memory
    */
-  constructor(connection, changes) {
+  constructor(connection, changes, memory) {
     this.#url = connection.url;
     this.#connection = connection;
     this.#changes = changes;
+    this.#memory = memory;
+    /** @type {{ url?: string, id?: string }} */
+    const { url, id } = memory.get(OPEN_CONVERSATION, {});
+    this.#exchange = this.#exchangeFor(url === this.#url ? id : undefined);
     this.#subscriptions = vscode.Disposable.from(
       connection.onDidChange(reporting(() => this.#followServer())),
       vscode.window.registerWebviewViewProvider("callboard.chat", this, {
@@ -58,21 +64,18 @@ class Chat {
 
   /** @param {string} agent */
   async talkTo(agent) {
-    this.#chosen = agent;
-    this.#showRoster();
-    await this.focus();
+    await Promise.all([this.#exchange.choose(agent), this.focus()]);
+    this.#show();
   }
 
   /**
    * Leaves the conversation for another, by default a new one.
    * @param {string} [id]
-   * @param {Turn[]} turns
    */
-  async open(id, turns = []) {
-    const { exchange } = this.#conversation;
-    this.#conversation = { id, turns };
-    this.#showTurns(0);
-    await exchange?.stop();
+  open(id) {
+    this.#exchange.close();
+    this.#exchange = this.#exchangeFor(id);
+    this.#show();
   }
 
   async resume() {
@@ -86,28 +89,40 @@ class Chat {
     const placeHolder = items.length ? "Resume a conversation" : "There are no conversations yet";
     const picked = await vscode.window.showQuickPick(items, { placeHolder });
     if (!picked) return;
-    const { messages } = await server.ask(`/api/conversations/${encodeURIComponent(picked.id)}`);
-    await this.open(picked.id, turnsOf(messages));
+    this.open(picked.id);
     await this.focus();
   }
 
   dispose() {
+    this.#exchange.close();
     this.#subscriptions.dispose();
   }
 
   /** @param {FromChat} message */
   async #hear(message) {
+    const exchange = this.#exchange;
+    const last = exchange.turns.at(-1);
     switch (message.type) {
       case "ready":
-        this.#showRoster();
-        return this.#showTurns(0);
+        this.#shown = [];
+        return this.#show();
       case "choose":
-        this.#chosen = message.agent;
-        return;
+        return exchange.choose(message.agent);
       case "send":
-        return this.#send(message.text);
-      case "stop":
-        return this.#conversation.exchange?.stop();
+        if (!(await exchange.send(message.text))) this.#post({ ...message, type: "unsent" });
+        return;
+      case "retry":
+        return last && exchange.send(last.message, last.run);
+      case "stop": {
+        const run = exchange.turns.findLast(({ state }) => state === "running")?.run;
+        return run && exchange.steer(run, "cancel");
+      }
+      case "steer":
+        return exchange.steer(message.run, message.verb, message.step);
+      case "openRun": {
+        const page = vscode.Uri.parse(`${this.#url}/`).with({ fragment: `/runs/${message.run}` });
+        return vscode.env.openExternal(page);
+      }
       case "copy":
         return vscode.env.clipboard.writeText(message.text);
       case "apply":
@@ -115,45 +130,55 @@ class Chat {
     }
   }
 
-  /** @param {string} text */
-  async #send(text) {
-    const server = await this.#connection.server();
-    const conversation = this.#conversation;
-    if (conversation.exchange) return;
-    const exchange = new Exchange(server, text, conversation.turns);
-    conversation.exchange = exchange;
-    conversation.turns.push(exchange.turn);
-    this.#showTurns();
-    conversation.id = await exchange.send(conversation.id, this.#chosen, () => {
-      this.#redraw ??= setTimeout(() => this.#showTurns(), REDRAW_MS);
-    });
-    conversation.exchange = undefined;
-    this.#showTurns();
+  /** @param {string | undefined} id */
+  #exchangeFor(id) {
+    const changed = () => void (this.#redraw ??= setTimeout(() => this.#show(), REDRAW_MS));
+    return new Exchange(() => this.#connection.server(), id, changed);
   }
 
-  async #followServer() {
-    const { url, now } = this.#connection;
-    const gone = now.state === "connected" && !now.external.some(({ id }) => id === this.#chosen);
-    if (gone) this.#chosen = "";
-    this.#showRoster();
-    if (url === this.#url) return;
+  #followServer() {
+    const { url } = this.#connection;
+    if (url === this.#url) return this.#show();
     this.#url = url;
-    await this.open(); // The conversation belongs to the server that had it.
+    this.open(); // The conversation belongs to the server that had it.
+  }
+
+  #show() {
+    clearTimeout(this.#redraw);
+    this.#redraw = undefined;
+    const open = { url: this.#url, id: this.#exchange.id };
+    if (JSON.stringify(open) !== JSON.stringify(this.#memory.get(OPEN_CONVERSATION))) {
+      this.#memory.update(OPEN_CONVERSATION, open);
+    }
+    this.#showRoster();
+    this.#showTurns();
   }
 
   #showRoster() {
     const { state, external, health, error } = this.#connection.now;
-    const agents = external.map(({ id, name }) => ({ id, name }));
+    const { chosen } = this.#exchange;
+    const offered = external.filter(
+      (agent) => agent.takes_message !== false || agent.id === chosen,
+    );
+    const agents = offered.map(({ id, name }) => ({ id, name }));
+    // Whoever will answer is shown, even if it is no longer on offer.
+    if (chosen && !agents.some(({ id }) => id === chosen))
+      agents.push({ id: chosen, name: chosen });
     let obstacle = error ?? (state === "connecting" ? "Connecting…" : "");
     if (health?.caller.role === "read") obstacle = "Chat needs a token with the role 'run'.";
-    this.#post({ type: "roster", agents, chosen: this.#chosen, obstacle });
+    this.#post({ type: "roster", agents, chosen, obstacle });
   }
 
-  /** @param {number} from By default, only the last turn. */
-  #showTurns(from = Math.max(this.#conversation.turns.length - 1, 0)) {
-    clearTimeout(this.#redraw);
-    this.#redraw = undefined;
-    this.#post({ type: "turns", from, turns: this.#conversation.turns.slice(from) });
+  /** Sends the turns from the first that has changed, so that the others keep their selection. */
+  #showTurns() {
+    const { sending, trouble } = this.#exchange;
+    const turns = [...this.#exchange.turns];
+    if (sending) turns.push({ message: sending, reply: "", notes: [], state: "sending" });
+    const before = this.#shown;
+    this.#shown = turns.map((turn, index) => JSON.stringify([turn, index === turns.length - 1]));
+    const changed = this.#shown.findIndex((turn, index) => turn !== before[index]);
+    const from = changed < 0 ? turns.length : changed;
+    this.#post({ type: "turns", from, turns: turns.slice(from), trouble });
   }
 
   /** @param {ToChat} message */

@@ -1,107 +1,159 @@
-// Sends one message and streams its reply.
+// One conversation with the server: sends its messages, and follows its replies as they stand there.
 
+const { setTimeout: sleep } = require("node:timers/promises");
 const { messageOf } = require("./errors");
 const { ServerError } = require("./server");
 
 /** @import { Server } from "./server" */
 
-const FALLBACK = "no other agent fits";
+/** A reply with one of these statuses may go on at any time, as its run is steered elsewhere. */
+const OPEN = ["running", "waiting", "interrupted", "failed"];
+const POLL_MS = 1500;
 
 class Exchange {
-  #listening = new AbortController();
-  #run = "";
-  #key = "";
+  /** @type {Turn[]} */
+  turns = [];
+  /** @type {string | undefined} A message that the server has yet to store. */
+  sending;
+  /** The agent that overrides the server's choice, if any. */
+  chosen = "";
+  /** Why the last thing asked of the server failed, if it did. */
+  trouble = "";
+  #following = new AbortController();
+  #isClosed = false;
   #server;
-  #noted;
+  #changed;
 
   /**
-   * @param {Server} server
-   * @param {string} message
-   * @param {Turn[]} earlier Their notes are not repeated.
-   */
-  constructor(server, message, earlier) {
-    this.#server = server;
-    this.#noted = new Set(earlier.flatMap((turn) => turn.notes));
-    /** @type {Turn} */
-    this.turn = { message, reply: "", notes: [], state: "waiting" };
-  }
-
-  /**
-   * Fills in the turn as the reply streams, and returns the id of the conversation that keeps it.
-   * @param {string | undefined} conversation
-   * @param {string} agent Empty lets the server choose.
+   * @param {() => Promise<Server>} server
+   * @param {string | undefined} id Missing for a conversation that has no message yet.
    * @param {() => void} changed
    */
-  async send(conversation, agent, changed) {
-    const path = conversation ? `/${encodeURIComponent(conversation)}/messages` : "";
-    const body = { message: this.turn.message, agent: agent || null };
-    const { signal } = this.#listening;
+  constructor(server, id, changed) {
+    this.id = id;
+    this.#server = server;
+    this.#changed = changed;
+    this.#follow(true);
+  }
+
+  /**
+   * Returns whether the server has stored the message.
+   * @param {string} message
+   * @param {string} [replaces] The run of the reply to retry.
+   */
+  async send(message, replaces) {
+    if (this.sending !== undefined) return false;
+    [this.sending, this.trouble] = [message, ""];
+    this.#changed();
     try {
-      for await (const event of this.#server.follow(`/api/conversations${path}`, signal, body)) {
-        this.#hear(event);
-        if (event.event === "reply") return String(event.conversation);
-        changed();
-      }
-      throw new Error("The server stopped before the reply was complete.");
+      await this.#post({ message, agent: this.chosen || null, keep_agent: true, replaces });
+      this.#following.abort();
+      const stored = await (await this.#server()).ask(this.#path).catch(() => undefined);
+      if (stored) this.turns = turnsOf(stored.messages);
+      this.#follow();
+      return true;
     } catch (error) {
-      this.turn.state = signal.aborted ? "stopped" : "failed";
-      if (!signal.aborted) this.turn.error = messageOf(error);
-      return conversation;
+      this.trouble = messageOf(error);
+      return false;
+    } finally {
+      this.sending = undefined;
+      this.#changed();
     }
   }
 
-  /** The server finishes a reply that nobody listens to, so its run is cancelled too. */
-  async stop() {
-    this.#listening.abort();
-    if (this.#run) await this.#server.ask(`/api/runs/${encodeURIComponent(this.#run)}/cancel`, {});
+  /** @param {string} agent Empty lets the server choose. */
+  async choose(agent) {
+    this.chosen = agent;
+    if (this.id) await (await this.#server()).ask(`${this.#path}/agent`, { agent: agent || null });
   }
 
-  /** @param {ReplyEvent} event */
-  #hear(event) {
-    const { turn } = this;
-    this.#run = event.run_id;
-    switch (event.event) {
-      case "handoff:start":
-        if (this.#key) {
-          turn.activity = `Asking ${event.agent}`;
-        } else {
-          this.#key = event.key;
-          Object.assign(turn, { state: "running", agent: event.agent, reason: event.reason });
+  /**
+   * Acts on the run of a reply.
+   * @param {string} run
+   * @param {Verb} verb
+   * @param {string} [step] What to approve or reject.
+   */
+  async steer(run, verb, step) {
+    const path = `/api/runs/${encodeURIComponent(run)}/${verb}`;
+    await (await this.#server()).ask(path, { step }).finally(() => this.#follow());
+  }
+
+  /** Stops following. A reply that is being written goes on, and the server keeps it. */
+  close() {
+    this.#isClosed = true;
+    this.#following.abort();
+  }
+
+  get #path() {
+    return `/api/conversations/${encodeURIComponent(this.id ?? "")}`;
+  }
+
+  /** @param {object} body */
+  async #post(body) {
+    const path = this.id ? `${this.#path}/messages` : "/api/conversations";
+    const posting = new AbortController();
+    try {
+      for await (const event of (await this.#server()).follow(path, posting.signal, body)) {
+        if (event.event === "error") throw new ServerError(event);
+        if (event.event !== "stored") continue;
+        this.id = String(event.conversation);
+        return;
+      }
+      throw new Error("The server stopped before it had stored the message.");
+    } finally {
+      posting.abort();
+    }
+  }
+
+  /** Follows the conversation from now, and until none of its replies can change. */
+  async #follow(isOpening = false) {
+    this.#following.abort();
+    const { signal } = (this.#following = new AbortController());
+    while (this.id && !this.#isClosed && !signal.aborted) {
+      try {
+        const server = await this.#server();
+        for await (const event of server.follow(`${this.#path}/events`, signal)) {
+          if (signal.aborted) return;
+          this.#hear(event);
+          if (isOpening) this.chosen ||= event.chosen_agent ?? "";
+          isOpening = false;
+          this.#changed();
         }
-        break;
-      case "handoff:text":
-        if (event.key !== this.#key) break; // What a delegate writes is meant for its caller.
-        turn.reply += event.text;
-        turn.activity = "Writing";
-        break;
-      case "handoff:tool":
-        turn.activity = `Using ${event.tool}`;
-        break;
-      case "handoff:note":
-        if (!this.#noted.has(event.message)) turn.notes.push(event.message);
-        this.#noted.add(event.message);
-        break;
-      case "reply":
-        Object.assign(turn, { state: "answered", agent: event.agent, reply: event.reply });
-        break;
-      case "error":
-        throw new ServerError(event);
+        if (!this.turns.some(({ state }) => OPEN.includes(state))) return;
+      } catch (error) {
+        // The view says when the server is out of reach, and the next try may find it back.
+        if (!signal.aborted && error instanceof ServerError && error.status === 404) {
+          [this.id, this.turns] = [undefined, []];
+          this.trouble = isOpening ? "" : "This conversation has been deleted.";
+          return this.#changed();
+        }
+      }
+      await sleep(POLL_MS);
     }
+  }
+
+  /** @param {ConversationEvent} event */
+  #hear(event) {
+    if (event.event === "error") throw new ServerError(event);
+    if (event.event === "conversation") this.turns = turnsOf(event.messages);
+    else for (const turn of this.turns) if (turn.run === event.run_id) turn.reply += event.text;
   }
 }
 
 /**
- * Pairs the messages of a stored conversation, which come in turns.
+ * Pairs the messages of a conversation, which come in turns. A note is shown only the first time.
  * @param {ConversationMessage[]} messages
  * @returns {Turn[]}
  */
 function turnsOf(messages) {
-  return messages.flatMap(({ role, content: reply, agent, fallback }, index) => {
-    if (role !== "assistant") return [];
-    const [message, reason] = [messages[index - 1].content, fallback ? FALLBACK : undefined];
-    return { message, reply, agent, reason, notes: [], state: "answered" };
+  const noted = new Set();
+  return messages.flatMap((each, index) => {
+    if (each.role !== "assistant") return [];
+    const { content: reply, run_id: run, agent, reason, activity, error, waiting } = each;
+    const notes = (each.notes ?? []).filter((note) => !noted.has(note) && noted.add(note));
+    const [message, state] = [messages[index - 1].content, each.status ?? "succeeded"];
+    return { message, reply, notes, state, run, agent, reason, activity, error, waiting };
   });
 }
 
 exports.Exchange = Exchange;
-exports.turnsOf = turnsOf;

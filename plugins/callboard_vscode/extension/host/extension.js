@@ -10,11 +10,11 @@ const { showStatus } = require("./status");
 const { AgentTree } = require("./tree");
 
 /** @param {vscode.ExtensionContext} context */
-function activate({ secrets, globalState, subscriptions }) {
+function activate({ secrets, globalState, workspaceState, subscriptions }) {
   const connection = new Connection(secrets);
   const tree = new AgentTree(connection, globalState);
   const changes = new Changes();
-  const chat = new Chat(connection, changes);
+  const chat = new Chat(connection, changes, workspaceState);
   const details = new Details(connection, chat);
   subscriptions.push(connection, tree, changes, chat, details, showStatus(connection));
 

@@ -9,6 +9,7 @@ const tell = (message) => host.postMessage(message);
 
 const log = element("main", { role: "log", ariaLabel: "Conversation" });
 const obstacle = element("p", { className: "remark", role: "status" });
+const trouble = element("p", { className: "error", role: "alert", hidden: true });
 const input = element("textarea", { ariaLabel: "Message", placeholder: "Type a message", rows: 2 });
 const picker = element("select", { ariaLabel: "Agent" });
 const send = button("Send", submit, "primary");
@@ -16,22 +17,22 @@ const stop = button("Stop", () => tell({ type: "stop" }), "primary");
 
 /** @type {Map<string, string>} */
 let names = new Map();
-/** @type {Turn["state"] | undefined} */
-let latest;
+/** @type {Turn["state"][]} */
+let states = [];
 
 function submit() {
   if (send.disabled) return;
   tell({ type: "send", text: input.value.trim() });
   input.value = "";
   input.focus();
-  latest = "waiting";
+  states.push("sending");
   updateButtons();
 }
 
 function updateButtons() {
-  const busy = latest === "waiting" || latest === "running";
+  const busy = states.includes("sending") || states.includes("running");
   send.disabled = busy || Boolean(obstacle.textContent) || !input.value.trim();
-  send.hidden = latest === "running";
+  send.hidden = states.includes("running");
   stop.hidden = !send.hidden;
 }
 
@@ -49,15 +50,16 @@ function showRoster({ agents, chosen, obstacle: text }) {
 }
 
 /** @param {ToChat & { type: "turns" }} update */
-function showTurns({ from, turns }) {
+function showTurns({ from, turns, trouble: text }) {
   const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   const grows = from + turns.length > log.children.length;
-  const drawn = turns.map((turn) =>
-    drawTurn(turn, names.get(turn.agent ?? "") ?? turn.agent, tell),
+  const drawn = turns.map((turn, index) =>
+    drawTurn(turn, names.get(turn.agent ?? "") ?? turn.agent, index === turns.length - 1, tell),
   );
   for (const stale of [...log.children].slice(from)) stale.remove();
   log.append(...drawn);
-  latest = turns.at(-1)?.state;
+  states = [...states.slice(0, from), ...turns.map(({ state }) => state)];
+  if (trouble.textContent !== text) Object.assign(trouble, { textContent: text, hidden: !text });
   if (atEnd || grows) log.scrollTop = log.scrollHeight;
 }
 
@@ -71,11 +73,12 @@ picker.onchange = () => tell({ type: "choose", agent: picker.value });
 window.onmessage = (/** @type {MessageEvent<ToChat>} */ { data }) => {
   if (data.type === "roster") showRoster(data);
   if (data.type === "turns") showTurns(data);
+  if (data.type === "unsent") input.value ||= data.text;
   if (data.type === "focus") input.focus();
   updateButtons();
 };
 
 const controls = element("div", { className: "controls" }, picker, send, stop);
-document.body.append(log, element("footer", {}, obstacle, input, controls));
+document.body.append(log, element("footer", {}, trouble, obstacle, input, controls));
 updateButtons();
 tell({ type: "ready" });

@@ -11,12 +11,13 @@ const EMPHASIS = /(`[^`\n]+`|\*\*[^*\n]+\*\*|(?<![\w*])\*[^*\s][^*\n]*\*(?![\w*]
 /**
  * @param {Turn} turn
  * @param {string | undefined} name That of the agent who answers.
+ * @param {boolean} isLast
  * @param {Tell} tell
  */
-export function drawTurn(turn, name, tell) {
+export function drawTurn(turn, name, isLast, tell) {
   const { state, reason } = turn;
-  const whole = state === "answered";
-  const activity = { waiting: "Finding an agent", running: turn.activity ?? "Thinking" };
+  const whole = state === "succeeded";
+  const activity = { sending: "Finding an agent", running: turn.activity ?? "Thinking" };
   return element(
     "article",
     { ariaBusy: String(state in activity) },
@@ -30,11 +31,63 @@ export function drawTurn(turn, name, tell) {
       ),
     ...blocksOf(turn.reply).map((block) => drawBlock(block, whole ? tell : undefined)),
     ...turn.notes.map((note) => element("p", { className: "remark note" }, note)),
-    (state === "waiting" || state === "running") &&
+    (state === "sending" || state === "running") &&
       element("p", { className: "remark" }, `${activity[state]}…`),
     state === "stopped" && element("p", { className: "remark" }, "Stopped."),
+    state === "interrupted" && element("p", { className: "remark" }, "Interrupted."),
+    ...(turn.waiting ?? []).map((each) => drawWait(each, turn.run ?? "", tell)),
     turn.error && element("p", { className: "error", role: "alert" }, turn.error),
-    whole && element("footer", {}, copyButton("Copy reply", turn.reply, tell)),
+    !(state in activity) && drawActions(turn, isLast, tell),
+  );
+}
+
+/**
+ * @param {Turn} turn
+ * @param {boolean} isLast
+ * @param {Tell} tell
+ */
+function drawActions({ state, reply, run = "" }, isLast, tell) {
+  const steer = (/** @type {Verb} */ verb) => () => tell({ type: "steer", run, verb });
+  const isOver = state === "stopped" || state === "failed";
+  return element(
+    "footer",
+    {},
+    isOver && isLast && button("Retry", () => tell({ type: "retry" })),
+    state === "interrupted" && button("Resume", steer("resume")),
+    (state === "waiting" || state === "interrupted") && button("Stop", steer("cancel")),
+    reply && copyButton("Copy reply", reply, tell),
+    state !== "succeeded" && button("Open the run", () => tell({ type: "openRun", run })),
+  );
+}
+
+/**
+ * An approval is answered here. Data has a form, which is on the run's page in the dashboard.
+ * @param {NonNullable<Turn["waiting"]>[0]} waiting
+ * @param {string} run
+ * @param {Tell} tell
+ */
+function drawWait({ key: step, kind, message, input }, run, tell) {
+  const [question, ...rest] = message.trimEnd().split("\n");
+  const subject = [rest.join("\n"), input ? JSON.stringify(input, null, 2) : ""].filter(Boolean);
+  const answer = (/** @type {Verb} */ verb) => () => tell({ type: "steer", run, verb, step });
+  const controls =
+    kind === "event"
+      ? [button("Answer in the dashboard", () => tell({ type: "openRun", run }), "primary")]
+      : [button("Approve", answer("approve"), "primary"), button("Reject", answer("reject"))];
+  for (const each of controls) {
+    // The second click of a double click would land on the next question.
+    each.addEventListener(
+      "click",
+      (event) => event.detail > 1 && event.stopImmediatePropagation(),
+      true,
+    );
+  }
+  return element(
+    "section",
+    { className: "wait", ariaLabel: kind === "event" ? "Needs data" : "Needs approval" },
+    element("p", {}, element("strong", {}, question)),
+    ...subject.map((text) => element("pre", { tabIndex: 0 }, text)),
+    element("div", { className: "controls" }, ...controls),
   );
 }
 

@@ -1,69 +1,93 @@
-// The messages of a conversation, stored or still streaming.
+// The messages of a conversation. A reply shows its run as that stands: whole, or still on its way.
 
-import { ApiError, call, url } from "../api.js";
-import { fill, h } from "../dom.js";
+import { url } from "../api.js";
+import { board } from "../board.js";
+import { h, redraw } from "../dom.js";
 import { agentLink, badge } from "./badges.js";
 import { action, copyButton } from "./buttons.js";
 import { prose } from "./text.js";
+import { waitCard } from "./waits.js";
 
-/** @param {Message} message */
-export function drawMessage({ role, content, agent = "", fallback, run_id = "", notes = [] }) {
-  if (role === "user") return h("article", { class: "message own", "aria-label": "You" }, content);
-  return h(
-    "article",
-    { class: "message", "aria-label": `Reply of ${agent}` },
-    h("header", {}, agentLink(agent), fallback && badge("fallback: no specialist fits", "orange")),
-    prose(content),
-    notes.map((note) => h("small", { class: "muted" }, note)),
-    h(
-      "footer",
-      {},
-      copyButton(content),
-      h("a", { class: "button quiet small", href: url`#/runs/${run_id}` }, "Open the run"),
-    ),
-  );
+/**
+ * What can be done with a reply.
+ * @typedef {object} ReplyActions
+ * @property {(verb: string, body?: Json) => Promise<void>} steer Acts on its run.
+ * @property {() => Promise<unknown>} retry Asks again, for a reply that takes its place.
+ */
+
+/** @type {Record<string, [label: string, tone: string]>} */
+const MARKS = {
+  waiting: ["waiting for you", "orange"],
+  interrupted: ["interrupted", "orange"],
+  stopped: ["stopped", "plain"],
+  failed: ["failed", "red"],
+};
+
+/** @param {string} text */
+export function ownMessage(text) {
+  return h("article", { class: "message own", "aria-label": "You" }, text);
 }
 
 /**
- * Show a reply in `place` as it is written. Return the event that ends it, with the `notes` that
- * came on the way, or throw.
- * @param {Element} place
- * @param {AsyncIterable<Json>} events
- * @returns {Promise<Json>}
+ * Return a reply's element, and a function that brings it up to date. Each part is redrawn only
+ * when it changes, so that Stop can be pressed, and a comment typed, while text streams in.
+ * @param {ReplyActions} actions
  */
-export async function streamReply(place, events) {
-  const [header, body, footer, outcome] = [
-    h("header", {}, "Choosing an agent…"),
-    h("div"),
-    h("footer"),
-    h("div"),
-  ];
-  const note = h("span", { class: "muted" }, "Working…");
-  fill(
-    place,
-    h("article", { class: "message", "aria-busy": "true" }, header, body, footer, outcome),
-  );
-  let text = "";
-  let started = false;
-  let frame = 0;
-  const notes = new Set();
-  for await (const event of events) {
-    const delegated = event.key?.includes(">");
-    if (event.event === "reply") return { ...event, notes: [...notes] };
-    if (event.event === "error") throw new ApiError(/** @type {Problem} */ (event));
-    if (event.event === "handoff:note") notes.add(event.message);
-    if (event.event === "handoff:start" && !started) {
-      started = true;
-      fill(header, agentLink(event.agent));
-      const stop = () => call(url`api/runs/${event.run_id}/cancel`, { method: "POST" });
-      fill(footer, action("Stop", outcome, stop, "small"), note);
-    } else if (event.event === "handoff:text" && !delegated) {
-      text += event.text;
-      cancelAnimationFrame(frame);
-      frame = requestAnimationFrame(() => fill(body, prose(text)));
-    } else if (event.event === "handoff:start") fill(note, `Asking ${event.agent}…`);
-    else if (event.event === "handoff:tool") fill(note, `Using ${event.tool}…`);
-    else if (event.event === "handoff:note") fill(note, event.message);
+export function replyView(actions) {
+  const [header, footer, doing] = [h("header"), h("footer"), h("div", { class: "muted" })];
+  const [text, remarks, waits, outcome] = [h("div"), h("div"), h("div"), h("div")];
+  const parts = [header, text, remarks, waits, doing, footer, outcome];
+  const element = h("article", { class: "message reply" }, parts);
+
+  /**
+   * @param {Message} reply
+   * @param {boolean} isLast
+   */
+  function draw(reply, isLast) {
+    const { agent = "", content, status = "succeeded", notes = [], waiting = [], error } = reply;
+    const isRunning = status === "running";
+    element.ariaLabel = `Reply of ${agent}`;
+    element.ariaBusy = `${isRunning}`;
+    redraw(header, status, () => [
+      agentLink(agent),
+      reply.fallback && badge("fallback: no specialist fits", "orange"),
+      status in MARKS && badge(...MARKS[status]),
+      reply.reason && h("small", { class: "reason" }, reply.reason),
+    ]);
+    redraw(text, content, () => content && prose(content));
+    redraw(remarks, [notes, error], () => [
+      notes.map((note) => h("small", { class: "muted" }, note)),
+      error && h("div", { class: "notice error", role: "alert" }, error),
+    ]);
+    redraw(waits, waiting, () => waiting.map((each) => waitCard(each, actions.steer, outcome)));
+    const activity = isRunning && `${reply.activity ?? "Working"}…`;
+    redraw(doing, activity, () => activity);
+    const finished = isRunning ? "" : content;
+    redraw(footer, [status, isLast, finished], () => [
+      finished && copyButton(finished),
+      board.may("run") && controls(status, isLast, actions, outcome),
+      h(
+        "a",
+        { class: "button quiet small", href: url`#/runs/${reply.run_id ?? ""}` },
+        "Open the run",
+      ),
+    ]);
   }
-  throw new Error("The server stopped before the reply was whole.");
+
+  return { element, draw };
+}
+
+/**
+ * @param {string} status
+ * @param {boolean} isLast
+ * @param {ReplyActions} actions
+ * @param {Element} outcome
+ */
+function controls(status, isLast, { steer, retry }, outcome) {
+  return [
+    status === "interrupted" && action("Resume", outcome, () => steer("resume"), "small"),
+    ["running", "waiting", "interrupted"].includes(status) &&
+      action("Stop", outcome, () => steer("cancel"), "small"),
+    ["stopped", "failed"].includes(status) && isLast && action("Retry", outcome, retry, "small"),
+  ];
 }

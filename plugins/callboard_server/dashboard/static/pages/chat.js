@@ -1,34 +1,22 @@
 // Conversations with the external agents.
 
-import { call, events, problemOf, request, url } from "../api.js";
+import { call, request, url } from "../api.js";
 import { board } from "../board.js";
 import { fill, h, redraw } from "../dom.js";
 import { action, confirmed } from "../components/buttons.js";
 import { dropdown } from "../components/form.js";
 import { icon } from "../components/icons.js";
-import { drawMessage, streamReply } from "../components/messages.js";
-import { empty, failure, roleNotice } from "../components/notices.js";
+import { failure, roleNotice } from "../components/notices.js";
+import { Thread } from "../components/thread.js";
 import { isExternal, moment } from "../format.js";
 
 /** @param {Visit} visit */
 export async function chatPage({ name, query, signal }) {
-  let id = name;
-  /** @type {Message[]} */
-  const messages = id ? (await call(url`api/conversations/${id}`, { signal })).messages : [];
-  const welcome = empty(
-    "Ask anything",
-    "The best external agent answers each message, unless you choose one below.",
-  );
-  const thread = h(
-    "div",
-    { class: "thread", role: "log", "aria-label": "Messages" },
-    id ? messages.map(drawMessage) : welcome,
-  );
-  const scroller = h("div", { class: "scroller from-end" }, thread);
+  const conversation = name ? await call(url`api/conversations/${name}`, { signal }) : null;
+  const thread = new Thread(conversation, query.get("agent"), signal);
+  const scroller = h("div", { class: "scroller from-end" }, thread.element);
   const past = h("div", { class: "scroller" });
   const outcome = h("div");
-  /** The notes that are on the page already. */
-  const noted = new Set();
 
   async function listConversations() {
     /** @type {{conversations: Conversation[]}} */
@@ -39,7 +27,7 @@ export async function chatPage({ name, query, signal }) {
         {},
         h(
           "a",
-          { href: url`#/chat/${each.id}`, "aria-current": each.id === id && "true" },
+          { href: url`#/chat/${each.id}`, "aria-current": each.id === thread.id && "true" },
           h("span", { class: "summary" }, each.title),
           h("small", {}, moment(each.updated)),
         ),
@@ -50,47 +38,26 @@ export async function chatPage({ name, query, signal }) {
         ? h("ul", {}, conversations.map(link))
         : h("p", { class: "muted" }, "No conversations yet."),
     );
-    remove.hidden = !id || !board.may("run");
+    remove.hidden = !thread.id || !board.may("run");
   }
 
   const remove = action(
     "Delete this conversation",
     outcome,
     async () => {
-      if (!(await confirmed("Delete this conversation?", "Its runs are kept.", "Delete"))) return;
-      await request(url`api/conversations/${id}`, { method: "DELETE" });
+      const consequence = "An unfinished reply is stopped. Its runs are kept.";
+      if (!(await confirmed("Delete this conversation?", consequence, "Delete"))) return;
+      await request(url`api/conversations/${thread.id ?? name}`, { method: "DELETE" });
       location.hash = "#/chat";
     },
     "quiet danger",
   );
 
-  /** @type {Send} */
-  async function send(message, agent) {
-    const place = h("div", { class: "stack" });
-    welcome.remove();
-    thread.append(drawMessage({ role: "user", content: message }), place);
+  thread.addEventListener("stored", () => {
     scroller.scrollTop = 0;
-    const path = id ? url`api/conversations/${id}/messages` : "api/conversations";
-    try {
-      const reply = await streamReply(place, events(path, { body: { message, agent }, signal }));
-      /** @type {string[]} */
-      const notes = reply.notes.filter((/** @type {string} */ note) => !noted.has(note));
-      for (const note of notes) noted.add(note);
-      fill(place, drawMessage({ ...reply, role: "assistant", content: reply.reply, notes }));
-      id = reply.conversation;
-    } catch (error) {
-      const { run_id } = problemOf(error);
-      fill(
-        place,
-        failure(error),
-        run_id && h("a", { href: url`#/runs/${run_id}` }, "Open the run"),
-      );
-      return false;
-    }
-    history.replaceState(null, "", url`#/chat/${id}`);
+    history.replaceState(null, "", thread.id ? url`#/chat/${thread.id}` : "#/chat");
     listConversations().catch((error) => fill(outcome, failure(error)));
-    return true;
-  }
+  });
 
   await listConversations();
   return h(
@@ -109,21 +76,16 @@ export async function chatPage({ name, query, signal }) {
       "div",
       { class: "talk" },
       scroller,
-      board.may("run")
-        ? composer(send, query.get("agent"), signal)
-        : roleNotice("run", "Sending a message"),
+      board.may("run") ? composer(thread, signal) : roleNotice("run", "Sending a message"),
     ),
   );
 }
 
-/** @typedef {(message: string, agent: string | null) => Promise<boolean>} Send Says whether it was answered. */
-
 /**
- * @param {Send} send
- * @param {string | null} chosen
+ * @param {Thread} thread
  * @param {AbortSignal} signal
  */
-function composer(send, chosen, signal) {
+function composer(thread, signal) {
   const text = h("textarea", {
     rows: 2,
     "aria-label": "Message",
@@ -132,9 +94,9 @@ function composer(send, chosen, signal) {
   });
   const picker = h("label", {
     class: "picker",
-    onchange: (event) => (chosen = event.target.value),
+    onchange: (event) => thread.choose(event.target.value || null),
   });
-  const button = h("button", { class: "primary" }, "Send");
+  const button = h("button", { class: "primary", disabled: thread.isBusy }, "Send");
   const element = h(
     "form",
     { class: "composer" },
@@ -143,16 +105,19 @@ function composer(send, chosen, signal) {
   );
 
   board.watch(signal, () => {
-    const offered = (board.agents ?? []).filter(isExternal);
-    const options = [
-      ["", "Automatic"],
-      ...offered.map((agent) => [agent.id, `${agent.name} (${agent.source})`]),
-    ];
-    redraw(picker, options, () => [
+    const offered = (board.agents ?? []).filter(
+      (agent) => isExternal(agent) && agent.takes_message,
+    );
+    const options = new Map([["", "Automatic"]]);
+    for (const { id, name, source } of offered) options.set(id, `${name} (${source})`);
+    // Whoever will answer is shown, even if it is not on offer.
+    if (thread.agent && !options.has(thread.agent)) options.set(thread.agent, thread.agent);
+    redraw(picker, [...options], () => [
       "Agent",
-      dropdown(options, chosen, { "aria-label": "Agent", "data-key": "agent" }),
+      dropdown(options, thread.agent, { "aria-label": "Agent", "data-key": "agent" }),
     ]);
   });
+  thread.addEventListener("change", () => (button.disabled = thread.isBusy));
   text.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -164,10 +129,7 @@ function composer(send, chosen, signal) {
     if (!message || button.disabled) return;
     text.value = "";
     text.focus();
-    button.disabled = true;
-    if (!(await send(message, picker.querySelector("select")?.value || null)))
-      text.value ||= message;
-    button.disabled = false;
+    if (!(await thread.send(message))) text.value ||= message;
   });
   return element;
 }
