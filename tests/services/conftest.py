@@ -23,15 +23,23 @@ class Dashboard:
         """Start the server, with these coded agents too, and return the page at an address."""
         for agent in agents:
             self._board.register(agent)
+        self._start()
+        self._page.goto(f"{self.url}#/{address}")
+        return self._page
+
+    def restart(self):
+        """Stop the server, and start another at the same address."""
+        self.stop()
+        self._start()
+
+    def _start(self):
         served = create_app(self._board)
         app = FastAPI(lifespan=served.router.lifespan_context)
         app.mount("/team/board", served)
         config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.1)
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([self._listener],))
+        self._thread = threading.Thread(target=self._server.run, args=([self._listener.dup()],))
         self._thread.start()
-        self._page.goto(f"{self.url}#/{address}")
-        return self._page
 
     def stop(self):
         self._server.should_exit = True

@@ -3,6 +3,7 @@
 The model proves the plumbing. Nothing here says how good an answer is.
 """
 
+import asyncio
 import json
 import os
 import shutil
@@ -154,3 +155,37 @@ def test_an_eval_is_recorded_and_replayed(ollama, write, cli, monkeypatch):
     replayed = cli("eval", "--replay", "--format=json").json
     assert recorded["passed"] == replayed["passed"] == 1
     assert recorded["cases"][0]["output"] == replayed["cases"][0]["output"]
+
+
+async def test_a_chat_reply_streams_is_stopped_and_is_resumed(
+    ollama, monkeypatch, write, make_board
+):
+    monkeypatch.setenv("OLLAMA_HOST", ollama)
+    write("callboard.toml", "[models]\nmax_tokens = 80")
+    write(
+        "agents/teller.md", "---\nname: teller\ndescription: Tells.\ntools: []\n---\nTell stories."
+    )
+    board = make_board(engine="sqlite")
+    chat = board.service("conversations")
+
+    async def begin(**options):
+        started = await chat.start(board, "Tell me a long story.", agent="teller", **options)
+        async with asyncio.timeout(120):
+            while not (text := chat.draft(started["run_id"]).get("content")):
+                await asyncio.sleep(0.005)
+        return started["conversation"], started["run_id"], text
+
+    with chat.listening(board):
+        id, run_id, text = await begin()
+        await board.runs.cancel(run_id)
+        await chat.read(board, id)
+        _, run_id, _ = await begin(conversation=id)
+    await board.close()  # In the middle of the second reply.
+
+    board = make_board(engine="sqlite")
+    assert (await board.runs.get(run_id)).interrupted
+    run = await board.runs.resume(run_id)
+    _, stopped, _, whole = (await board.service("conversations").read(board, id))["messages"]
+    assert (stopped["status"], stopped["content"].startswith(text)) == ("stopped", True)
+    assert run.input["history"][1]["content"] == stopped["content"]
+    assert (whole["status"], whole["content"]) == ("succeeded", run.output)

@@ -95,7 +95,7 @@ def test_a_delegates_words_are_not_taken_for_the_reply(chat, scripted_model):
     assert "  tool: delegate\n  team:coder asks team:spy" in result.err
 
 
-def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(scripted_model, project):
+def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(chat, scripted_model, project):
     asked, released = threading.Event(), threading.Event()
     write = ToolCall("write_file", {"path": "out.txt", "content": ""})
     scripted_model.reply(
@@ -128,6 +128,7 @@ def test_a_person_is_asked_and_goes_on_after_an_error_or_ctrl_c(scripted_model, 
         child.expect(pexpect.EOF)
         child.wait()
     assert child.exitstatus == 0
+    assert chat("--show", "latest").out.count("(stopped)") == 2
     assert (project / "out.txt").exists()
 
 
@@ -152,3 +153,24 @@ def test_under_ask_a_pipe_leaves_the_run_waiting(chat, scripted_model):
     result = chat("Write a Rust parser", "--ask", "write")
 
     assert (result.status, "callboard runs approve" in result.err) == (3, True)
+
+
+def test_a_reply_that_is_approved_later_joins_the_conversation(chat, cli, scripted_model):
+    scripted_model.reply(ToolCall("write_file", {"path": "a.txt", "content": "hi"}), "Written.")
+    chat("Write a Rust parser", "--ask", "write")
+    assert "(waiting: 'callboard runs show" in chat("--show", "latest").out
+
+    cli("runs", "approve", chat("--show", "latest", "--format=json").json["messages"][1]["run_id"])
+
+    assert chat("--show", "latest").out == "[you]\nWrite a Rust parser\n\n[team:coder]\nWritten.\n"
+
+
+def test_a_failed_reply_is_retried_by_the_conversations_own_agent(chat, scripted_model):
+    scripted_model.reply(HttpError(400, "Out of order."))
+    chat("Write a Rust parser", "--agent", "baker")
+    assert "Out of order." in chat("--show", "latest").out
+
+    assert chat("--resume", input="/retry\n/agent").out == "baker heard Write a Rust parser\n"
+
+    (kept,) = chat("--list", "--format=json").json["conversations"]
+    assert (kept["turns"], kept["chosen_agent"]) == (1, None)

@@ -1,0 +1,136 @@
+"""The dashboard's chat, in Chromium: a reply is its run's, whatever becomes of the page."""
+
+import asyncio
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from callboard import Context, agent, tool
+from callboard.testing import HttpError, ToolCall
+from services.test_dashboard import button, field, say
+
+pytestmark = pytest.mark.service
+
+
+@pytest.fixture
+def gate():
+    gate = threading.Event()
+    yield gate
+    gate.set()
+
+
+@pytest.fixture
+def poet(gate):
+    @agent
+    async def poet(context: Context) -> str:
+        """Write half a line of verse, and the rest once the gate opens."""
+        context.emit("handoff:text", text="Roses ")
+        await asyncio.sleep(0.1)
+        context.emit("handoff:text", text="are ")
+        while not gate.is_set():
+            await asyncio.sleep(0.02)
+        return "Roses are red."
+
+    return poet
+
+
+@pytest.fixture(autouse=True)
+def greeter(write):
+    write("agents/greeter.md", "---\nname: greeter\ndescription: Welcomes visitors.\n---\nGreet.")
+
+
+def replies(page):
+    return page.get_by_role("article", name="Reply of")
+
+
+def test_a_reply_survives_a_reload_and_a_stop_and_is_retried(dashboard, poet, gate, scripted_model):
+    scripted_model.reply("Roses.")
+    page = dashboard("chat", poet)
+    field(page, "Agent").select_option("local:poet")
+    say(page, "A poem")
+    expect(replies(page)).to_contain_text("Roses are")
+    page.reload()
+    expect(replies(page)).to_contain_text("Roses are")
+    expect(field(page, "Agent")).to_have_value("local:poet")
+    expect(button(page, "Send")).to_be_disabled()
+
+    button(page, "Stop").click()
+    expect(button(page, "Retry")).to_be_visible()
+    field(page, "Agent").select_option("project:greeter")
+    say(page, "Make it shorter")
+    expect(replies(page).last).to_contain_text("Roses.")
+    assert "Roses are" in scripted_model.requests[-1].text
+    with page.expect_response("**/agent"):
+        field(page, "Agent").select_option("local:poet")
+    page.reload()
+    expect(replies(page).first).to_contain_text(re.compile("stopped.*Roses are"))
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    say(page, "Another")
+    button(page, "Stop").click()
+    button(page, "Retry").click()
+    expect(button(page, "Stop")).to_be_visible()
+    gate.set()
+    expect(replies(page)).to_contain_text(["stopped", "Roses.", "Roses are red."])
+    expect(page.get_by_role("article")).to_have_count(6)
+
+
+def test_a_reply_is_delivered_after_a_restart_but_not_to_a_deleted_conversation(
+    dashboard, poet, gate
+):
+    page = dashboard("chat?agent=local:poet", poet)
+    say(page, "A poem to delete")
+    button(page, "Delete this conversation").click()
+    button(page, "Delete").click()
+    expect(page.get_by_text("No conversations yet.")).to_be_visible()
+
+    field(page, "Agent").select_option("local:poet")
+    say(page, "A poem to keep")
+    expect(replies(page)).to_contain_text("Roses are")
+    dashboard.restart()
+    gate.set()
+    expect(replies(page)).to_contain_text(["Roses are red."])
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.reload()
+    expect(page.locator(".conversations .summary")).to_have_text(["A poem to keep"])
+
+
+def test_a_reply_that_waits_or_fails_goes_on(dashboard, scripted_model):
+    @tool(approval=True)
+    def refund(order: int) -> str:
+        """Pay an order back."""
+        return "Paid."
+
+    @agent
+    async def clerk(context: Context) -> str:
+        """Refund orders."""
+        return await context.ask("Refund it.", tools=[refund])
+
+    scripted_model.reply(ToolCall("refund", {"order": 7}), HttpError(400, "Out of order."), "Done.")
+    page = dashboard("chat?agent=local:clerk", clerk)
+    say(page, "Refund order 7")
+    expect(replies(page)).to_contain_text("waiting for you")
+    page.reload()
+    button(page, "Approve").click()
+    expect(page.get_by_role("alert")).to_contain_text("Out of order.")
+
+    run = page.get_by_role("link", name="Open the run").get_attribute("href").removeprefix("#/")
+    assert page.request.post(f"{dashboard.url}api/{run}/resume").ok
+    expect(replies(page)).to_contain_text(["Done."])
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_picker_offers_who_can_answer_and_a_pick_has_its_reason(dashboard, scripted_model):
+    @agent
+    def add(a: int, b: int) -> int:
+        """Add two numbers."""
+        return a + b
+
+    scripted_model.reply("Welcome.")
+    page = dashboard("chat", add)
+    say(page, "Welcome our visitors")
+    expect(replies(page).locator(".reason")).to_contain_text("visitors")
+    expect(field(page, "Agent")).to_contain_text("greeter")
+    expect(field(page, "Agent")).not_to_contain_text("add (local)")
