@@ -55,8 +55,21 @@ async def select_agent(
         fix = f"Name an agent, or add one with the capability '{_CHAT}'."
         why = "; ".join(filter(None, [*choice.notes, choice.judge_reason]))
         raise NotFoundError(f"No agent fits that message{why and f' ({why})'}.", fix=fix)
-    reason = "; ".join([choice.why(choice.best), *choice.notes])
-    return Selection(choice.best, reason, choice.fallback)
+    reason = _why(board, choice, choice.best)
+    return Selection(choice.best, "; ".join([reason, *choice.notes]), choice.fallback)
+
+
+def _why(board: Callboard, choice: Choice, agent: Agent) -> str:
+    """Return why an agent was picked, without the reasons that hold whatever the message says."""
+    if choice.fallback or choice.judged:
+        return choice.why(agent)
+    query = choice.query
+    filtered = board.select(
+        context=query.context, tags=query.tags, among=lambda each: each is agent, judge=False
+    )
+    always = {reason for each in filtered.candidates for reason in each.reasons}
+    reasons = (r for each in choice.candidates if each.agent is agent for r in each.reasons)
+    return ", ".join(each for each in reasons if each not in always) or choice.why(agent)
 
 
 def _follows_up(message: str, last: Turn, before: Agent, choice: Choice) -> bool:

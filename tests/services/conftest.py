@@ -16,13 +16,13 @@ class Dashboard:
     """Serves a board from a thread, under a prefix, so that no absolute address would work."""
 
     def __init__(self, page, board, listener):
-        self._page, self._board, self._listener = page, board, listener
+        self._page, self.board, self._listener = page, board, listener
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/team/board/"
 
     def __call__(self, address, *agents):
         """Start the server, with these coded agents too, and return the page at an address."""
         for agent in agents:
-            self._board.register(agent)
+            self.board.register(agent)
         self._start()
         self._page.goto(f"{self.url}#/{address}")
         return self._page
@@ -33,7 +33,7 @@ class Dashboard:
         self._start()
 
     def _start(self):
-        served = create_app(self._board)
+        served = create_app(self.board)
         app = FastAPI(lifespan=served.router.lifespan_context)
         app.mount("/team/board", served)
         config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.1)

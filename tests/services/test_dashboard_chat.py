@@ -7,7 +7,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from callboard import Context, agent, tool
+from callboard import Callboard, Context, agent
 from callboard.testing import HttpError, ToolCall
 from services.test_dashboard import button, field, say
 
@@ -97,20 +97,19 @@ def test_a_reply_is_delivered_after_a_restart_but_not_to_a_deleted_conversation(
     expect(page.locator(".conversations .summary")).to_have_text(["A poem to keep"])
 
 
-def test_a_reply_that_waits_or_fails_goes_on(dashboard, scripted_model):
-    @tool(approval=True)
-    def refund(order: int) -> str:
-        """Pay an order back."""
-        return "Paid."
+def test_a_reply_that_waits_or_fails_goes_on(dashboard, write, project, scripted_model):
+    write(
+        "agents/clerk.md", "---\nname: clerk\ndescription: Files.\ntools: [write_file]\n---\nFile."
+    )
+    dashboard.board = Callboard(project, discover="built-in", approve=["write"])
 
-    @agent
-    async def clerk(context: Context) -> str:
-        """Refund orders."""
-        return await context.ask("Refund it.", tools=[refund])
-
-    scripted_model.reply(ToolCall("refund", {"order": 7}), HttpError(400, "Out of order."), "Done.")
-    page = dashboard("chat?agent=local:clerk", clerk)
-    say(page, "Refund order 7")
+    scripted_model.reply(
+        ToolCall("write_file", {"path": "a.txt", "content": "hi"}),
+        HttpError(400, "Out of order."),
+        "Done.",
+    )
+    page = dashboard("chat?agent=project:clerk")
+    say(page, "File a note")
     expect(replies(page)).to_contain_text("waiting for you")
     page.reload()
     button(page, "Approve").click()

@@ -41,6 +41,8 @@ async def test_a_message_is_answered_and_kept(talk, board, conversations):
     assert (answer["agent"], answer["fallback"]) == ("team:coder", False)
     assert answer["reply"] == (await board.runs.get(answer["run_id"])).output
     kept = json.loads(json.dumps(conversations.get(answer["conversation"])))
+    reason = kept["messages"][1]["reason"]
+    assert ("'parser'" in reason, "context" in reason) == (True, False)
     assert (kept["title"], kept["turns"]) == (RUST, 1)
     assert [(each["role"], each["content"]) for each in kept["messages"]] == [
         ("user", RUST),
