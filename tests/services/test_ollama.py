@@ -189,3 +189,15 @@ async def test_a_chat_reply_streams_is_stopped_and_is_resumed(
     assert (stopped["status"], stopped["content"].startswith(text)) == ("stopped", True)
     assert run.input["history"][1]["content"] == stopped["content"]
     assert (whole["status"], whole["content"]) == ("succeeded", run.output)
+
+
+def test_it_writes_examples_and_judges(ollama, monkeypatch, write, cli):
+    monkeypatch.setenv("OLLAMA_HOST", ollama)
+    write("callboard.toml", "[models]\nmax_tokens = 300")
+    write("team/baker.md", "---\nname: baker\ndescription: Knows bread.\n---\nBake.")
+    board = ["--source=team", "--isolated", "--format=json"]
+
+    generated = cli("examples", "generate", "--count=2", *board).json
+    assert 1 <= len(generated["written"]["team:baker"]) <= 2, generated
+    choice = cli("select", "How do I make bread?", "--judge", *board).json
+    assert choice["judged"], choice["notes"]
