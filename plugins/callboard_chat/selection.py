@@ -69,7 +69,7 @@ def _why(board: Callboard, choice: Choice, agent: Agent) -> str:
     )
     always = {reason for each in filtered.candidates for reason in each.reasons}
     reasons = (r for each in choice.candidates if each.agent is agent for r in each.reasons)
-    return ", ".join(each for each in reasons if each not in always) or choice.why(agent)
+    return "; ".join(each for each in reasons if each not in always) or choice.why(agent)
 
 
 def _follows_up(message: str, last: Turn, before: Agent, choice: Choice) -> bool:

@@ -56,7 +56,7 @@ def test_a_reply_survives_a_reload_and_a_stop_and_is_retried(dashboard, poet, ga
     expect(field(page, "Agent")).to_have_value("local:poet")
     expect(button(page, "Send")).to_be_disabled()
 
-    button(page, "Stop").click()
+    button(page, "Stop").dblclick()
     expect(button(page, "Retry")).to_be_visible()
     field(page, "Agent").select_option("project:greeter")
     say(page, "Make it shorter")

@@ -16,6 +16,8 @@ import httpx
 import pytest
 from huggingface_hub import snapshot_download
 
+from callboard import Context, agent
+
 pytestmark = pytest.mark.service
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -161,11 +163,16 @@ async def test_a_chat_reply_streams_is_stopped_and_is_resumed(
     ollama, monkeypatch, write, make_board
 ):
     monkeypatch.setenv("OLLAMA_HOST", ollama)
-    write("callboard.toml", "[models]\nmax_tokens = 80")
-    write(
-        "agents/teller.md", "---\nname: teller\ndescription: Tells.\ntools: []\n---\nTell stories."
-    )
-    board = make_board(engine="sqlite")
+    write("callboard.toml", "[models]\nmax_tokens = 40")
+    may_end = asyncio.Event()
+
+    @agent
+    async def teller(message: str, context: Context, history: list | None = None) -> str:
+        story = await context.ask(message)
+        await may_end.wait()  # However fast the model is, the reply is unfinished until then.
+        return story
+
+    board = make_board(teller, engine="sqlite")
     chat = board.service("conversations")
 
     async def begin(**options):
@@ -182,7 +189,8 @@ async def test_a_chat_reply_streams_is_stopped_and_is_resumed(
         _, run_id, _ = await begin(conversation=id)
     await board.close()  # In the middle of the second reply.
 
-    board = make_board(engine="sqlite")
+    may_end.set()
+    board = make_board(teller, engine="sqlite")
     assert (await board.runs.get(run_id)).interrupted
     run = await board.runs.resume(run_id)
     _, stopped, _, whole = (await board.service("conversations").read(board, id))["messages"]

@@ -182,6 +182,16 @@ def test_the_chosen_agent_belongs_to_the_conversation(http, send, scripted_model
     assert "visitors" in http.get(path).json()["messages"][-1]["reason"]
 
 
+def test_the_judges_reason_is_kept_with_the_reply(http, scripted_model):
+    scripted_model.reply({"agent": "project:coder", "reason": "It asks for code."}, "Done.")
+
+    body = {"message": "Refactor this source code", "judge": True}
+    id = http.post("/api/conversations", json=body).json()["conversation"]
+
+    (_, reply) = http.get(f"/api/conversations/{id}").json()["messages"]
+    assert (reply["content"], "It asks for code" in reply["reason"]) == ("Done.", True)
+
+
 def test_a_bound_token_steers_and_follows_only_its_own(server, scripted_model):
     scripted_model.always("Welcome.")
     mine, other = (server.client(server.token("run", tags=["front"])) for _ in "12")

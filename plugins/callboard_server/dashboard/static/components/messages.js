@@ -38,6 +38,8 @@ export function replyView(actions) {
   const [text, remarks, waits, outcome] = [h("div"), h("div"), h("div"), h("div")];
   const parts = [header, text, remarks, waits, doing, footer, outcome];
   const element = h("article", { class: "message reply" }, parts);
+  // The second click of a double click would land on the next button: Retry, or another Approve.
+  element.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
 
   /**
    * @param {Message} reply
