@@ -87,3 +87,14 @@ def test_a_reply_that_waits_in_a_terminal_is_approved_in_the_chat(editor, expect
 
     expect(editor.reply).to_contain_text("Written.")
     assert (editor.project / "Set.cs").read_text() == "set"
+
+
+def test_the_picker_leaves_out_an_agent_that_takes_no_message(editor, expect):
+    keys = "name: Adder\ndescription: Adds.\ninput_schema: {type: object, required: [a, b]}"
+    test_vscode.put(editor.project / "agents/Adder.md", f"---\n{keys}\n---\nAdd.")
+    expect(editor.status).to_contain_text("Agents: 5")
+    test_vscode.put(
+        editor.project / "agents/Poet.md", "---\nname: Poet\ndescription: Rhymes.\n---\nRhyme."
+    )
+    expect(editor.chat.get_by_label("Agent")).to_contain_text("Poet")
+    expect(editor.chat.get_by_label("Agent")).not_to_contain_text("Adder")
