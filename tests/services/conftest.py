@@ -16,22 +16,30 @@ class Dashboard:
     """Serves a board from a thread, under a prefix, so that no absolute address would work."""
 
     def __init__(self, page, board, listener):
-        self._page, self._board, self._listener = page, board, listener
+        self._page, self.board, self._listener = page, board, listener
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/team/board/"
 
     def __call__(self, address, *agents):
         """Start the server, with these coded agents too, and return the page at an address."""
         for agent in agents:
-            self._board.register(agent)
-        served = create_app(self._board)
+            self.board.register(agent)
+        self._start()
+        self._page.goto(f"{self.url}#/{address}")
+        return self._page
+
+    def restart(self):
+        """Stop the server, and start another at the same address."""
+        self.stop()
+        self._start()
+
+    def _start(self):
+        served = create_app(self.board)
         app = FastAPI(lifespan=served.router.lifespan_context)
         app.mount("/team/board", served)
         config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.1)
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([self._listener],))
+        self._thread = threading.Thread(target=self._server.run, args=([self._listener.dup()],))
         self._thread.start()
-        self._page.goto(f"{self.url}#/{address}")
-        return self._page
 
     def stop(self):
         self._server.should_exit = True
