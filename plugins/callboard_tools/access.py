@@ -10,12 +10,12 @@ from typing import Any
 
 from callboard import Agent, Dialect, Environment
 from callboard_contracts.tool_access import McpTool, Patterns, ToolAccess
+from callboard_support.tool_names import resolve_tool_name
 from callboard_tools.mcp.config import ServerConfig, servers_of
 from callboard_tools.mcp.placeholders import as_variable
 from callboard_tools.options import Options
 from callboard_tools.restrictions.rules import Rule, Rules
 from callboard_tools.rights import BUILT_IN
-from callboard_tools.tool_names import resolve_tool_name
 
 _MCP_TOOL = re.compile(
     r"mcp__([\w-]+?)(?:__([\w*-]+))?|mcp_([^\W_][a-zA-Z\d-]*)_([\w*-]+)|([\w-]+)/([\w*-]+)|([\w-]+)_(\*)"
