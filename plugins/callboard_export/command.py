@@ -6,11 +6,12 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 import click
 
-from callboard import AgentWriter, NotFoundError, Report, ValidationError
+from callboard import AgentWriter, CallboardError, NotFoundError, Report, ValidationError
 from callboard.commands import Terminal, with_terminal
 from callboard.names import did_you_mean, printable
 from callboard_export.exporter import Entry, Exporter, Outcome
@@ -74,13 +75,12 @@ def _origins(terminal: Terminal, names: Sequence[str], source: str | None) -> Or
         return Origins(terminal.board, names, source, has_given_sources=given, isolated=isolated)
 
     try:
-        return find(user=False)
-    except NotFoundError:
-        try:
-            return find(user=options.get("user", True))
-        except NotFoundError:
-            terminal.tell_errors()
-            raise
+        with suppress(NotFoundError):
+            return find(user=False)
+        return find(user=options.get("user", True))
+    except CallboardError:
+        terminal.tell_errors()
+        raise
 
 
 def _writers(terminal: Terminal, to: Sequence[str]) -> list[AgentWriter]:

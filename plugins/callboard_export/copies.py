@@ -74,7 +74,7 @@ class Folder:
     """One target's folder in the project."""
 
     def __init__(self, writer: AgentWriter, environment: Environment) -> None:
-        self._writer, self._project = writer, environment.project
+        self.writer, self._project = writer, environment.project
         self.path = self._project / writer.path.partition("{name}")[0].rpartition("/")[0]
         paths = sorted(self._project.glob(glob.escape(writer.path).replace("{name}", "*")))
         self.copies = {path: marker for path in paths if (marker := read_marker(path))}
@@ -83,7 +83,11 @@ class Folder:
 
     def path_of(self, name: str) -> Path:
         """Return the place of a copy."""
-        return self._project / self._writer.path.replace("{name}", name)
+        return self._project / self.writer.path.replace("{name}", name)
+
+    def holds(self, agent: Agent) -> bool:
+        """Say whether an agent's own file is in this folder."""
+        return Path(agent.path or os.sep).resolve().is_relative_to(self.path.resolve())
 
     def changes(self, path: Path, wanted: Mapping[Path, File]) -> list[Change]:
         """Return what turns the copy at `path` into the wanted files, which may be none.
@@ -116,7 +120,7 @@ class Folder:
 
     def _manifest(self, path: Path) -> dict[Path, str]:
         manifest = path.with_name(MANIFEST)
-        if not (takes_files(self._writer) and manifest.exists()):
+        if not (takes_files(self.writer) and manifest.exists()):
             return {}
         self._require_plain(manifest)
         try:

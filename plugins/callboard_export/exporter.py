@@ -41,32 +41,44 @@ class Exporter:
 
     def export(self, writer: AgentWriter, *, only_existing: bool) -> None:
         """Write the chosen agents for one target, and remove the copies that must go."""
-        folder, origins = Folder(writer, self._environment), self._origins
-        copies = {path: marker for path, marker in folder.copies.items() if origins.covers(marker)}
-        copied = [agent for agent in map(origins.find, copies.values()) if agent]
-        agents = dict.fromkeys(copied if only_existing else [*origins.agents, *copied])
-        owners = self._owners(folder)
-        handled = set()
-        for agent in agents:
-            path = folder.path_of(exported_name(agent.slug))
-            if agent.path and Path(agent.path).resolve().is_relative_to(folder.path.resolve()):
+        origins = self._origins
+        folders = [Folder(each, self._environment) for each in (writer, writer.skills) if each]
+        markers = (marker for folder in folders for marker in folder.copies.values())
+        copied = [*filter(None, map(origins.find, filter(origins.covers, markers)))]
+        placed: dict[Folder, list[Agent]] = {folder: [] for folder in folders}
+        for agent in dict.fromkeys(copied if only_existing else [*origins.agents, *copied]):
+            if any(folder.holds(agent) for folder in folders):
                 self._add(
                     "skipped", agent.id, writer, reason="It is in that tool's folder already."
                 )
             elif reason := why_not_copied(agent):
-                self._add(
-                    "refused" if origins.are_named else "skipped", agent.id, writer, reason=reason
-                )
-            elif (owner := owners.setdefault(path, agent.id)) != agent.id:
+                kind = "refused" if origins.are_named else "skipped"
+                self._add(kind, agent.id, writer, reason=reason)
+            elif (
+                writer.skills and is_skill(agent) and self._translator.is_safe(agent, writer.skills)
+            ):
+                placed[folders[1]].append(agent)
+            else:
+                placed[folders[0]].append(agent)
+        for folder, agents in placed.items():
+            self._fill(folder, agents)
+
+    def _fill(self, folder: Folder, agents: Iterable[Agent]) -> None:
+        """Write these agents' copies, and remove the others that this export covers."""
+        writer, origins, owners = folder.writer, self._origins, self._owners(folder)
+        handled = set()
+        for agent in agents:
+            path = folder.path_of(exported_name(agent.slug))
+            if (owner := owners.setdefault(path, agent.id)) != agent.id:
                 reason = f"Its name is taken by {owner}. Rename one of them."
                 self._add("refused", agent.id, writer, reason=reason)
-            elif self._write(agent, writer, folder, path):
+            elif self._write(agent, folder, path):
                 handled.add(path)
-        for path, marker in copies.items():
-            if path in handled:
+        for path, marker in folder.copies.items():
+            if path in handled or not origins.covers(marker):
                 continue
             if origins.find(marker) or origins.is_gone(marker):
-                self._remove(marker.origin, writer, folder, path)
+                self._remove(marker.origin, folder, path)
             else:
                 reason = "It cannot be read here, so its copy stays as it is."
                 self._add("skipped", marker.origin, writer, reason=reason)
@@ -87,8 +99,9 @@ class Exporter:
                 owners.setdefault(path, marker.origin)
         return owners
 
-    def _write(self, agent: Agent, writer: AgentWriter, folder: Folder, path: Path) -> bool:
+    def _write(self, agent: Agent, folder: Folder, path: Path) -> bool:
         """Write one copy. Return False if an earlier copy must not stay in its place."""
+        writer = folder.writer
         try:
             files, losses = self._files(agent, writer, path)
             unsafe = " ".join(loss.message for loss in losses if loss.kind == "unsafe")
@@ -118,7 +131,8 @@ class Exporter:
                 losses.append(Loss("files", f"These links are left out: {', '.join(links)}."))
         return files, losses
 
-    def _remove(self, origin: str, writer: AgentWriter, folder: Folder, path: Path) -> None:
+    def _remove(self, origin: str, folder: Folder, path: Path) -> None:
+        writer = folder.writer
         try:
             self._apply(folder.changes(path, {}), folder)
         except (ConflictError, OSError) as error:

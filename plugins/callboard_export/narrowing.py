@@ -39,20 +39,15 @@ class Narrowing:
         self._limits = Limits()
         self._why: dict[str, tuple[str, str]] = {}
         """For each built-in tool that had to go, the key to blame and the reason."""
-        is_denied = access.denied_mcp_tools or access.denied_other_tools
-        self._has_all_mcp = access.is_open and not (agent.read_only or is_denied)
+        self._has_all_mcp = _has_all_mcp(agent, access)
 
     def limits(self) -> Limits:
         """Return the copy's limits, and what was lost on the way."""
         limits, writer = self._limits, self._writer
+        if is_unlimited(self._agent, self._access):
+            return limits
         granted = self._granted()
         refused = [name for name in writer.tools if name not in granted]
-        is_whole = self._has_all_mcp and all(
-            self._access.built_in.get(tool) == Patterns(None, [])
-            for tool in (*_EVERY_TOOL, *_MEMORY)
-        )
-        if is_whole:
-            return limits
         if "tools" not in writer.keys:
             limits.denied_tools = refused if "denied_tools" in writer.keys else []
             kept = self._without(limits.denied_tools)
@@ -194,7 +189,7 @@ class Narrowing:
         if self._agent.read_only and not kept.isdisjoint((*WRITE, *SHELL)):
             self._unsafe("read_only", f"A file cannot make an agent read-only in {name}.")
         elif gained:
-            self._unsafe("tools", f"{name} cannot take away {_few(gained)}.")
+            self._unsafe("tools", f"In {name} it would gain {_few(gained)}.")
         patterned = [t for t in own if t in kept - held and (own[t].allowed or own[t].denied)]
         if patterned:
             key = "delegates" if patterned == ["delegate"] else "tools"
@@ -214,6 +209,17 @@ class Narrowing:
 
     def _unsafe(self, key: str, message: str) -> None:
         self._limits.losses.append(Loss(key, message, "unsafe"))
+
+
+def is_unlimited(agent: Agent, access: ToolAccess) -> bool:
+    """Say whether an agent may use every tool on anything."""
+    patterns = map(access.built_in.get, (*_EVERY_TOOL, *_MEMORY))
+    return _has_all_mcp(agent, access) and all(each == Patterns(None, []) for each in patterns)
+
+
+def _has_all_mcp(agent: Agent, access: ToolAccess) -> bool:
+    is_denied = access.denied_mcp_tools or access.denied_other_tools
+    return access.is_open and not (agent.read_only or is_denied)
 
 
 def _few(names: Iterable[str], most: int = 4) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from callboard import Agent, Callboard, Diagnostic, NotFoundError
+from callboard import Agent, Callboard, Diagnostic, NotFoundError, OperationError
 from callboard.names import did_you_mean, slug
 from callboard.reading import ExportMarker
+from callboard_contracts.skills import is_skill, skills_of
 from callboard_export.copies import read_marker
 
 _SETTINGS_FILES = ("callboard.toml", "callboard.lock")
@@ -27,6 +28,7 @@ class Origins:
 
     Raises:
         NotFoundError: A name or the source is unknown.
+        OperationError: The source cannot be read.
     """
 
     def __init__(
@@ -48,11 +50,18 @@ class Origins:
             if not (agent.secondary and agent.path and read_marker(Path(agent.path)))
         }
         self._sources = {agent.source for agent in self._all.values()}
+        tables = board.environment.settings.remotes
+        self._own_sources = {table.id for table in tables if not table.origin.in_project}
+        """The sources in the user's own settings, which their teammates lack."""
         if self._source and self._source not in self._sources:
+            if any(table.id == self._source for table in tables):
+                message = f"No agent was read from the source {self._source}."
+                raise OperationError(message, fix="Its copies stay as they are.")
             fix = did_you_mean(self._source, self._sources, "'callboard list' shows the sources.")
             raise NotFoundError(f"No agent has the source '{source}'.", fix=fix)
         self.are_named = bool(names)
         chosen = [*map(self._named, names)] or self._unnamed()
+        chosen += [skill for agent in chosen for skill in self._skills(agent)]
         self.agents = sorted(set(chosen), key=lambda agent: (agent.secondary, agent.id))
         self._ids = {agent.id for agent in self.agents}
 
@@ -73,16 +82,21 @@ class Origins:
         # A source of the project may share its id with a plugin, or with a folder in the home.
         return own or (agents if self._source else [])
 
+    def _skills(self, agent: Agent) -> Iterator[Agent]:
+        """Yield the project's skills that an agent lists, without which its copy would not work."""
+        for name in filter(None, skills_of(agent)):
+            matches = self._board.catalog.matches(name, agent.source)
+            skills = [each for each in matches if is_skill(each) and not why_not_copied(each)]
+            yield from (s for s in skills[:1] if s.source == agent.source or s.tier == "project")
+
     def marker(self, agent: Agent) -> ExportMarker:
         """Return the marker of an agent's copies."""
-        file, environment = Path(agent.path or os.sep), self._board.environment
-        is_cached = any(
-            map(file.is_relative_to, (environment.cache_folder, environment.data_folder))
-        )
-        if agent.tier == "project" and file.is_relative_to(self._project) and not is_cached:
+        if agent.path_in_source:  # Its file is in a cache, which may even be in the project.
+            return ExportMarker(agent.id, private=agent.source in self._own_sources)
+        file = Path(agent.path or os.sep)
+        if agent.tier == "project" and file.is_relative_to(self._project):
             return ExportMarker(agent.id, file.relative_to(self._project).as_posix())
-        is_given = self._has_given_sources and not is_cached
-        return ExportMarker(agent.id, private=agent.tier != "project" or is_given)
+        return ExportMarker(agent.id, private=agent.tier != "project" or self._has_given_sources)
 
     def find(self, marker: ExportMarker) -> Agent | None:
         """Return the origin of a copy, if it is in the catalog."""
@@ -126,7 +140,7 @@ class Origins:
     def _private_sources(self) -> set[str]:
         """The sources that `--source` gave. A home does not count, as each user has another."""
         agents = (agent for agent in self._all.values() if agent.tier == "project")
-        return {agent.source for agent in agents if self.marker(agent).private}
+        return {agent.source for agent in agents if self.marker(agent).private} - self._own_sources
 
     @cached_property
     def _problems(self) -> list[Diagnostic]:

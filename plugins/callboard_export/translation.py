@@ -5,17 +5,26 @@ from __future__ import annotations
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import Any
 
-from callboard import Agent, AgentCopy, AgentWriter, Callboard, Dialect, Loss, OperationError
+from callboard import (
+    Agent,
+    AgentCopy,
+    AgentWriter,
+    Callboard,
+    CallboardError,
+    Dialect,
+    Loss,
+    OperationError,
+)
 from callboard.names import find_secrets, fold, slug
+from callboard.reading import Document
 from callboard_contracts.skills import has_files, is_skill
 from callboard_contracts.tool_access import TOOL_ACCESS, Patterns, ToolAccess
 from callboard_export.copies import takes_files
-from callboard_export.narrowing import Narrowing
+from callboard_export.narrowing import Narrowing, is_unlimited
 from callboard_support.permission_rules import READS_ENV_FILES
 
 _MAX_NAME_CHARS = 64
@@ -23,6 +32,8 @@ _MAX_NAME_CHARS = 64
 _RESERVED_NAME = re.compile(r"con|prn|aux|nul|(com|lpt)\d|readme")
 _ALREADY_READ = ("agents", "hidden", READS_ENV_FILES)
 """Keys of `extra` that only repeat the agent's delegates, audience and limits."""
+_RULE_KEYS = ("permission", "permissions")
+_GUARDING_HOOK = re.compile(r"(?i)pre_?tool_?use|before_?tool|permission_?request")
 _LABELS = ("capabilities", "languages", "input_schema", "output_schema")
 
 
@@ -57,20 +68,40 @@ class Translator:
         Raises:
             CallboardError: The agent's settings are invalid, or the writer failed.
         """
+        if is_skill(agent) and takes_files(writer):
+            agent = self._with_own_allowed_tools(agent)
         if agent not in self._access:
             self._access[agent] = self._with_exported_delegates(agent, self._service.of(agent))
         try:
             copy = self._copy(agent, self._access[agent], writer)
-            write = writer.write
-            function: Callable[[AgentCopy], str] = (
-                resolve_name(write) if isinstance(write, str) else write
-            )
-            text = re.sub(r"\r\n?", "\n", function(copy))
+            text = re.sub(r"\r\n?", "\n", writer.write(copy))
             text.encode()  # Half a surrogate pair must fail here, before anything is written.
         except Exception as error:
             message = f"The writer {writer.name} failed: {str(error).rstrip('.')}."
             raise OperationError(message, fix=getattr(error, "fix", None)) from error
-        return text, [*dict.fromkeys([*copy.losses, *_left_out(copy, writer)])]
+        losses = [*copy.losses, *_differences(copy, writer), *_keys_left_out(copy, writer)]
+        return text, [*dict.fromkeys(losses)]
+
+    def is_safe(self, agent: Agent, writer: AgentWriter) -> bool:
+        """Say whether a writer can copy an agent without `--allow-loss`."""
+        try:
+            return all(loss.kind != "unsafe" for loss in self.translate(agent, writer)[1])
+        except CallboardError:
+            return False
+
+    def _with_own_allowed_tools(self, skill: Agent) -> Agent:
+        """Hand a skill's `allowed-tools` on as it is, if that is its only limit.
+
+        The copy then means to each reader what its origin does.
+        """
+        unlimited = skill.replace(tools=None)
+        if not (skill.tools and is_unlimited(unlimited, self._service.of(unlimited))):
+            return skill
+        header = _header(skill)
+        if not (own := header.get("allowedtools")) or {"tools", *_RULE_KEYS} & header.keys():
+            return skill
+        text = own if isinstance(own, str) else " ".join(skill.tools)
+        return unlimited.replace(extra={**skill.extra, "allowed-tools": text})
 
     def _copy(self, agent: Agent, access: ToolAccess, writer: AgentWriter) -> AgentCopy:
         limits = Narrowing(agent, access, writer, self._service).limits()
@@ -115,6 +146,17 @@ class Translator:
         return next(filter(None, map(writer.model, names)), None)
 
 
+def _header(skill: Agent) -> dict[str, Any]:
+    """Return a skill's header by folded keys, or nothing if it is not plain YAML."""
+    import yaml
+
+    try:
+        header = next(yaml.safe_load_all(Document.open(skill.path or "").text))
+        return {fold(key): value for key, value in header.items()}
+    except (yaml.YAMLError, AttributeError, ValueError):
+        return {}
+
+
 def _servers(
     access: ToolAccess, writer: AgentWriter, losses: list[Loss]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -125,7 +167,7 @@ def _servers(
             message = f"The server {name} is left out, as its tools cannot be held to the limits."
             losses.append(Loss("mcp_servers", message, "narrowed"))
         elif "mcp_servers" not in writer.keys:
-            message = f"The server {name} must be set up in the settings of {writer.name}."
+            message = f"Set up the server {name} in the tool's own settings."
             losses.append(Loss("mcp_servers", message))
         else:
             yield name, {**_without_secrets(name, server, losses), "tools": tools}
@@ -160,8 +202,8 @@ def _without_secrets(name: str, server: Mapping[str, Any], losses: list[Loss]) -
     return result
 
 
-def _left_out(copy: AgentCopy, writer: AgentWriter) -> Iterator[Loss]:
-    """Yield a loss for each part of the origin that the writer has no place for."""
+def _differences(copy: AgentCopy, writer: AgentWriter) -> Iterator[Loss]:
+    """Yield a loss for each part of the origin that the target will treat in another way."""
     agent, target, dialect = copy.origin, writer.name, Dialect.of(copy.origin)
     if {copy.name} != {agent.slug, slug(agent.name)}:
         yield Loss("name", f"It is called {copy.name}.")
@@ -175,11 +217,16 @@ def _left_out(copy: AgentCopy, writer: AgentWriter) -> Iterator[Loss]:
         if "$ARGUMENTS" in copy.instructions:
             yield Loss("instructions", f"{target} does not fill $ARGUMENTS.")
         if has_files(agent):
-            yield Loss("files", "The skill's other files come along only with --to skills.")
+            yield Loss("files", "It is written as an agent, so without the skill's other files.")
     if dialect.unreadable_files(agent) and agent.format != target:
         yield Loss(
             "tools", f"{agent.format} hides files such as .env by default; {target} may not."
         )
+
+
+def _keys_left_out(copy: AgentCopy, writer: AgentWriter) -> Iterator[Loss]:
+    """Yield a loss for each key that the writer did not write."""
+    agent, target = copy.origin, writer.name
     held = {
         "audience": len(agent.audience) == 1,
         "handoffs": bool(copy.handoffs),
@@ -190,10 +237,14 @@ def _left_out(copy: AgentCopy, writer: AgentWriter) -> Iterator[Loss]:
     keys += ["tags"] * any(tag.lower() not in agent.audience for tag in agent.tags)
     keys += ["priority"] * (agent.priority != Agent(name="any").priority)
     for key in (*keys, *copy.extra):
-        if fold(key) == "hooks" and re.search("(?i)pre_?tool_?use", str(copy.extra[key])):
+        if fold(key) == "hooks" and _GUARDING_HOOK.search(str(copy.extra[key])):
             yield Loss(key, "Its hooks may block tool calls, and are never copied.", "unsafe")
-        elif fold(key) in ("permission", "permissions"):
-            if "'ask'" in str(copy.extra[key]):
+        elif key == "allowed-tools" and is_skill(agent) and takes_files(writer):
+            yield Loss(key, "Its allowed-tools cannot be kept.", "unsafe")
+        elif key == "audience":
+            yield Loss(key, f"{target} offers it to both people and models.")
+        elif fold(key) in _RULE_KEYS:
+            if "'ask'" in repr(copy.extra[key]):
                 yield Loss(key, f"The settings of {target} decide when the user is asked.")
         else:
             yield Loss(key, "It is left out.")

@@ -11,9 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from callboard import Agent
+from callboard.names import fold
 from callboard_contracts import skills
 
 _NOT_COMPARED = ("id", "source", "path", "shadowed_by", "band", "extra")
+# Limits that only the agent's own tool enforces, by their folded keys in `extra`.
+_CEILINGS = ("maxturns", "maxsteps", "maxiter", "steps", "timeoutmins")
+_GUARDS = (
+    *("permission", "permissions", "permissionmode", "sandboxmode", "approvalpolicy"),
+    *("allowedtools", "toolssettings", "hooks", "isolation", "memory", "readsenvfiles"),
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,14 @@ def _loosened(before: Version, after: Version) -> Iterator[str]:
             yield f"is now visible to {audience} callers"
     if (old.status, new.status) == ("inactive", "active"):
         yield "is now active"
+    for key in sorted(old.extra.keys() | new.extra.keys()):
+        was, now = old.extra.get(key), new.extra.get(key)
+        if fold(key) in _CEILINGS and isinstance(was, int):
+            if not isinstance(now, int) or now > was:
+                yield f"is no longer held to {key} {was}"
+        elif fold(key) in _GUARDS and before.comparable(was) != after.comparable(now):
+            value = f" to {now}" if isinstance(now, str) else ""
+            yield f"{'drops' if now is None else 'changes'} {key}{value}, which may loosen a limit"
 
 
 def _widened(

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 
 import click
 
 from callboard import Callboard, Diagnostic, Report
 from callboard.commands import Terminal, with_terminal
 from callboard_git.update import update
+from callboard_support.checkouts import short_path
 
 
 @click.command("update")
@@ -29,7 +31,7 @@ def command(terminal: Terminal, names: tuple[str, ...]) -> None:
     data = update(open_board, names)
     terminal.show(Report("update", data))
     problems = [Diagnostic(**each) for each in data["diagnostics"]]
-    terminal.tell(problems)
+    terminal.tell(replace(each, path=each.path and short_path(each.path)) for each in problems)
     if not data["sources"] and not problems:
         terminal.say('No git sources. Add [[sources]] with type = "git" to callboard.toml.')
     if any(each.level == "error" for each in problems):

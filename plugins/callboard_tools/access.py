@@ -49,7 +49,7 @@ class AccessService:
         is_open = any(rule.text == "*" for rule in rules.allowed)
         named = {r: _mcp_tool(r, servers) for r in rules.allowed if not r.tools}
         # A glob such as `*_*` denies built-in tools, and others besides.
-        denied = {r: _mcp_tool(r, servers) for r in rules.denied if not r.tools or "*" in r.name}
+        denied = {r: _denied(r, servers) for r in rules.denied if not r.tools or "*" in r.name}
         denied_tools = [*filter(None, denied.values())]
         denied_tools += [McpTool(s.name, t) for s in servers.values() for t in s.denied_tools]
         others = [rule.text for rule, tool in denied.items() if not tool]
@@ -107,6 +107,13 @@ def _mcp_tool(rule: Rule, servers: Collection[str]) -> McpTool | None:
         server, tool, *_ = *filter(None, found.groups()), "*"
         return None if server in _TOOL_SETS else McpTool(server, tool)
     return None
+
+
+def _denied(rule: Rule, servers: Collection[str]) -> McpTool | None:
+    """Split a denial, unless it may reach past one server, as `mcp__*` and `delete_*` do."""
+    tool = _mcp_tool(rule, servers)
+    is_wider = tool and tool.server not in servers and rule.name == f"{tool.server}_*"
+    return None if is_wider else tool
 
 
 def _offered(wanted: McpTool, servers: dict[str, ServerConfig]) -> list[McpTool]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from callboard.catalog.agent import Agent
@@ -22,21 +22,35 @@ def as_copies(agents: list[Agent], file: SourceFile) -> list[Agent]:
     return [each.replace(secondary=True, copy_of=origin) for each in agents]
 
 
-def without_copies(found: Sequence[Agent | Diagnostic], project: Path) -> list[Agent | Diagnostic]:
-    """Leave out each copy whose origin is there, with its problems and its skill's files."""
+def without_copies(
+    found: Sequence[Agent | Diagnostic], project: Path, remotes: Iterable[str]
+) -> list[Agent | Diagnostic]:
+    """Leave out each copy whose origin is there, with its problems and its skill's files.
+
+    The origin also counts as there if it is in one of the `remotes` that could not be read, as in
+    a new clone that is not trusted yet.
+    """
     agents = [each for each in found if isinstance(each, Agent)]
     if not (copies := [each for each in agents if each.copy_of and each.path]):
         return [*found]
     originals = {each.id for each in agents if not each.copy_of}
-    files, folders = set(), set()
-    for copy in copies:
+    fetched = {(each.source, each.path_in_source) for each in agents if not each.copy_of}
+    unread = {*remotes} - {each.source for each in agents}
+
+    def has_origin(copy: Agent) -> bool:
         origin, *paths = copy.copy_of
+        if copy.path_in_source:  # Its marker speaks of the repository that it came from.
+            return any((copy.source, path) in fetched for path in paths)
+        if origin in originals or origin.partition(":")[0] in unread:
+            return True
+        others = (project / path for path in paths if str(project / path) != copy.path)
+        return any(map(os.path.isfile, others))
+
+    files, folders = set(), set()
+    for copy in filter(has_origin, copies):
         file = Path(copy.path or "")
-        if origin in originals or any(
-            project / p != file and os.path.isfile(project / p) for p in paths
-        ):
-            files.add(copy.path)
-            if file.parent.name == copy.slug and not file.name.startswith(f"{copy.slug}."):
-                folders.add(f"{file.parent}{os.sep}")
+        files.add(copy.path)
+        if file.parent.name == copy.slug and not file.name.startswith(f"{copy.slug}."):
+            folders.add(f"{file.parent}{os.sep}")
     inside = tuple(folders)
     return [f for f in found if not (f.path in files or (f.path or "").startswith(inside))]

@@ -196,7 +196,7 @@ class Registry:
         groups = [] if self.isolated else self._discovery.in_project(walk)
         groups += (each for source in sources for each in self._discovery.in_source(source, walk))
         found += self._from_search(groups, walk)
-        found = without_copies(found, self._environment.project)
+        found = without_copies(found, self._environment.project, (each.id for each in remotes))
         self._groups = [each for each in groups if each.certain]
         for agent in (each for each in found if isinstance(each, Agent)):
             # These are the board's own copies, and one that has not changed stays the same object.

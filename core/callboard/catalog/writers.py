@@ -78,7 +78,7 @@ class AgentWriter:
         name: The value of `--to` that selects it.
         path: Where a copy goes in the project, such as `.acme/agents/{name}.md`. If `{name}` is a
             folder, a skill's own files are copied into it.
-        write: Returns the file's text. It may be an import string.
+        write: Returns the file's text.
         keys: What the file can hold. With `tools` it can list the only tools to use, and with
             `denied_tools` it can take some away.
         tools: Each of the target's tools, and the built-in tools that it amounts to. `mcp` stands
@@ -89,11 +89,13 @@ class AgentWriter:
             patterns on `delegate`.
         model: Takes `NAME` or `PROVIDER:NAME`, and returns the target's name for it or None.
         comment: How the format writes a comment, for the line that marks a copy as generated.
+        skills: The writer for the tool's folder of skills, if it has one. A skill whose limits
+            that writer cannot hold is written as an agent.
     """
 
     name: str
     path: str
-    write: Callable[[AgentCopy], str] | str
+    write: Callable[[AgentCopy], str]
     _: KW_ONLY
     keys: Collection[Key] = ()
     tools: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -101,6 +103,7 @@ class AgentWriter:
     pattern: Callable[[str, str, bool], Sequence[str] | None] | None = None
     model: Callable[[str], str | None] | None = None
     comment: str = "# {}"
+    skills: AgentWriter | None = None
 
     def __post_init__(self) -> None:
         path = Path(self.path)

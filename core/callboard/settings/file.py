@@ -24,6 +24,9 @@ FILE_NAME = "callboard.toml"
 CORE_TABLES = ("sources", "agents", "plugins", "selection", "runs", "limits", "check")
 _DEFAULT_REMOTE_TIMEOUT = 5.0
 _MAX_PLUGIN_TIMEOUT = 3600
+# The user information and the query of a URL may hold a secret. An @ after a slash counts only if
+# what comes before is no host and port, or a path could pass itself off as the host.
+_URL_SECRETS = re.compile(r"(?<=//)(?:[^/]*@|[^/:@\[]*:(?!\d*[/?#\\]).*@)|\?.*")
 
 
 @dataclass(frozen=True)
@@ -101,8 +104,7 @@ class RemoteSource:
         arguments = arguments if isinstance(arguments, list) else []
         words = [str(word) for word in (command, *arguments) if word]
         urls = (str(self.options[key]) for key in ("url", "endpoint") if key in self.options)
-        # The user information and the query of a URL may hold a secret.
-        shown = [re.sub(r"(?<=//)[^/]*@|\?.*", "", url) for url in urls]
+        shown = [_URL_SECRETS.sub("", url) for url in urls]
         what = f"the {self.type} source {self.id}: {' '.join([*shown, *words])}"
         if variables := sorted(set(re.findall(r"\$\{(?:env[.:])?(\w+)", str(self.options)))):
             what += f", with your ${', $'.join(variables)}"

@@ -12,6 +12,7 @@ from typing import Any
 
 from callboard import AgentCopy, AgentWriter, Loss
 from callboard_export.narrowing import DELEGATE, SHELL
+from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, refuse_built_in, servers, take, take_turns
 from callboard_export.writers.models import id_at
 
@@ -39,6 +40,7 @@ def write(copy: AgentCopy) -> str:
         "maxTurns": take_turns(copy),
         "skills": take(copy, "skills", list) or take(copy, "skills"),
         "mcpServers": _servers(copy) or None,
+        "isolation": take(copy, "isolation", among=("worktree",)),
         "color": take(copy, "color", among=_COLOURS),
     }
     return markdown(header, copy.instructions)
@@ -73,4 +75,5 @@ WRITER = AgentWriter(
     },
     mcp_tool=lambda server, tool: f"mcp__{server}__{tool}".removesuffix("__*"),
     model=lambda name: name if name in _ALIASES else id_at("anthropic", name),
+    skills=skills.writer("claude", ".claude", has_audience=True),
 )

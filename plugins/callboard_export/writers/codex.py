@@ -7,6 +7,7 @@ import re
 
 from callboard import AgentCopy, AgentWriter, Loss
 from callboard_export.narrowing import SHELL
+from callboard_export.writers import skills
 from callboard_export.writers.header import present, refuse_built_in, take
 from callboard_export.writers.models import id_at
 
@@ -52,4 +53,5 @@ WRITER = AgentWriter(
     keys=["denied_tools"],
     tools={"shell_tool": SHELL},
     model=lambda name: id_at("openai", name),
+    skills=skills.writer("codex", ".codex"),
 )

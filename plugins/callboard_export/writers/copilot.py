@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from callboard import AgentCopy, AgentWriter, Loss
 from callboard_export.narrowing import DELEGATE, SHELL, WEB, WRITE
-from callboard_export.writers.header import markdown, present, servers, take
+from callboard_export.writers import skills
+from callboard_export.writers.header import callers, markdown, present, servers, take
 from callboard_export.writers.models import recognize
 
 _MAX_PROMPT_CHARS = 30_000
@@ -17,13 +19,11 @@ def write(copy: AgentCopy) -> str:
     if len(copy.instructions) > _MAX_PROMPT_CHARS:
         message = f"GitHub takes a prompt of at most {_MAX_PROMPT_CHARS:,} characters."
         copy.losses.append(Loss("instructions", message, "unsafe"))
-    origin, delegates = copy.origin, copy.allowed_patterns.get("agent")
+    delegates = copy.allowed_patterns.get("agent")
     own_servers = {
         name: {"type": "local", **settings, "tools": tools}
-        for name, settings, tools in servers(copy, "${{ secrets.NAME }}")
+        for name, settings, tools in servers(copy, partial(_secret, copy))
     }
-    # An agent that nobody may call unless it is named is inactive in the catalog.
-    is_for_models = "internal" in origin.audience and origin.status == "active"
     header = {
         "name": copy.name,
         "description": copy.description,
@@ -31,12 +31,19 @@ def write(copy: AgentCopy) -> str:
         "model": copy.model,
         "tools": None if copy.tools is None else [*copy.tools],
         "agents": delegates and [*delegates],
-        "user-invocable": None if "external" in origin.audience else False,
-        "disable-model-invocation": None if is_for_models else True,
+        **callers(copy),
         "handoffs": _handoffs(copy) or None,
         "mcp-servers": own_servers or None,
     }
     return markdown(header, copy.instructions)
+
+
+def _secret(copy: AgentCopy, variable: str) -> str:
+    """Return a variable's placeholder. GitHub gives servers only the secrets with its prefix."""
+    name = f"COPILOT_MCP_{variable.removeprefix('COPILOT_MCP_')}"
+    if name != variable:
+        copy.losses.append(Loss("mcp_servers", f"On GitHub, {variable} is the secret {name}."))
+    return f"${{{{ secrets.{name} }}}}"
 
 
 def _handoffs(copy: AgentCopy) -> list[dict[str, Any]]:
@@ -87,4 +94,5 @@ WRITER = AgentWriter(
     mcp_tool="{}/{}".format,
     pattern=_pattern,
     model=_model,
+    skills=skills.writer("copilot", ".github", has_audience=True),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from callboard import AgentCopy, AgentWriter
 from callboard_export.narrowing import MCP, SHELL, WRITE
+from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, take
 from callboard_export.writers.models import recognize
 
@@ -27,4 +28,5 @@ WRITER = AgentWriter(
     keys=["denied_tools"],
     tools={"changes": (*WRITE, *SHELL, MCP)},
     model=lambda name: model.id if (model := recognize(name)) else None,
+    skills=skills.writer("cursor", ".cursor"),
 )

@@ -6,6 +6,7 @@ import re
 
 from callboard import AgentCopy, AgentWriter, Loss
 from callboard_export.narrowing import SHELL
+from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, servers, take, take_turns
 from callboard_export.writers.models import id_at
 
@@ -59,4 +60,5 @@ WRITER = AgentWriter(
     },
     mcp_tool="mcp_{}_{}".format,
     model=lambda name: id_at("google", name),
+    skills=skills.writer("gemini", ".gemini"),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from callboard import AgentCopy, Loss
@@ -64,6 +64,17 @@ def take_turns(copy: AgentCopy) -> int | None:
     return None
 
 
+def callers(copy: AgentCopy) -> dict[str, bool | None]:
+    """Return the keys that keep people or models from calling it."""
+    origin = copy.origin
+    # An agent that nobody may call unless it is named is inactive in the catalog.
+    is_for_models = "internal" in origin.audience and origin.status == "active"
+    return {
+        "user-invocable": None if "external" in origin.audience else False,
+        "disable-model-invocation": None if is_for_models else True,
+    }
+
+
 def refuse_built_in(copy: AgentCopy, tool: str, *names: str) -> None:
     """Refuse a name under which the copy would replace one of the tool's own agents."""
     if copy.name in names:
@@ -72,14 +83,14 @@ def refuse_built_in(copy: AgentCopy, tool: str, *names: str) -> None:
 
 
 def servers(
-    copy: AgentCopy, placeholder: str = "${NAME}", *, has_cwd: bool = False
+    copy: AgentCopy, placeholder: Callable[[str], str] = "${{{}}}".format, *, has_cwd: bool = False
 ) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
     """Yield each server's name, its settings with the target's placeholders, and its tools."""
 
     def variable(found: re.Match[str]) -> str:
         if found["default"]:
             copy.losses.append(Loss("mcp_servers", f"{found['braced']} has no default value."))
-        return placeholder.replace("NAME", found["braced"])
+        return placeholder(found["braced"])
 
     def respelled(value: Any) -> Any:
         if isinstance(value, Mapping):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from callboard import AgentCopy, AgentWriter
 from callboard_export.narrowing import DELEGATE, READ, SHELL, WEB, WRITE
-from callboard_export.writers.header import markdown, servers, take
+from callboard_export.writers import skills
+from callboard_export.writers.header import markdown, refuse_built_in, servers, take
 from callboard_export.writers.models import recognize
 from callboard_export.writers.patterns import command_glob, has_only_stars
 
@@ -13,6 +14,7 @@ _CAPABILITIES = {"read": "fs_read", "glob": "fs_read", "grep": "fs_read", "write
 
 def write(copy: AgentCopy) -> str:
     """Return the text of an agent's file."""
+    refuse_built_in(copy, "kiro", "plan")
     denied = {_CAPABILITIES.get(tool, tool): each for tool, each in copy.denied_patterns.items()}
     rules = [{"capability": c, "effect": "deny", "match": [*each]} for c, each in denied.items()]
     own_servers = {
@@ -24,7 +26,7 @@ def write(copy: AgentCopy) -> str:
         "description": copy.description,
         "model": copy.model,
         "tools": ["*"] if copy.tools is None else [*copy.tools],
-        "permissions": rules or None,
+        "permissions": {"rules": rules} if rules else None,
         "mcpServers": own_servers or None,
         "welcomeMessage": take(copy, "welcomeMessage"),
     }
@@ -59,4 +61,5 @@ WRITER = AgentWriter(
     mcp_tool=lambda server, tool: f"@{server}/{tool}".removesuffix("/*"),
     pattern=_pattern,
     model=lambda name: model.dotted if (model := recognize(name, "anthropic")) else None,
+    skills=skills.writer("kiro", ".kiro"),
 )

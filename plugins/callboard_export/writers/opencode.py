@@ -14,6 +14,7 @@ from typing import Any
 from callboard import AgentCopy, AgentWriter
 from callboard.reading import Fields, read_data
 from callboard_export.narrowing import DELEGATE, SHELL, WRITE
+from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, refuse_built_in, take_turns
 from callboard_export.writers.models import recognize
 from callboard_export.writers.patterns import command_glob, has_only_stars
@@ -68,9 +69,11 @@ def _permission(copy: AgentCopy) -> dict[str, Any]:
 def _asked(copy: AgentCopy) -> dict[str, str]:
     """Return the tools about which the origin's own `permission` asks the user."""
     own = copy.extra.get("permission")
+    own = {"*": own} if isinstance(own, str) else own
     if not isinstance(own, dict):
         return {}
-    del copy.extra["permission"]
+    if own.get("*") != "ask":  # That covers other tools than ours too, so it is partly lost.
+        del copy.extra["permission"]
     effects = {tool: own.get(tool, own.get("*")) for tool in WRITER.tools}
     return {
         t: "ask" for t, e in effects.items() if (e.get("*") if isinstance(e, dict) else e) == "ask"
@@ -141,4 +144,5 @@ WRITER = AgentWriter(
     mcp_tool="{}_{}".format,
     pattern=_pattern,
     model=_model,
+    skills=skills.writer("opencode", ".opencode"),
 )

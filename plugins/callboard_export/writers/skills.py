@@ -1,12 +1,17 @@
-"""Agent Skills, which have no limits. `allowed-tools` waives questions, so it is never written."""
+"""Agent Skills, which have no limits.
+
+`allowed-tools` waives questions, so an agent's limits are never written there. Only a skill that
+has the key keeps it.
+"""
 
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from callboard import AgentCopy, AgentWriter, Loss
 from callboard_contracts.skills import is_skill
-from callboard_export.writers.header import markdown, take
+from callboard_export.writers.header import callers, markdown, take
 
 _MAX_DESCRIPTION_CHARS = 1024
 _MAX_COMPATIBILITY_CHARS = 500
@@ -14,9 +19,18 @@ _COMMAND = re.compile(r"(?m)(?<!\S)!(?=`[^`\n]+`)|(?<=```)(?=!)")
 _ARGUMENT = re.compile(r"\$ARGUMENTS\b|(?<!\\)\$\d")
 
 
-def write(copy: AgentCopy) -> str:
+def writer(tool: str, folder: str, *, has_audience: bool = False) -> AgentWriter:
+    """Return the writer of a tool's skills. Some tools add keys that say who may call one."""
+    path, function = f"{folder}/skills/{{name}}/SKILL.md", partial(write, has_audience=has_audience)
+    return AgentWriter(tool, path, function, keys=["audience"] if has_audience else [])
+
+
+def write(copy: AgentCopy, *, has_audience: bool) -> str:
     """Return the text of a `SKILL.md`."""
     body, losses = copy.instructions, copy.losses
+    # Beside a limit that is lost, the key could approve the very tool that was denied.
+    is_faithful = is_skill(copy.origin) and all(each.kind != "unsafe" for each in losses)
+    allowed = take(copy, "allowed-tools") if is_faithful else None
     if len(copy.description) > _MAX_DESCRIPTION_CHARS:
         message = f"A skill's description has to be cut at {_MAX_DESCRIPTION_CHARS:,} characters."
         losses.append(Loss("description", message, "unsafe"))
@@ -29,6 +43,9 @@ def write(copy: AgentCopy) -> str:
             losses.append(
                 Loss("instructions", f"In a skill, {found[0]} may be filled from the task.")
             )
+    if allowed:
+        message = "It is kept, but a tool takes it as approval in advance and not as a limit."
+        losses.append(Loss("allowed-tools", message))
     metadata = take(copy, "metadata", dict)
     fits = len(str(copy.extra.get("compatibility"))) <= _MAX_COMPATIBILITY_CHARS
     header = {
@@ -37,8 +54,9 @@ def write(copy: AgentCopy) -> str:
         "license": take(copy, "license"),
         "compatibility": take(copy, "compatibility") if fits else None,
         "metadata": {key: str(value) for key, value in metadata.items()} if metadata else None,
+        "allowed-tools": allowed,
     }
-    return markdown(header, body)
+    return markdown(header | (callers(copy) if has_audience else {}), body)
 
 
-WRITER = AgentWriter("skills", ".agents/skills/{name}/SKILL.md", write)
+WRITER = writer("skills", ".agents")

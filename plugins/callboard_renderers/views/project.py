@@ -18,6 +18,7 @@ from callboard_renderers.blocks import (
     relative_path,
     truncate,
 )
+from callboard_support.checkouts import short_path
 
 
 def workflows(report: Report) -> Iterator[Block]:
@@ -77,7 +78,8 @@ def check(report: Report) -> Iterator[Block]:
 def _diagnostics(diagnostics: list[dict[str, Any]]) -> Lines:
     lines: list[tuple[str, str | None]] = []
     for each in diagnostics:
-        head = str(Diagnostic(**{**each, "path": relative_path(each.get("path")), "fix": None}))
+        path = relative_path(short_path(each.get("path") or ""))
+        head = str(Diagnostic(**{**each, "path": path, "fix": None}))
         line = f"{head} [{each['level']}]".replace(f" {os.getcwd()}{os.sep}", " ")
         lines.append((line, each["level"]))
         lines += [(f"  fix: {each['fix']}", None)] if "fix" in each else []

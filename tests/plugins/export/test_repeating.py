@@ -282,6 +282,24 @@ def test_a_skills_files_come_along_and_go(origin, export, write, listed, project
     assert os.listdir(copy) == ["mine.txt"]
 
 
+def test_an_agents_skill_comes_along_to_each_tools_folder_of_skills(
+    origin, export, write, listed, cli, project
+):
+    origin("skills: pdf")
+    skill = origin("disable-model-invocation: true", name="pdf", path=".claude/skills/pdf/SKILL.md")
+    write(skill.with_name("form.txt"), "Form.")
+    before = listed(), cli("check", "--pedantic", "--format", "json").json
+
+    outcome = export("a", "--to", ALL)
+
+    assert agents(outcome["skipped"]) == ["skills:pdf"]
+    assert len([*project.glob(".*/skills/pdf/form.txt")]) == 8
+    assert "disable-model-invocation" in (project / ".github/skills/pdf/SKILL.md").read_text()
+    assert (listed(), cli("check", "--pedantic", "--format", "json").json) == before
+    shutil.rmtree(skill.parent)
+    assert len(export()["removed"]) == 7
+
+
 def test_a_manifest_cannot_name_a_file_outside_its_folder(origin, export, write):
     origin()
     export("--to", "skills")

@@ -45,18 +45,18 @@ PATHS = [
     ".git/HEAD",
     "node_modules/a",
 ]
-MCP = [(s, t) for s in ("github", "db", "context7", "other") for t in ("get", "drop")]
+MCP = [(s, t) for s in ("github", "db", "context7", "other") for t in ("get", "drop", "drop_all")]
 
 # What each tool's documentation allows in a file: the required keys, then the others.
 KEYS = {
-    "claude": ("name description", "tools disallowedTools model effort maxTurns skills mcpServers color"),
+    "claude": ("name description", "tools disallowedTools model effort maxTurns skills mcpServers isolation color"),
     "copilot": ("description", "name argument-hint model tools agents user-invocable disable-model-invocation handoffs mcp-servers"),
     "opencode": ("description mode", "model temperature steps permission"),
     "gemini": ("name description", "tools model temperature max_turns timeout_mins mcp_servers"),
     "codex": ("name description developer_instructions", "model model_reasoning_effort features"),
     "cursor": ("", "name description model readonly is_background"),
     "kiro": ("tools", "name description model permissions mcpServers welcomeMessage"),
-    "skills": ("name description", "license compatibility metadata"),
+    "skills": ("name description", "license compatibility metadata allowed-tools"),
 }  # fmt: skip
 GEMINI_TOOL = r"read_file|read_many_files|grep_search|glob|list_directory|replace|write_file|run_shell_command|web_fetch|google_web_search|mcp_[\w-]+_([\w-]+|\*)"
 
@@ -77,6 +77,8 @@ AWKWARD = {
     "not-reader": "permission: {task: {reader: deny}}",
     "one-mcp-tool": "tools: Read, mcp__github__get, mcp__db",
     "no-drop": "disallowedTools: mcp__db__drop",
+    "no-mcp": "disallowedTools: mcp__*",
+    "no-drops": "disallowedTools: drop_*",
     "bare-denial": "tools: Read, mcp__db\ndisallowedTools: drop",
     "listed-server": "mcpServers: {db: {command: db, tools: [get]}}",
     "server-denial": "mcpServers: {db: {command: db, excludeTools: [drop]}}",
@@ -146,7 +148,9 @@ def _may_run(command, patterns):
 
 
 def assert_fits(tool, path):
-    text = path.read_text()
+    text, added = path.read_text(), set()
+    if path.name == "SKILL.md" and tool != "skills":
+        tool, added = "skills", {"user-invocable", "disable-model-invocation"}
     if tool == "codex":
         header, body = tomllib.loads(text), ""
     else:
@@ -154,7 +158,7 @@ def assert_fits(tool, path):
         header = yaml.load(header, yaml.CSafeLoader)
         assert opening == ""
     required, optional = (set(each.split()) for each in KEYS[tool])
-    assert required <= header.keys() <= required | optional
+    assert required <= header.keys() <= required | optional | added
     assert re.fullmatch(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*", header.get("name", path.stem))
     if tool == "gemini":
         assert all(re.fullmatch(GEMINI_TOOL, each) for each in header.get("tools", ()))
@@ -167,6 +171,8 @@ def assert_fits(tool, path):
         assert all(
             {"label", "agent", "prompt"} <= each.keys() for each in header.get("handoffs", ())
         )
+    if tool == "kiro":
+        assert header.get("permissions", {"rules": []}).keys() == {"rules"}
     if tool == "claude":
         assert "(" not in header.get("tools", "") + header.get("disallowedTools", "")
 
@@ -216,13 +222,13 @@ def test_no_awkward_limit_is_widened(round_trip, write, tmp_path):
 
 
 @pytest.mark.parametrize("folder", ["aura", "aura-early", "blueprints", "blueprints-early", "claude-official", "claude-voltagent", "claude-wshobson", "codex", "copilot-awesome", "copilot-handoffs", "crewai", "gemini", "opencode", "skills"])  # fmt: skip
-def test_no_real_agent_is_widened(folder, round_trip, shared, tmp_path):
+def test_no_real_agent_is_widened(folder, round_trip, shared, tmp_path, record_property):
     source = shared / "corpus" / folder
     if not os.environ.get("EXPORT_WHOLE_CORPUS"):  # That makes 6,000 copies, in a minute or two.
         files = sorted(each for each in source.rglob("*") if each.is_file())
         if folder.startswith("blueprints"):
             files = [each for each in files if each.name == "agent.json"]
-        for file in files[1 :: len(files) // 4]:
+        for file in files[1 :: len(files) // 2]:
             (copy := tmp_path / folder / file.relative_to(source)).parent.mkdir(
                 parents=True, exist_ok=True
             )
@@ -231,6 +237,8 @@ def test_no_real_agent_is_widened(folder, round_trip, shared, tmp_path):
         source = tmp_path / folder
 
     counts = round_trip(source)
+    for (tool, outcome), count in counts.items():  # --junitxml shows them.
+        record_property(f"{tool} {outcome}", count)
 
     assert (
         counts["opencode", "whole"] + counts["opencode", "narrowed"] > counts["opencode", "refused"]

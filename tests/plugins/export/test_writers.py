@@ -11,13 +11,13 @@ SERVER = """mcpServers:
 
 
 def test_claude_gets_no_key_that_turns_on_tools_or_that_a_parent_overrides(origin, copy):
-    origin("permissionMode: plan", "memory: project", "maxTurns: 3", "color: red")
+    origin("permissionMode: plan", "memory: project", "maxTurns: 3", "isolation: worktree")
 
     written = copy("claude")
 
     assert written["tools"] == "Read, Grep, Glob, WebFetch, WebSearch"
     assert {"memory", "permissionMode"}.isdisjoint(written)
-    assert (written["maxTurns"], written["color"]) == (3, "red")
+    assert (written["maxTurns"], written["isolation"]) == (3, "worktree")
     assert written["losses"] == {("memory", "dropped"), ("read_only", "narrowed")}
 
 
@@ -103,12 +103,17 @@ def test_opencode_still_asks_and_its_star_crosses_no_folder_that_ours_does_not(o
     origin("permission: {bash: ask}", "mode: all")
     assert copy("opencode")["permission"] == {"bash": "ask"}
 
+    origin("permission: ask", "mode: all")
+    assert copy("opencode")["permission"]["edit"] == "ask"
+    assert ("permission", "dropped") in copy("claude")["losses"]
+
 
 @pytest.mark.parametrize(
     ("tool", "name", "lines", "body", "reason"),
     [
         ("claude", "a", ["tools: []"], "Go.", "no tool"),
         ("claude", "a", ["hooks: {PreToolUse: [{matcher: Bash}]}"], "Go.", "hooks may block"),
+        ("kiro", "plan", [], "Go.", "built in"),
         ("copilot", "a", [], "a" * 30_001, "30,000"),
         ("opencode", "build", [], "Go.", "built in"),
         ("gemini", "a", [], "cd ${HOME}", "${HOME}"),
@@ -116,7 +121,7 @@ def test_opencode_still_asks_and_its_star_crosses_no_folder_that_ours_does_not(o
         ("codex", "a", ["readonly: true"], "Go.", "read-only"),
         ("codex", "a", [], "", "needs a prompt"),
         ("cursor", "a", ["tools: Read"], "Go.", "fetch_url"),
-        ("skills", "a", ["tools: Read"], "Go.", "cannot take away"),
+        ("skills", "a", ["tools: Read"], "Go.", "would gain"),
         ("skills", "a", [], "See !`rm x`", "would be run"),
     ],
     ids=lambda value: str(value)[:12],
@@ -151,6 +156,15 @@ def test_codex_and_cursor_use_their_one_switch(origin, export, project):
     assert "readonly: true" in (project / ".cursor/agents/a.md").read_text()
 
 
+def test_a_skill_keeps_its_own_allowed_tools_unless_it_has_another_limit(origin, copy, write):
+    origin("allowed-tools: Read Bash(git:*)", path="team/skills/a/SKILL.md")
+    assert copy("skills")["allowed-tools"] == "Read Bash(git:*)"
+
+    write("callboard.toml", '[agents.a]\ndenied_tools = ["Bash"]')
+    assert "allowed-tools" not in copy("skills", "--allow-loss")
+    assert copy("claude")["tools"] == "Read"  # As an agent, which can hold the limit.
+
+
 def test_a_skill_would_fill_arguments(origin, copy):
     origin(body="Run echo $1.")
 
@@ -159,7 +173,12 @@ def test_a_skill_would_fill_arguments(origin, copy):
 
 @pytest.mark.parametrize(
     ("tool", "variable"),
-    [("claude", "${B}"), ("copilot", "${{ secrets.B }}"), ("gemini", "${B}"), ("kiro", "${B}")],
+    [
+        ("claude", "${B}"),
+        ("copilot", "${{ secrets.COPILOT_MCP_B }}"),
+        ("gemini", "${B}"),
+        ("kiro", "${B}"),
+    ],
 )
 def test_secrets_become_the_targets_placeholders(origin, export, project, tool, variable):
     origin(SERVER)
@@ -168,7 +187,7 @@ def test_secrets_become_the_targets_placeholders(origin, export, project, tool, 
 
     text = (project / outcome["written"][0]["path"]).read_text()
     assert f"A: {variable}" in text
-    assert variable.replace("B", "GH_TOKEN") in text
+    assert "GH_TOKEN".join(variable.rsplit("B", 1)) in text
     secrets = ("hunter22", "s3cret", "pw123", "pa55word", "Bearer abc")
     assert [each for each in secrets if each in text + str(outcome)] == []
 

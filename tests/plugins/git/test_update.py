@@ -56,6 +56,19 @@ def test_the_report_has_rights_first(upstream, configure, listing, agent, cli, l
     ]
 
 
+def test_a_limit_of_the_agents_own_tool_counts_as_a_right(upstream, configure, listing, agent, cli):
+    upstream.commit({"agents/a.md": agent("a", "maxTurns: 3\nhooks: {PreToolUse: [guard]}")})
+    configure()
+    listing()
+    upstream.commit({"agents/a.md": agent("a", "maxTurns: 9\npermissionMode: bypassPermissions")})
+
+    assert cli("update", "--format", "json").json["rights"][0]["loosened"] == [
+        "drops hooks, which may loosen a limit",
+        "is no longer held to maxTurns 3",
+        "changes permissionMode to bypassPermissions, which may loosen a limit",
+    ]
+
+
 def test_a_new_rev_is_compared_with_the_locked_one(
     upstream, configure, listing, agent, cli, forget
 ):
@@ -122,13 +135,14 @@ def test_only_the_errors_that_a_commit_brings_are_shown(upstream, configure, lis
     upstream.commit({"notes.txt": "Nothing."})
     assert cli("update").status == 0
 
-    upstream.commit({"agents/triplet.md": agent("reviewer", body="Differ again.")})
+    commit = upstream.commit({"agents/triplet.md": agent("reviewer", body="Differ again.")})
     result = cli("update", "--format", "json")
 
     assert result.status == 1
     assert [each["path"].rpartition("/")[2] for each in result.json["diagnostics"]] == [
         "triplet.md"
     ]
+    assert f"\nupstream@{commit[:7]}/agents/triplet.md:" in "\n" + cli("check").out
 
 
 def test_a_changed_script_is_shown_and_takes_trust_again(upstream, configure, cli, monkeypatch):
