@@ -107,11 +107,13 @@ def _lines(outcome: Outcome, *, check: bool) -> Iterator[str]:
         "stale" if check else "written": len(changed),
         "up to date": len(outcome.written) - len(changed),
         "to remove" if check else "removed": len(outcome.removed),
+        "skipped": len(outcome.skipped),
         "refused": len(outcome.refused),
     }
     summary = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-    advice = " Run the same command without --check." * bool(outcome.diff)
-    yield f"{summary or 'Nothing to export'}.{advice}"
+    yield f"{summary or 'Nothing to export'}."
+    if outcome.diff:
+        yield "Run the same command without --check."
 
 
 def _losses(losses: Sequence[Entry]) -> Iterator[str]:
