@@ -9,7 +9,7 @@ from callboard import FileProvider, SourceFinder, hookimpl
 _MARKDOWN = (".md", ".markdown")
 _JSON = (".json", ".jsonc")
 _YAML = (".yaml", ".yml")
-_WITH_DIALECT = ("adk", "cagent", "claude", "copilot", "crewai", "goose", "kilo", "opencode")
+_WITHOUT_DIALECT = ("a2a", "langgraph", "unknown")
 OPENCODE_PATHS = ("agents", "agent", "modes", "mode", "opencode.json", "opencode.jsonc")
 
 
@@ -120,6 +120,6 @@ def _provider(
     # The formats that are only Markdown look alike, so one module tells them apart.
     claim = f"detection:{name.upper()}.claim" if endings == _MARKDOWN else f"{name}:claim"
     claim, read = f"{__name__}.{claim}", f"{__name__}.{reader or name}:read"
-    dialect = f"{__name__}.dialect:{name.upper()}" if name in _WITH_DIALECT else None
+    dialect = f"{__name__}.dialect:{name.upper()}" if name not in _WITHOUT_DIALECT else None
     vocabulary = f"{__name__}.vocabulary:VOCABULARY"
     return FileProvider(name, endings, claim, read, project, user, dialect, vocabulary)

@@ -1,10 +1,11 @@
-"""Each tool's `Dialect`: the placeholders in its prompts, and its aliases for built-in tools."""
+"""Each tool's `Dialect`: its prompts' placeholders, its aliases for tools, and its own keys."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections import ChainMap
+from collections.abc import Sequence
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
@@ -68,13 +69,47 @@ def _render_goose(text: str, input: PromptInput) -> str:
         raise ValidationError(message, fix="Correct it.", path=context.agent.path) from error
 
 
+def _keys(*instructions: str, **others: Sequence[str]) -> dict[str, Sequence[str]]:
+    """Return a format's editable keys: the usual ones, and `others`. An empty one is left out."""
+    usual = {key: (key,) for key in ("description", "tools", "model")}
+    keys = {"instructions": instructions, **usual, **others}
+    return {field: spellings for field, spellings in keys.items() if spellings}
+
+
+_EDIT = {"edit": ("write_file", "edit_file")}
+
 CLAUDE = Dialect(layout="front-matter")
-COPILOT = KILO = Dialect(tool_aliases={"edit": ("write_file", "edit_file")})
-OPENCODE = Dialect(
-    tool_aliases=COPILOT.tool_aliases,
-    unreadable_files=lambda agent: () if agent.extra.get(READS_ENV_FILES) else _ENV_FILES,
+COPILOT = Dialect(tool_aliases=_EDIT, keys=_keys())
+CURSOR = Dialect(keys=_keys(tools=[]))
+GEMINI = Dialect(keys=_keys())
+SKILLS = Dialect(keys=_keys(tools=["allowed-tools", "tools"]))
+KIRO = Dialect(keys=_keys("prompt"))
+ROO = Dialect(keys=_keys("roleDefinition", tools=["groups"], model=[]), entries=["customModes.*"])
+CODEX = Dialect(keys=_keys("developer_instructions", tools=[]), entries=["agents.*", ""])
+KILO = Dialect(
+    tool_aliases=_EDIT,
+    keys=_keys("prompt", "roleDefinition", tools=[]),
+    entries=["agent.*", "customModes.*"],
 )
-CREWAI = Dialect(render_prompt=_render_crewai, implicit_tools=("delegate",))
-CAGENT = Dialect(implicit_tools=("delegate",))
-GOOSE = Dialect(render_prompt=_render_goose, implicit_tools=("delegate",))
-ADK = Dialect(render_prompt=_render_adk, implicit_tools=("delegate",))
+OPENCODE = Dialect(
+    tool_aliases=_EDIT,
+    unreadable_files=lambda agent: () if agent.extra.get(READS_ENV_FILES) else _ENV_FILES,
+    keys=_keys("prompt", "system", tools=[]),
+    entries=["agents.*", "agent.*", "mode.*"],
+)
+CREWAI = Dialect(
+    render_prompt=_render_crewai,
+    implicit_tools=("delegate",),
+    keys=_keys("backstory", description=["goal"], model=["llm"]),
+    entries=["*", ""],
+)
+CAGENT = Dialect(
+    implicit_tools=("delegate",), keys=_keys("instruction", tools=[]), entries=["agents.*"]
+)
+GOOSE = Dialect(
+    render_prompt=_render_goose,
+    implicit_tools=("delegate",),
+    keys=_keys("instructions", "prompt", tools=[], model=["settings.goose_model"]),
+    entries=["recipe", ""],
+)
+ADK = Dialect(render_prompt=_render_adk, implicit_tools=("delegate",), keys=_keys("instruction"))

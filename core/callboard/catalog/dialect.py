@@ -45,7 +45,12 @@ class Dialect:
             keeps an agent from reading although no file says so.
         layout: How a file holds an agent, for editors: `front-matter` is Markdown with a YAML
             header, `sections` is Markdown with a heading for each field, and `folder` is a JSON
-            file with companions. None means that the file must not be rewritten.
+            file with companions. None means that only `keys` may be changed.
+        keys: The keys that an editor may change, for each of `description`, `instructions`,
+            `tools` and `model`. The first that a file has is used, or else the first. A dot leads
+            into a table. In Markdown they are the header's, and the instructions are the body.
+        entries: Where a YAML, JSON or TOML file has an agent's keys, in the order to try. An empty
+            text is the top level, and a last `*` is the key, or the item's `slug`, that names it.
     """
 
     render_prompt: Callable[[str, PromptInput], str] = lambda text, input: text
@@ -54,6 +59,8 @@ class Dialect:
     implicit_tools: Sequence[str] = ()
     unreadable_files: Callable[[Agent], Sequence[str]] = lambda agent: ()
     layout: Literal["front-matter", "sections", "folder"] | None = None
+    keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    entries: Sequence[str] = ("",)
 
     @classmethod
     def of(cls, agent: Agent) -> Dialect:

@@ -31,7 +31,7 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00
 _EXECUTABLE_KEYS = frozenset({"command", "script", "scriptfile", "hooks"})
 _READ_ONLY_KEYS = frozenset(
     {"id", "source", "format", "path", "shadowed_by", "created_at", "modified_at"}
-    | {"reference", "editable", "deletable"}
+    | {"reference", "editable", "locked", "written", "deletable", "undeletable", "deletes"}
 )
 """Keys of a response that are ignored in a request."""
 
@@ -106,8 +106,7 @@ class Edit:
     def result(self, agent: Agent) -> dict[str, Any]:
         """Return an agent with what can be edited, and set the ETag."""
         self.response.headers["ETag"] = f'"{revision_of(agent)}"'
-        editable, deletable = sorted(self.editor.editable(agent)), self.editor.deletable(agent)
-        return _blueprint(self.caller, agent) | {"editable": editable, "deletable": deletable}
+        return _blueprint(self.caller, agent) | self.editor.describe(agent)
 
 
 async def _revisions(
@@ -151,7 +150,7 @@ def show_blueprint(facade: FacadeDep, edit: EditDep, name: str) -> Any:
 def update_blueprint(
     facade: FacadeDep, edit: EditDep, name: str, body: AgentChanges, revisions: Revisions
 ) -> Any:
-    """Change an agent: its file if that is the project's own, and otherwise the overlay."""
+    """Change an agent: its own keys in its file, and labels there or in the overlay."""
     if body.name and slug(body.name) != slug(facade.catalog.agent(edit.caller, name).name):
         fix = "Create one with the new name, and delete this one."
         message = "An agent cannot be renamed, as others call it by name."
@@ -161,7 +160,7 @@ def update_blueprint(
 
 @routes.delete("/{name:path}", status_code=204)
 def delete_blueprint(edit: EditDep, name: str, revisions: Revisions) -> None:
-    """Delete an agent's file."""
+    """Delete what `deletes` lists: an agent's files or entry, and its overlay."""
     edit.editor.delete(edit.caller, name, revisions)
 
 

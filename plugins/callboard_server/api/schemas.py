@@ -142,6 +142,13 @@ class Choice(_Open):
     rejected: list[dict[Literal["agent", "strategy", "reason"], str]]
 
 
+class Deletion(TypedDict):
+    """A file that deleting an agent removes, or takes one entry out of."""
+
+    path: str
+    entry: str | None
+
+
 class Blueprint(_Open):
     """An agent, as an editor sees it."""
 
@@ -160,7 +167,11 @@ class Blueprint(_Open):
     created_at: str | None
     modified_at: str | None
     editable: NotRequired[list[str]]
+    locked: NotRequired[dict[str, str]]
+    written: NotRequired[Json]
     deletable: NotRequired[bool]
+    undeletable: NotRequired[str | None]
+    deletes: NotRequired[list[Deletion]]
 
 
 class Workflow(_Open):

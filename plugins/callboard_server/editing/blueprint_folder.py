@@ -2,83 +2,98 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Callable
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from callboard import Agent, PermissionDeniedError
+from callboard_server.editing.data_file import DataFile
 from callboard_server.editing.fields import LABELS, Changes
-from callboard_server.editing.mappings import apply_changes
+from callboard_server.editing.splicing.json_syntax import Json
+from callboard_server.editing.splicing.syntax import value_at
+from callboard_server.editing.text import encoded_like, refilled, text_of
 from callboard_server.editing.transaction import Transaction
-from callboard_server.errors import ConflictError, FieldError
+from callboard_server.editing.verification import refuse_new_references
 
-_PROMPT, _SERVERS, _DISABLED = "agent.system-prompt.md", "agent.mcp.json", ".disabled"
-_VARIABLE = re.compile(r"\$\{(?:env|scope)\.[\w.-]+\}")
+_PROMPTS = ("agent.system-prompt.md", "agent.system.md")
+_SERVERS, _DISABLED = "agent.mcp.json", ".disabled"
+_BEFORE_CAPABILITY = "\n\n---\n\n"
 
 
-class BlueprintFolder:
-    """Keeps the order of keys, the unknown ones, and the indentation."""
+class BlueprintFolder(DataFile):
+    """Its capabilities add to its prompt and its MCP servers. Only its own part is edited."""
 
-    # A blueprint's `capabilities` pull in prompts and MCP servers, so ours go to the overlay.
-    keys = LABELS - {"capabilities"} | {"description", "system_prompt", "mcp_servers", "skills"}
+    _as_written = frozenset({"tools"})
 
-    def __init__(self, agent: Agent) -> None:
-        self._path = Path(str(agent.path))
+    @property
+    def _spellings(self) -> Mapping[str, Sequence[str]]:
+        # A blueprint's `capabilities` name those shared parts, so ours go to the overlay.
+        keys = LABELS - {"capabilities", "status"} | {"description", "skills", "tools"}
+        return {key: (key,) for key in keys}
 
-    @staticmethod
-    def can_edit(content: bytes) -> bool:
-        """Return whether a file is plain JSON, which has no comments to lose."""
-        try:
-            return isinstance(json.loads(content), dict)
-        except (ValueError, RecursionError):
-            return False
+    @property
+    def keys(self) -> frozenset[str]:
+        """The keys of `agent.json`, and the fields that have a file of their own."""
+        return super().keys | {"status", "system_prompt", "mcp_servers"}
+
+    def written(self) -> dict[str, Any]:
+        """Return its own prompt, without the text of its capabilities."""
+        path = self._beside(*_PROMPTS)
+        prompt = text_of(path.read_bytes()).strip() if path.is_file() else ""
+        return super().written() | {"system_prompt": prompt or None}
+
+    def respelled(self, changes: Changes) -> dict[str, Any]:
+        """Take the capabilities' text out of a prompt, for a client may have sent it back."""
+        if not (prompt := changes.get("system_prompt")):
+            return dict(changes)
+        own = self.written()["system_prompt"] or ""
+        shared = (self._agent.instructions or "").removeprefix(own)
+        shared = shared if own or not shared else _BEFORE_CAPABILITY + shared
+        return {**changes, "system_prompt": prompt.removesuffix(shared).strip() or None}
+
+    def paths(self) -> list[Path]:
+        """Return the blueprint's own files."""
+        beside = map(self._beside, (*_PROMPTS, _SERVERS, _DISABLED))
+        return [self._path, *filter(os.path.lexists, beside)]
 
     def write(self, files: Transaction, changes: Changes) -> None:
         """Change the files."""
-        values, beside = dict(changes), self._path.with_name
+        values = dict(changes)
         if "status" in values:
-            files.write(beside(_DISABLED), b"" if values.pop("status") == "inactive" else None)
+            is_off = values["status"] == "inactive"
+            files.write(self._beside(_DISABLED), b"" if is_off else None)
+            if is_off:
+                del values["status"]
         if "system_prompt" in values:
-            prompt = values.pop("system_prompt")
-            _refuse_new_variables(files.read(beside(_PROMPT)) or b"", prompt or "")
-            files.write(beside(_PROMPT), f"{prompt}\n".encode() if prompt else None)
+            self._write_prompt(files, values.pop("system_prompt"))
         if "mcp_servers" in values:
-            names = values.pop("mcp_servers") or {}
-            self._edit(files, beside(_SERVERS), lambda data: _keep_servers(data, list(names)))
-        if values:
-            self._edit(files, self._path, lambda data: apply_changes(data, values))
+            self._write_servers(files, values.pop("mcp_servers") or {})
+        super().write(files, values)
 
     def delete(self, files: Transaction) -> None:
         """Delete the blueprint's own files, and its folder if nothing else is in it."""
-        for name in (self._path.name, _PROMPT, _SERVERS, _DISABLED):
-            files.delete(self._path.with_name(name))
+        super().delete(files)
         with suppress(OSError):
             self._path.parent.rmdir()
 
-    def _edit(
-        self, files: Transaction, path: Path, change: Callable[[dict[str, Any]], None]
-    ) -> None:
-        content = files.read(path) or b"{}"
-        if not self.can_edit(content):
-            raise ConflictError("The file is not plain JSON.", fix="Edit it by hand.", path=path)
-        change(data := json.loads(content))
-        indent = re.search(rb"^[ \t]+", content, re.MULTILINE)
-        text = json.dumps(data, indent=indent[0].decode() if indent else 2, ensure_ascii=False)
-        files.write(path, f"{text}\n".encode(errors="backslashreplace"))
+    def _beside(self, *names: str) -> Path:
+        """Return the first of these files that exists, in any letter case, or else the first."""
+        found = {each.name.lower(): each for each in self._path.parent.iterdir()}
+        return next((found[n] for n in names if n in found), self._path.with_name(names[0]))
 
+    def _write_prompt(self, files: Transaction, prompt: str | None) -> None:
+        before = files.read(path := self._beside(*_PROMPTS)) or b""
+        refuse_new_references(old := text_of(before), prompt)
+        text = refilled(old, prompt or "") if old.strip() else f"{prompt}\n"
+        files.write(path, encoded_like(before, text) if prompt else None)
 
-def _refuse_new_variables(before: bytes, prompt: str) -> None:
-    for placeholder in _VARIABLE.findall(prompt):
-        if placeholder.encode() not in before:
-            message = f"A request cannot add {placeholder}, which reads the server's environment."
-            fix = "Edit the file by hand."
-            raise FieldError("system_prompt", PermissionDeniedError(message, fix=fix))
-
-
-def _keep_servers(data: dict[str, Any], names: list[str]) -> None:
-    """Keep the servers of these names. A new one refers to the shared server of that name."""
-    listed = data.get("mcpServers") or {}
-    data["mcpServers"] = {name: listed.get(name, {"ref": name}) for name in names}
+    def _write_servers(self, files: Transaction, names: Mapping[str, Any]) -> None:
+        """Keep the servers of these names. A new one refers to the shared server of that name."""
+        before, syntax = files.read(path := self._beside(_SERVERS)) or b"{}\n", Json()
+        listed = value_at(syntax.read(text := text_of(before)), ("mcpServers",)) or {}
+        for name in sorted(names.keys() - self._agent.mcp_servers.keys()):
+            text = syntax.write(text, ("mcpServers", name), {"ref": name})
+        for name in listed.keys() - names.keys():
+            text = syntax.write(text, ("mcpServers", name), None)
+        files.write(path, encoded_like(before, text))

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import json
+import os
 import re
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import Any
 
-from callboard import Agent, Callboard, Dialect, PermissionDeniedError
+from callboard import Agent, Callboard, PermissionDeniedError
 from callboard.names import slug
 from callboard_server.auth.caller import Caller
-from callboard_server.editing import overlay
-from callboard_server.editing.blueprint_folder import BlueprintFolder
+from callboard_server.editing.access import Access
 from callboard_server.editing.fields import (
     LABELS,
     Changes,
@@ -23,18 +22,13 @@ from callboard_server.editing.fields import (
     unapplied,
 )
 from callboard_server.editing.front_matter_file import FrontMatterFile
-from callboard_server.editing.markdown_file import MarkdownFile
-from callboard_server.editing.sectioned_file import SectionedFile
+from callboard_server.editing.overlay import OverlayFile
 from callboard_server.editing.transaction import Transaction
+from callboard_server.editing.verification import require_applied, require_rest_unchanged
 from callboard_server.errors import BadNameError, ConflictError, FieldError, StaleError
 from callboard_server.facade.catalog import CallerCatalog
 
 _SOURCE, _FOLDER = "project", "agents"
-_MARKDOWN: dict[str, type[MarkdownFile]] = {
-    "front-matter": FrontMatterFile,
-    "sections": SectionedFile,
-}
-"""By the layout of the agent's dialect."""
 _PAIRED = frozenset({"capabilities", "languages"})
 """A file's `csharp-coding` stands for one of each, so neither can be rewritten alone."""
 
@@ -51,14 +45,17 @@ class Editor:
         self._project = board.environment.project
         self._lock = threading.Lock()
 
-    def editable(self, agent: Agent) -> frozenset[str]:
-        """Return the keys that can be changed."""
-        file = self._own_file(agent)
-        return LABELS | {"visibility"} | (file.keys if file else frozenset())
-
-    def deletable(self, agent: Agent) -> bool:
-        """Return whether the agent has a file that is ours to delete."""
-        return self._own_file(agent) is not None
+    def describe(self, agent: Agent) -> dict[str, Any]:
+        """Return what can be changed, why the rest cannot, and what deleting would remove."""
+        access = Access.of(agent, self._project)
+        return {
+            "editable": sorted(access.editable),
+            "locked": access.locked,
+            "written": access.written,
+            "deletable": access.file is not None,
+            "undeletable": access.refusal,
+            "deletes": [*self._deleted(agent, access)],
+        }
 
     def create(self, caller: Caller, name: str, given: Changes) -> Agent:
         """Write a new agent to the project's `agents/`."""
@@ -73,35 +70,47 @@ class Editor:
                 message = f"The agent '{name}' exists."
                 raise FieldError("name", ConflictError(message, fix="Use another name."))
             blank = Agent(name=name, source=_SOURCE, path=str(path))
-            changes = unapplied(blank, normalised(blank, given))
-            _require_editable(blank, changes, FrontMatterFile.keys)
-            FrontMatterFile(blank).write(files, {"name": name, **changes})
+            file = FrontMatterFile(blank)
+            changes = unapplied(fields_of(blank), normalised(blank, given))
+            _require_editable(blank, changes, Access(file, {}))
+            file.write(files, changes)
             return self._apply_overlay_and_verify(caller, files, blank, changes)
 
     def update(
         self, caller: Caller, name: str, given: Changes, revisions: Collection[str] = ()
     ) -> Agent:
-        """Change an agent's own file where that is ours to edit, and otherwise the overlay."""
+        """Change an agent's own keys in its file, and labels that it cannot hold in the overlay."""
         with self._editing(caller) as files:
             agent = self._current(caller, name, revisions)
-            wanted = normalised(agent, given)
-            changes = unapplied(agent, wanted)
-            _require_editable(agent, changes, self.editable(agent))
+            access, wanted = Access.of(agent, self._project), normalised(agent, given)
+            changes = unapplied(fields_of(agent), wanted)
+            _require_editable(agent, changes, access)
             if changes.keys() & _PAIRED:
                 changes |= {key: wanted[key] for key in sorted(_PAIRED)}
-            if (file := self._own_file(agent)) and (keys := changes.keys() & file.keys):
-                file.write(files, {key: changes[key] for key in changes if key in keys})
-            return self._apply_overlay_and_verify(caller, files, agent, changes)
+            if access.file:
+                changes = access.file.respelled(changes)
+                access.file.write(files, changes)
+            if changes.get("status") == "active" and not agent.shadowed_by:
+                rivals = (each for each in self._others(agent) if not each.shadowed_by)
+                OverlayFile(self._project, agent).enable(files, rivals)
+            edited = self._apply_overlay_and_verify(caller, files, agent, changes)
+            require_rest_unchanged(agent, edited, changes)
+            return edited
 
     def delete(self, caller: Caller, name: str, revisions: Collection[str] = ()) -> None:
-        """Delete an agent's own file."""
+        """Delete an agent's own files or entry, and the overlay that names only it."""
         with self._editing(caller) as files:
             agent = self._current(caller, name, revisions)
-            if not (file := self._own_file(agent)):
-                fix = "Set its status to inactive, or delete it where it is defined."
-                message = f"{agent.id} cannot be deleted through the server."
-                raise ConflictError(message, fix=fix, path=agent.path)
-            file.delete(files)
+            if not (access := Access.of(agent, self._project)).file:
+                message = f"{agent.id} cannot be deleted here. {access.refusal}"
+                raise ConflictError(message, fix="You can disable it.", path=agent.path)
+            OverlayFile(self._project, agent).remove(files, self._others(agent))
+            known = {(each.path, each.message) for each in self._board.catalog.diagnostics}
+            access.file.delete(files)
+            for problem in self._board.reload().diagnostics:
+                if problem.code == "unreadable" and (problem.path, problem.message) not in known:
+                    message = f"Deleting {agent.id} would break another file. {problem.message}"
+                    raise ConflictError(message, fix="Change that first.", path=problem.path)
 
     @contextmanager
     def _editing(self, caller: Caller) -> Iterator[Transaction]:
@@ -121,54 +130,53 @@ class Editor:
             raise StaleError(f"{agent.id} has changed since it was read.", fix=fix)
         return agent
 
-    def _own_file(self, agent: Agent) -> MarkdownFile | BlueprintFolder | None:
-        """Return the agent's file, unless it is another tool's, or cannot be rewritten safely."""
-        path = Path(agent.path or self._project)
-        if agent.tier != "project" or not path.resolve().is_relative_to(self._project):
-            return None
-        file: MarkdownFile | BlueprintFolder
-        # Markdown in a hidden folder is that tool's file, and the tool may reject our keys.
-        is_hidden = any(p.startswith(".") for p in path.resolve().relative_to(self._project).parts)
-        if (layout := Dialect.of(agent).layout) == "folder":
-            file = BlueprintFolder(agent)
-        elif layout and not is_hidden:
-            file = _MARKDOWN[layout](agent)
-        else:
-            return None
-        try:
-            return file if file.can_edit(path.read_bytes()) else None
-        except OSError:
-            return None
+    def _others(self, agent: Agent) -> list[Agent]:
+        return [each for each in self._board.catalog.entries if each.reference != agent.reference]
+
+    def _deleted(self, agent: Agent, access: Access) -> Iterator[dict[str, str | None]]:
+        """Yield each file that deleting removes, or with an `entry` takes something out of."""
+        if access.file is None:
+            return
+        overlay = OverlayFile(self._project, agent)
+        parts: list[tuple[str | os.PathLike[str], str | None]]
+        parts = [(path, None) for path in access.file.paths()] or [(str(agent.path), agent.name)]
+        parts += [
+            (overlay.path, f'[agents."{n}"]') for n in overlay.own_tables(self._others(agent))
+        ]
+        for path, entry in parts:
+            yield {"path": os.path.relpath(path, self._project), "entry": entry}
 
     def _apply_overlay_and_verify(
         self, caller: Caller, files: Transaction, old: Agent, changes: Changes
     ) -> Agent:
         """Put the labels that the file did not take in the overlay, and verify every change."""
         agent = self._reread(old)
-        labels = {key: value for key, value in unapplied(agent, changes).items() if key in LABELS}
+        left = unapplied(fields_of(agent), changes)
+        labels = {key: value for key, value in left.items() if key in LABELS and value != "active"}
         if labels and not agent.shadowed_by:  # An overlay would change the other of that id too.
-            overlay.write(files, self._project, agent, labels)
+            OverlayFile(self._project, agent).write(files, labels)
             agent = self._reread(old)
-        for key in unapplied(agent, changes):
-            actual = json.dumps(fields_of(agent)[key], ensure_ascii=False)[:200]
-            message = f"The {key} of {agent.id} would still be read as {actual}."
-            fix = "Its file or an overlay has the last word; change that by hand."
-            raise FieldError(key, ConflictError(message, fix=fix, path=agent.path))
+        require_applied(agent, Access.of(agent, self._project).written, changes)
         if not caller.binding.covers(agent):
             fix = "Keep the context and the tags that the token is bound to."
             raise PermissionDeniedError(f"The token would not cover {agent.id}.", fix=fix)
         return agent
 
     def _reread(self, old: Agent) -> Agent:
-        for agent in self._board.reload().entries:
+        catalog = self._board.reload()
+        for agent in catalog.entries:
             if (agent.id, agent.path) == (old.id, old.path):
                 return agent
+        for problem in catalog.diagnostics:
+            if problem.path == old.path and problem.level == "error":
+                message = f"{old.id} could no longer be read. {problem.message}"
+                raise ConflictError(message, fix=problem.fix, path=old.path)
         fix = "Check that the server reads that folder; with --isolated it does not."
         raise ConflictError(f"{old.id} would not be in the catalog.", fix=fix, path=old.path)
 
 
-def _require_editable(agent: Agent, changes: Changes, editable: frozenset[str]) -> None:
-    for key in sorted(changes.keys() - editable):
-        fix = "Edit it where it is defined. Its labels, such as tags, can be changed here."
+def _require_editable(agent: Agent, changes: Changes, access: Access) -> None:
+    for key in sorted(changes.keys() - access.editable):
+        why = access.locked.get(key, "Edit it where it is defined.")
         message = f"The {key} of {agent.id} cannot be changed through the server."
-        raise FieldError(key, ConflictError(message, fix=fix, path=agent.path))
+        raise FieldError(key, ConflictError(message, fix=why, path=agent.path))

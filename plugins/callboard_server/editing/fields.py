@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from callboard import Agent, PermissionDeniedError
+from callboard import Agent, PermissionDeniedError, ValidationError
 from callboard_contracts.skills import skills_of
 from callboard_server.errors import FieldError
 from callboard_server.facade.catalog import schemas_of
@@ -19,6 +20,7 @@ LABELS = frozenset({"capabilities", "languages", "tags", "priority", "status", "
 """The keys that an overlay can hold."""
 REMOVABLE = frozenset({"description", "system_prompt", "mcp_servers", "skills", "model", "tools"})
 """The other keys that a file can hold."""
+TEXTS = ("description", "system_prompt")
 AUDIENCES = {"public": ("external",), "internal": ("internal",), "all": ("external", "internal")}
 
 
@@ -70,12 +72,13 @@ def normalised(agent: Agent, given: Changes) -> dict[str, Any]:
     changes = dict(given)
     lists = {k: changes.get(k, getattr(agent, k)) for k in ("capabilities", "languages", "tags")}
     visibility = changes.pop("visibility", None)
+    _refuse_contrary_tags(agent, lists["tags"], visibility)
     if visibility and visibility != visibility_of(lists["tags"]):
         lists["tags"] = [*topics(lists["tags"]), *AUDIENCES[visibility]]
     canonical = Agent(name=agent.name, **lists)
     changes |= {key: list(getattr(canonical, key)) for key in lists}
-    for key in changes.keys() & {"description", "system_prompt", "model"}:
-        changes[key] = (changes[key] or "").replace("\r\n", "\n").strip() or None
+    for key in changes.keys() & {*TEXTS, "model"}:
+        changes[key] = re.sub(r"\r\n?", "\n", changes[key] or "").strip() or None
     for key in changes.keys() & {"mcp_servers", "skills"}:
         changes[key] = changes[key] or None
     for name, server in (changes.get("mcp_servers") or {}).items():
@@ -86,9 +89,18 @@ def normalised(agent: Agent, given: Changes) -> dict[str, Any]:
     return changes
 
 
-def unapplied(agent: Agent, changes: Changes) -> dict[str, Any]:
-    """Return the changes that differ from the agent's current values."""
-    now = fields_of(agent)
+def _refuse_contrary_tags(agent: Agent, tags: Sequence[str], visibility: str | None) -> None:
+    """Raise for a new audience tag that goes against the visibility that is given, or kept."""
+    new, old = ({tag.lower() for tag in each} & {*AUDIENCES["all"]} for each in (tags, agent.tags))
+    meant = visibility or visibility_of(new & old or new)
+    if (added := new - old) and visibility_of(new) != meant:
+        message = f"The tag '{min(added)}' goes against the visibility '{meant}'."
+        fix = "Leave the tag out, and set the visibility."
+        raise FieldError("tags", ValidationError(message, fix=fix))
+
+
+def unapplied(now: Changes, changes: Changes) -> dict[str, Any]:
+    """Return the changes that differ from an agent's fields."""
     return {
         key: v for key, v in changes.items() if _comparable(key, v) != _comparable(key, now[key])
     }

@@ -2,97 +2,101 @@
 
 from __future__ import annotations
 
-import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
-
-from callboard.names import fold
-from callboard_server.editing.fields import LABELS, REMOVABLE, Changes
-from callboard_server.editing.mappings import apply_changes
-from callboard_server.editing.markdown_file import MarkdownFile
+from callboard import Dialect
+from callboard_server.editing.data_file import DataFile
+from callboard_server.editing.fields import LABELS, Changes
+from callboard_server.editing.splicing.syntax import Address, Syntax, holds, value_at
+from callboard_server.editing.splicing.yaml_syntax import Yaml
+from callboard_server.editing.text import refilled
 from callboard_server.errors import ConflictError
 
-_BLANK = "---\n---\n"
 _PARTS = re.compile(
-    r"(\ufeff?\s*---[ \t]*\n)(.*?)(^---[ \t]*(?:\n|\Z))(.*)", re.DOTALL | re.MULTILINE
+    r"((?:\s|<!--.*?-->)*+---[ \t]*\n)(.*?)(^(?:---|\.\.\.)[ \t]*$)(.*)", re.DOTALL | re.MULTILINE
 )
-_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off)\Z)[^\W\d][\w .,/()'-]*")
+_PLAIN_KEYS = {
+    "description": ("description",),
+    "tools": ("tools", "allowed-tools"),
+    "model": ("model",),
+    "skills": ("skills",),
+    "mcp_servers": ("mcpServers",),
+}
 
 
-class FrontMatterFile(MarkdownFile):
-    """Keeps the header's comments, order, quotes and unknown keys."""
+class FrontMatterFile(DataFile):
+    """The header is spliced like a file of data. A file that has none gets one when it needs it."""
 
-    keys = LABELS | REMOVABLE
+    _syntax: Syntax = Yaml()
+    _entry: Address = ()
+    _as_written = frozenset({"model", "tools"})
 
-    def _edited(self, text: str, changes: Changes) -> str:
-        if not (parts := _PARTS.match(text or _BLANK)):
-            raise ConflictError("The file does not start with a header.", fix="Edit it by hand.")
-        opening, header, closing, body = parts.groups()
-        data, values = _load(header), dict(changes)
+    @cached_property
+    def _text(self) -> str:
+        return super()._text if self._path.exists() else ""
+
+    @cached_property
+    def _data(self) -> Any:
+        if not isinstance(data := self._syntax.read(self._parts(self._text)[1]), dict):
+            raise ConflictError("Its header is not one mapping.", fix="Edit it by hand.")
+        return data
+
+    @property
+    def _spellings(self) -> Mapping[str, Sequence[str]]:
+        if self._agent.dialect and not Dialect.of(self._agent).layout:
+            return {key: each for key, each in super()._spellings.items() if key != "system_prompt"}
+        return _PLAIN_KEYS | {key: (key,) for key in LABELS if not self._is_foreign}
+
+    @property
+    def keys(self) -> frozenset[str]:
+        """The header's fields, and the prompt."""
+        return super().keys | {"system_prompt"}
+
+    def edited(self, text: str, changes: Changes) -> str:
+        """Splice the header, and replace the prompt within the blank lines around it."""
+        opening, header, closing, body = self._parts(text)
+        values = dict(changes)
         if "system_prompt" in values:
             prompt = values.pop("system_prompt")
-            closing, body = f"{closing.rstrip()}\n", f"\n{prompt}\n" if prompt else ""
-        if values:
-            header = _edited_header(header, data, values)
-        return "".join([opening, header, closing, body])
+            body = (
+                (refilled(body, prompt) if body.strip() else f"\n\n{prompt}\n") if prompt else "\n"
+            )
+        if not text:
+            header = self._syntax.write(header, ("name",), self._agent.name)
+        if "mcp_servers" in values:
+            header = self._with_servers(header, values.pop("mcp_servers") or {})
+        header = super().edited(header, values)
+        if header and not opening:
+            opening, closing = "---\n", "---\n\n" if text else "---"
+        return opening + header + closing + (body if text else body or "\n")
 
+    def _spelled(self, key: str, value: Any, address: Address) -> Any:
+        is_new = key == "tools" and value and not holds(self._data, address)
+        if is_new and self._is_foreign and Dialect.of(self._agent).layout:
+            return ", ".join(value)  # As Claude Code writes them.
+        return super()._spelled(key, value, address)
 
-def _edited_header(header: str, data: CommentedMap, values: dict[str, Any]) -> str:
-    if "mcp_servers" in values:
-        listed = next((data[key] for key in data if fold(str(key)) == "mcpservers"), None)
-        values["mcpServers"] = _servers(listed, values.pop("mcp_servers"))
-    apply_changes(data, values, _node)
-    yaml, stream = _yaml(), io.StringIO()
-    if not re.search(r"^- ", header, re.MULTILINE):
-        yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(data, stream)
-    lines = stream.getvalue().splitlines(keepends=True)
-    # ruamel attaches a comment to the value above it, and drops it with that value.
-    lost = [each for each in re.findall(r"^#.*\n", header, re.MULTILINE) if each not in lines]
-    return "".join(lines + lost)
+    def _with_servers(self, header: str, names: Mapping[str, Any]) -> str:
+        """Keep the servers of these names, each defined as it was, and add the others by name."""
+        address = self._addresses["mcp_servers"]
+        listed = value_at(self._data, address)
+        if names and isinstance(listed, dict):
+            for name in [*(n for n in names if n not in listed), *(listed.keys() - names.keys())]:
+                header = self._syntax.write(header, (*address, name), {} if name in names else None)
+            return header
+        entries = listed if isinstance(listed, list) else []
+        defined = {name: each for each in entries if isinstance(each, dict) for name in each}
+        wanted = [defined.get(name, name) for name in names]
+        return self._syntax.write(header, address, wanted or None)
 
-
-def _servers(listed: Any, names: Mapping[str, Any] | None) -> Any:
-    """Return the header's MCP servers with these names, each defined as it was, if it was."""
-    if not names:
-        return None
-    if isinstance(listed, Mapping):
-        return CommentedMap({name: listed.get(name, {}) for name in names})
-    entries = (
-        [each for each in listed if isinstance(each, Mapping)] if isinstance(listed, list) else []
-    )
-    defined = {name: entry[name] for entry in entries for name in entry}
-    return CommentedSeq({name: defined[name]} if name in defined else _node(name) for name in names)
-
-
-def _node(value: Any) -> Any:
-    """Quote or style a value so that every YAML parser reads it the same way."""
-    if type(value) is list:
-        sequence = CommentedSeq(map(_node, value))
-        sequence.fa.set_flow_style()
-        return sequence
-    if isinstance(value, str) and not _PLAIN.fullmatch(value):
-        return DoubleQuotedScalarString(value)
-    return value
-
-
-def _load(header: str) -> CommentedMap:
-    try:
-        data = _yaml().load(header) if header.strip() else CommentedMap()
-    except (YAMLError, ValueError, RecursionError):
-        data = None
-    if not isinstance(data, CommentedMap):
-        raise ConflictError("The file's header is not valid YAML.", fix="Mend it by hand.")
-    return data
-
-
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 1 << 30
-    return yaml
+    def _parts(self, text: str) -> Sequence[str]:
+        """Return the opening line, the header, the closing line and the body."""
+        if parts := _PARTS.match(text):
+            return parts.groups()
+        if text.strip() != (self._agent.instructions or "").strip():
+            fix = "Put it between two lines of '---', at the top."
+            raise ConflictError("Its header is not where a header belongs.", fix=fix)
+        return "", "", "", text

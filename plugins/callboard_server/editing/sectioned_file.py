@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from difflib import SequenceMatcher
 from typing import Any
 
 from callboard.names import fold
+from callboard_server.editing.agent_file import AgentFile
 from callboard_server.editing.fields import LABELS, Changes, topics, visibility_of
-from callboard_server.editing.markdown_file import MarkdownFile
+from callboard_server.editing.text import refilled
 from callboard_server.errors import ConflictError
 
 _HEADINGS = {
@@ -18,13 +20,20 @@ _BULLET = re.compile(r"^[-*+] .*\n(?:[ \t]+\S.*\n)*", re.MULTILINE)
 _INTRODUCTION = re.compile(r"^(# .*\n+)(?:\w.*\n)+", re.MULTILINE)
 
 
-class SectionedFile(MarkdownFile):
+class SectionedFile(AgentFile):
     """Preserves everything that is not changed, including the remark after a bullet."""
 
-    keys = LABELS | {"description", "system_prompt", "model", "tools"}
+    @property
+    def keys(self) -> frozenset[str]:
+        """All the fields but skills and MCP servers, if the prompt's heading can be found."""
+        _Document(self._text, "")
+        return LABELS | {"description", "system_prompt", "model", "tools"}
 
-    def _edited(self, text: str, changes: Changes) -> str:
+    def edited(self, text: str, changes: Changes) -> str:
+        """Change the bullets, the introduction and the prompt where they stand."""
         document, values = _Document(text, self._agent.instructions or ""), dict(changes)
+        if values.get("status") == "active":
+            values["status"] = None
         if "tags" in values and document.has_setting("visibility"):
             values |= {"tags": topics(values["tags"]), "visibility": visibility_of(values["tags"])}
         if "model" in values:
@@ -50,6 +59,7 @@ class _Document:
 
     def __init__(self, text: str, prompt: str) -> None:
         self._sections = re.split(r"(?m)^(?=## )", f"{text.rstrip()}\n\n")
+        self._original = text
         titles = [*map(_title, self._sections)]
         if "systemprompt" not in titles:
             raise ConflictError("The file has no '## System Prompt'.", fix="Edit it by hand.")
@@ -61,11 +71,13 @@ class _Document:
     def text(self) -> str:
         sections = self._sections
         whole = [*sections[: self._start], *self._added.values(), *sections[self._start :]]
-        return f"{''.join(whole).rstrip()}\n"
+        return refilled(self._original, "".join(whole).strip())
 
     def set_prompt(self, prompt: str) -> None:
-        heading = self._sections[self._start].partition("\n")[0]
-        self._sections[self._start] = f"{heading}\n\n{prompt}\n\n"
+        parts = (self._sections[index] for index in sorted({self._start, *self._within_prompt}))
+        heading, _, old = "".join(parts).partition("\n")
+        new = refilled(old, prompt) if old.strip() else f"\n{prompt}\n\n"
+        self._sections[self._start] = f"{heading}\n{new}"
         for index in self._within_prompt:
             self._sections[index] = ""
 
@@ -82,7 +94,7 @@ class _Document:
     def set_setting(self, key: str, value: Any) -> None:
         section = self._read(("Metadata",))
         if found := _setting_pattern(key).search(section):
-            line = "" if value is None else f"{found[1]} {value}\n"
+            line = "" if value is None else f"{found[1]}{found[2] or ' '}{value}{found[3]}\n"
             self._write(("Metadata",), section[: found.start()] + line + section[found.end() :])
         elif value is not None:
             bullets = [*_BULLET.findall(section), f"- **{key.title()}**: {value}\n"]
@@ -91,8 +103,10 @@ class _Document:
     def set_list(self, titles: tuple[str, ...], items: list[str] | None) -> None:
         section = self._read(titles)
         old = _BULLET.findall(section)
+        mark = old[0][0] if old else "-"
         bullets = [
-            next(filter(_bullet_pattern(item).match, old), f"- {item}\n") for item in items or ()
+            next(filter(_bullet_pattern(item).match, old), f"{mark} {item}\n")
+            for item in items or ()
         ]
         section = _with_bullets(section, bullets)
         says_more = items is not None and section.partition("\n")[2].strip()
@@ -119,7 +133,7 @@ def _title(section: str) -> str:
 
 
 def _setting_pattern(key: str) -> re.Pattern[str]:
-    return re.compile(rf"(?im)^([-*+] +\**{key}\**:(?:\*\*)?).*\n")
+    return re.compile(rf"(?im)^([-*+] +\**{key}\**:(?:\*\*)?)([ \t]*).*?([ \t]*)\n")
 
 
 def _bullet_pattern(item: str) -> re.Pattern[str]:
@@ -128,8 +142,14 @@ def _bullet_pattern(item: str) -> re.Pattern[str]:
 
 
 def _with_bullets(section: str, bullets: list[str]) -> str:
-    """Put the bullets where the section's list is, or else at its end."""
-    first = _BULLET.search(section)
-    head = section[: first.start()] if first else f"{section.rstrip()}\n\n"
-    tail = _BULLET.sub("", section[len(head) :])
-    return f"{''.join([head, *bullets, tail]).rstrip()}\n\n"
+    """Make these the section's bullets. Those that stay keep their place among its other lines."""
+    if not (old := [*_BULLET.finditer(section)]):
+        return f"{section.rstrip()}\n\n{''.join(bullets)}\n" if bullets else section
+    matcher = SequenceMatcher(None, [each[0] for each in old], bullets, autojunk=False)
+    for kind, start, end, first, last in reversed(matcher.get_opcodes()):
+        if kind != "equal":
+            at = old[end - 1].end() if end else old[0].start()
+            section = section[:at] + "".join(bullets[first:last]) + section[at:]
+            for gone in reversed(old[start:end]):
+                section = section[: gone.start()] + section[gone.end() :]
+    return section

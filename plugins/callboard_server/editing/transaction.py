@@ -49,6 +49,10 @@ class Transaction:
         else:
             self.write(path, None)
 
+    def relative(self, path: Path) -> Path:
+        """Return a file's path from the project's root."""
+        return self._inside(path).relative_to(self._project)
+
     def _replace(self, file: Path, content: bytes | None) -> None:
         if _content(file) != self._seen[file]:
             fix = "Read the agent again, and repeat the edit."

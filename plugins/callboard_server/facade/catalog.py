@@ -85,8 +85,13 @@ class CallerCatalog:
     def agents(
         self, caller: Caller, *, all: bool = False, **filters: Unpack[Filters]
     ) -> list[Agent]:
-        """Return the caller's agents. With no context, `all` adds inactive and shadowed ones."""
-        all = all and not caller.context
+        """Return the caller's agents. With no context, `all` adds inactive and shadowed ones.
+
+        A manager's token may be bound to a context, and must still find what it has disabled.
+        """
+        all = all and not (
+            caller.requested.context if caller.has_role("manage") else caller.context
+        )
         found = self._board.agents(tags=caller.tags, context=caller.context, all=all, **filters)
         return [*filter(caller.binding.covers, found)] if caller.binding else found
 

@@ -92,8 +92,8 @@ def test_removing_a_key_keeps_the_comment_below_it(write, trusting):
 
     trusting().patch("/agents/tuner", json={"model": None, "system_prompt": "Index it."})
 
-    assert "model" not in file.read_text()
-    assert file.read_text().endswith("# Read by the wiki.\n---\n\nIndex it.\n")
+    expected = HEADER.replace("model: sonnet\n", "").replace("Tune the query.", "Index it.")
+    assert file.read_text() == expected
 
 
 def test_a_change_since_the_agent_was_read_is_detected(write, trusting):
@@ -128,16 +128,13 @@ def test_labels_of_another_tools_file_go_to_the_overlay(write, trusting):
     http.patch("/agents/tuner/status", json={"status": "inactive"})
 
     assert (changed["priority"], changed["tags"]) == (7, ["sql", "old", "new", "internal"])
-    assert ("description" in changed["editable"], changed["deletable"]) == (False, False)
     assert settings.read_text().startswith("# Ours.\n[limits]\nnesting = 50  # plenty\n")
-    assert tomllib.loads(before := settings.read_text())["agents"] == {
+    assert tomllib.loads(settings.read_text())["agents"] == {
         "claude:tuner": labels | {"tags": ["new"], "status": "inactive"}
     }
-    for refused in ({"description": "Other."}, {"priority": 1, "tags": ["new"]}):
-        assert http.patch("/agents/tuner", json=refused).status_code == 409
-    assert http.delete("/agents/tuner").status_code == 409
-    assert (file.read_text(), settings.read_text()) == (HEADER, before)
-    assert http.patch("/agents/tuner", json={"tags": ["sql", "old"]}).json()["visibility"] == "all"
+    assert file.read_text() == HEADER
+    assert http.patch("/agents/tuner", json={"tags": ["sql"]}).json()["visibility"] == "all"
+    assert file.read_text() == HEADER.replace("  - old\n", "")
 
 
 def test_a_coded_agent_is_switched_off_in_the_overlay(http, project):
@@ -165,7 +162,7 @@ def test_a_blueprint_is_edited_in_its_own_files(write, trusting):
     changed = http.patch("/agents/scout", json=changes | {"status": "inactive"}).json()
 
     assert changed.items() >= changes.items()
-    assert file.read_text() == json.dumps(blueprint | {"visibility": "internal"}, indent=4) + "\n"
+    assert file.read_text() == json.dumps(blueprint | {"visibility": "internal"}, indent=4)
     assert file.with_name(".disabled").exists()
     assert http.patch("/agents/scout", json={"system_prompt": "${env.KEY}"}).status_code == 403
     assert http.delete("/agents/scout").status_code == 204
@@ -237,8 +234,8 @@ def test_a_refusal_names_the_field_that_it_concerns(write, trusting):
         ("POST", "/agents", {"name": "tuner", "description": "D."}),
         ("POST", "/agents", {"parameters_schema": {}, "name": "n", "description": "D."}),
         ("PATCH", "/agents/tuner", {"name": "other"}),
-        ("PATCH", "/agents/tuner", {"description": "Other."}),
-        ("PATCH", "/agents/tuner", {"tags": []}),
+        ("PATCH", "/agents/scout", {"model": "other"}),
+        ("PATCH", "/agents/tuner", {"tags": ["external"], "visibility": "internal"}),
         ("PATCH", "/agents/scout", {"mcp_servers": {"db": {"command": "db"}}}),
         ("PATCH", "/agents/scout", {"system_prompt": "${env.KEY}"}),
     ]:
