@@ -3,6 +3,15 @@
 import { board } from "../board.js";
 import { audience, standing } from "../format.js";
 
+/** What each right lets an agent do. */
+export const RIGHT_WORDS = {
+  read: "read files",
+  write: "write files",
+  exec: "run commands",
+  net: "use the network",
+};
+const RIGHTS = /** @type {Agent["rights"]} */ (Object.keys(RIGHT_WORDS));
+
 /** @type {Record<string, (agent: ListedAgent) => string[]>} An agent's values for each filter. */
 export const FILTERS = {
   audience: (agent) => [audience(agent)],
@@ -10,6 +19,7 @@ export const FILTERS = {
   source: (agent) => [agent.source],
   format: (agent) => [agent.format],
   capability: (agent) => agent.capabilities,
+  rights: (agent) => RIGHTS.map((right) => `${agent.rights.includes(right) ? "can" : "cannot"} ${RIGHT_WORDS[right]}`),
 };
 
 /** @typedef {{title: string, size: number}} Group */

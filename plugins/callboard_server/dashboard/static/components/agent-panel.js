@@ -4,6 +4,7 @@ import { call, request, url } from "../api.js";
 import { board } from "../board.js";
 import { h } from "../dom.js";
 import { band, isAudience, isExternal } from "../format.js";
+import { RIGHT_WORDS } from "./agent-filters.js";
 import { agentBadges, agentLink, badge } from "./badges.js";
 import { action, confirmed } from "./buttons.js";
 import { icon } from "./icons.js";
@@ -17,22 +18,22 @@ import { verbatim } from "./text.js";
  * @param {AbortSignal} signal
  */
 export async function readAgent(name, signal) {
-  /** @type {[AgentDetail, Json]} */
-  const [agent, { skills, deletable }] = await Promise.all([
+  /** @type {[AgentDetail, Schemas["Blueprint"]]} */
+  const [agent, { skills, undeletable }] = await Promise.all([
     call(url`api/agents/${name}`, { signal }),
     call(url`agents/${name}`, { signal }),
   ]);
   const shadows = agent.shadowed_by
     ? []
     : (board.agents ?? []).filter((each) => each.id === agent.id && each.shadowed_by);
-  return { agent, skills, deletable, shadows, diagnostics: board.diagnosticsOf(agent) };
+  return { agent, skills, undeletable, shadows, diagnostics: board.diagnosticsOf(agent) };
 }
 
 /**
  * @param {Awaited<ReturnType<typeof readAgent>>} reading
  * @param {() => unknown} close
  */
-export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, close) {
+export function agentPanel({ agent, skills, undeletable, shadows, diagnostics }, close) {
   const outcome = h("div");
   return [
     h(
@@ -53,8 +54,9 @@ export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, c
       board.may("run") &&
         isExternal(agent) &&
         h("a", { class: "button", href: url`#/chat?agent=${agent.id}` }, "Chat"),
-      board.may("manage") && management(agent, deletable, outcome, close),
+      board.may("manage") && management(agent, !undeletable, outcome, close),
     ),
+    board.may("manage") && undeletable && h("p", { class: "locked" }, `Only its labels can be edited, and it cannot be deleted. ${undeletable}`),
     outcome,
     diagnostics.length > 0 && section("Problems", diagnostics.map(diagnosticNotice)),
     facts({
@@ -67,6 +69,7 @@ export function agentPanel({ agent, skills, deletable, shadows, diagnostics }, c
         agent.resolved_model &&
         [agent.resolved_model.name, ...agent.resolved_model.notes].filter(Boolean).join(". "),
       Temperature: agent.temperature?.toString(),
+      Rights: agent.rights.length ? labels(agent.rights.map((right) => RIGHT_WORDS[right])) : "None",
       Tools: agent.tools?.length ? labels(agent.tools) : agent.tools ? "None" : "Unrestricted",
       "Denied tools": labels(agent.denied_tools),
       Access: agent.read_only && "Read only",
@@ -117,15 +120,12 @@ function management(agent, deletable, outcome, close) {
   });
   toggle.dataset.key = "status";
   const remove = async () => {
-    if (
-      !(await confirmed(
-        `Delete ${agent.name}?`,
-        `This deletes ${board.relative(agent.path ?? "")}.`,
-        "Delete",
-      ))
-    )
-      return;
-    await request(path, { method: "DELETE" });
+    const current = await request(path);
+    const { deletes = [] } = await current.json();
+    const consequence = ["This deletes:", h("ul", { class: "deletes" }, deletes.map(deletion))];
+    if (!(await confirmed(`Delete ${agent.name}?`, consequence, "Delete"))) return;
+    const headers = { "If-Match": current.headers.get("ETag") ?? "*" };
+    await request(path, { method: "DELETE", headers });
     close();
     await board.refresh();
   };
@@ -134,4 +134,9 @@ function management(agent, deletable, outcome, close) {
     toggle,
     deletable && action("Delete", outcome, remove, "danger"),
   ];
+}
+
+/** @param {Schemas["Deletion"]} deletion */
+function deletion({ path, entry }) {
+  return h("li", {}, entry && [h("code", {}, entry), " in "], h("code", {}, path));
 }

@@ -26,7 +26,7 @@ export function action(label, outcome, work, style) {
 /**
  * Ask for confirmation before an irreversible action.
  * @param {string} question
- * @param {string} consequence
+ * @param {Child} consequence
  * @param {string} verb
  * @returns {Promise<boolean>}
  */
@@ -36,7 +36,7 @@ export function confirmed(question, consequence, verb) {
     "dialog",
     { "aria-label": question },
     h("h2", {}, question),
-    h("p", { class: "muted" }, consequence),
+    h("div", { class: "muted" }, consequence),
     h(
       "div",
       { class: "actions" },

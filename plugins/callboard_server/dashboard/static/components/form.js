@@ -18,18 +18,22 @@ export class Field {
    */
   constructor(name, label, control, { help, parse = (text) => text } = {}) {
     const id = (control.id = `field-${++made}`);
-    control.setAttribute("aria-describedby", `${id}-error ${id}-help`);
+    control.setAttribute("aria-describedby", `${id}-error ${id}-aside ${id}-help`);
     control.addEventListener("input", () => this.complain(""));
     this.name = name;
+    this.label = label;
     this.control = control;
     this.parse = parse;
     this.error = h("p", { id: `${id}-error`, class: "complaint" });
+    /** Holds what a page has to add about the field, such as why it is locked. */
+    this.aside = h("div", { id: `${id}-aside` });
     this.element = h(
       "div",
       { class: control.required ? "field required" : "field" },
       h("label", { for: id }, label),
       control,
       this.error,
+      this.aside,
       h("div", { id: `${id}-help`, class: "help" }, help),
     );
   }

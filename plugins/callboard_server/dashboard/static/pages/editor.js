@@ -1,8 +1,9 @@
 // Creates an agent, or changes one. Only the fields that were changed are sent.
 
-import { call, request, url } from "../api.js";
+import { ApiError, call, problemOf, request, url } from "../api.js";
 import { board } from "../board.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
+import { Draft } from "../components/agent-draft.js";
 import { dropdown, Field, form, items } from "../components/form.js";
 import { heading } from "../components/layout.js";
 import { roleNotice } from "../components/notices.js";
@@ -23,29 +24,47 @@ export async function editorPage({ name, signal }) {
     return h("div", { class: "page" }, roleNotice("manage", "Editing an agent"));
   const path = name ? url`agents/${name}` : "agents";
   const response = name ? await request(path, { signal }) : null;
+  let revision = response?.headers.get("ETag");
   /** @type {Json} */
   const agent = (await response?.json()) ?? BLANK;
   const groups = fieldsOf(agent);
   const fields = Object.values(groups).flat();
-  for (const field of fields)
+  for (const field of fields) {
     field.control.disabled = agent.editable?.includes(field.name) === false;
+    if (agent.deletable && agent.locked[field.name])
+      fill(field.aside, h("p", { class: "locked" }, agent.locked[field.name]));
+  }
   const servers = fields.find((field) => field.name === "mcp_servers");
   if (servers && !servers.control.disabled)
     servers.element.append(await serverTemplates(servers.control, name, signal));
-  const first = new Map(fields.map((field) => [field, field.control.value]));
-  const changed = () => fields.filter((field) => field.control.value !== first.get(field));
-  guardChanges(() => changed().length > 0, signal);
+  if (signal.aborted) return null;
+  const draft = new Draft(name, fields);
+  const restored = draft.restore();
+  guard(draft, signal);
 
   /** @param {Json} values */
   async function save(values) {
-    const body = Object.fromEntries(changed().map((field) => [field.name, values[field.name]]));
-    const headers = { "If-Match": response?.headers.get("ETag") ?? "*" };
-    const saved = await call(path, { method: name ? "PATCH" : "POST", body, headers });
+    const body = Object.fromEntries(draft.changed().map(({ name }) => [name, values[name]]));
+    const headers = { "If-Match": revision ?? "*" };
+    const method = name ? "PATCH" : "POST";
+    const saved = await call(path, { method, body, headers }).catch(catchUp);
+    draft.forget();
     location.hash = url`#/agents?agent=${saved.reference}`;
     board.refresh();
   }
 
-  const locked = fields.some((field) => field.name !== "name" && field.control.disabled);
+  /**
+   * After a conflict, bring the form up to date, so that saving again can work.
+   * @param {unknown} error
+   */
+  async function catchUp(error) {
+    if (problemOf(error).status !== 412) throw error;
+    const newer = await request(path, { signal });
+    const clashes = draft.rebase(Object.values(fieldsOf(await newer.json())).flat());
+    revision = newer.headers.get("ETag");
+    throw new ApiError({ ...problemOf(error), fix: `${merged(clashes)} Save again to go on.` });
+  }
+
   return h(
     "div",
     { class: "page" },
@@ -55,11 +74,19 @@ export async function editorPage({ name, signal }) {
         ? h("code", {}, board.relative(agent.path ?? agent.id))
         : "It is saved as a Markdown file in the project's agents folder.",
     ),
-    locked &&
+    agent.undeletable &&
       h(
         "p",
         { class: "notice note" },
-        "The greyed fields can only be changed where this agent is defined. Labels that its file cannot hold are saved in callboard.toml.",
+        `${agent.undeletable} You can change how it is found; that is saved in callboard.toml.`,
+      ),
+    restored &&
+      h(
+        "p",
+        { class: "notice warning", role: "status" },
+        "Your unsaved changes are back. ",
+        restored.length > 0 && `${merged(restored)} `,
+        h("a", { href: location.hash }, "Discard them"),
       ),
     form(
       fields,
@@ -88,8 +115,18 @@ export async function editorPage({ name, signal }) {
   );
 }
 
-/** @param {Json} agent */
-function fieldsOf(agent) {
+/** @param {Field[]} clashes */
+function merged(clashes) {
+  const labels = new Intl.ListFormat("en").format(clashes.map((field) => field.label));
+  return clashes.length
+    ? `You both changed ${labels}. Yours is in the field, and theirs is below it.`
+    : "The form now has their changes as well as yours.";
+}
+
+/** @param {Json} described */
+function fieldsOf(described) {
+  // The form shows what the file says, which is what a save replaces.
+  const agent = { ...described, ...described.written };
   const line = (/** @type {string | null} */ value, attributes = {}) =>
     h("input", { value, autocomplete: "off", ...attributes });
   const area = (/** @type {string | null} */ value, attributes = {}) =>
@@ -102,7 +139,11 @@ function fieldsOf(agent) {
     isAudience(tag) ? "audience" : "topics",
   );
   const tags = list("tags", "Tags", "With commas.", topics);
-  tags.parse = (text) => [...items(text, ","), ...audience];
+  tags.parse = (text) => {
+    const word = items(text, ",").find(isAudience);
+    if (word) throw new Error(`“${word}” says who finds the agent. Choose that under Visibility.`);
+    return [...items(text, ","), ...audience];
+  };
 
   const servers = list(
     "mcp_servers",
@@ -115,7 +156,9 @@ function fieldsOf(agent) {
   const tools = list(
     "tools",
     "Tools",
-    "With commas, such as read_file, search_files. Empty means unrestricted.",
+    agent.written?.tools === undefined
+      ? "With commas, such as read_file, search_files. Empty means unrestricted."
+      : "With commas, as its format names them. Empty removes the list, which in most formats allows every tool.",
   );
   tools.parse = (text) => (text.trim() ? items(text, COMMAS_OUTSIDE_BRACKETS) : null);
   if (agent.tools?.length === 0)
@@ -134,9 +177,10 @@ function fieldsOf(agent) {
         "system_prompt",
         "Prompt",
         area(agent.system_prompt, { class: "mono prompt", rows: 10 }),
+        { help: agent.system_prompt !== described.system_prompt && "This is its own part. Its format adds more text when it runs." },
       ),
       new Field("model", "Model", line(agent.model), {
-        help: "As provider:name. Empty means the default model.",
+        help: `${agent.written?.model === undefined ? "As provider:name" : "As its format names it"}. Empty means the default model.`,
         parse: (text) => text.trim() || null,
       }),
       tools,
@@ -177,16 +221,19 @@ function fieldsOf(agent) {
 }
 
 /**
- * Ask before a link, or closing the tab, throws away what was typed.
- * @param {() => boolean} dirty
+ * Keep what is typed, so that Back or a reload loses nothing. A link discards it, after asking.
+ * @param {Draft} draft
  * @param {AbortSignal} signal
  */
-function guardChanges(dirty, signal) {
+function guard(draft, signal) {
+  const dirty = () => draft.changed().length > 0;
+  for (const event of ["input", "change"]) addEventListener(event, () => draft.keep(), { signal });
   addEventListener("beforeunload", (event) => void (dirty() && event.preventDefault()), { signal });
   const check = (/** @type {MouseEvent} */ event) => {
     const leaving = event.target instanceof Element && event.target.closest("a");
-    if (leaving && dirty() && !confirm("Leave without saving your changes?"))
-      event.preventDefault();
+    if (!leaving || !dirty() || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (confirm("Discard your unsaved changes?")) draft.forget();
+    else event.preventDefault();
   };
   addEventListener("click", check, { signal, capture: true });
 }

@@ -2,9 +2,11 @@
 
 import { call } from "../api.js";
 import { board } from "../board.js";
-import { h, redraw } from "../dom.js";
+import { fill, h, redraw } from "../dom.js";
 import { coalesced } from "../timers.js";
+import { agentPlace, reasonList, shouldGetButton } from "../components/agent-place.js";
 import { agentBadges, agentLink, badge } from "../components/badges.js";
+import { action } from "../components/buttons.js";
 import { dropdown } from "../components/form.js";
 import { heading, longList } from "../components/layout.js";
 import { empty, failure } from "../components/notices.js";
@@ -20,26 +22,93 @@ const CANDIDATES = 8;
 /** @param {Visit} visit */
 export function selectPage({ query, signal }) {
   const result = h("div", { class: "stack", "aria-live": "polite" });
+  const picker = h("div");
+  const place = h("div", { class: "stack", "aria-live": "polite" });
+  const outcome = h("div");
+  const other = h(
+    "section",
+    { class: "card place", "aria-label": "Another agent", hidden: true },
+    h("h2", {}, "Did you expect another agent?"),
+    picker,
+    place,
+    outcome,
+  );
+  let expected = query.get("agent") ?? "";
+  /** The question whose answer is shown. A judge's answer stays until that or the catalog changes. */
+  let asked = "";
+  /** @type {unknown} */
+  let catalog;
+
+  const question = () => ({
+    task: task.value.trim(),
+    context: context.value || null,
+    limit: CANDIDATES,
+  });
+
+  /** @param {Choice} choice */
+  function show(choice) {
+    const failed = h("div");
+    const ask = board.may("run") && !choice.judged && action("Ask the judge", failed, judge);
+    const { place: _, ...shown } = choice;
+    redraw(result, shown, () => ranking(choice, [judgement(choice, ask), failed]));
+  }
+
+  /** A model answers, so this waits for a click rather than following each key. */
+  async function judge() {
+    const before = asked;
+    const choice = await call("api/select", { body: { ...question(), judge: true }, signal });
+    if (asked === before) show(choice);
+  }
 
   const rank = coalesced(async () => {
-    const body = { task: task.value.trim(), context: context.value || null, limit: CANDIDATES };
     if (signal.aborted) return;
-    history.replaceState(
-      null,
-      "",
-      `#/select?${new URLSearchParams({ task: task.value, context: context.value })}`,
-    );
+    const view = { task: task.value, context: context.value, agent: expected };
+    history.replaceState(history.state, "", `#/select?${new URLSearchParams(view)}`);
+    const body = { ...question(), judge: false, place_of: expected || null };
+    const key = JSON.stringify(question());
+    const isNew = asked !== key || catalog !== board.agents;
+    [asked, catalog, other.hidden] = [key, board.agents, !body.task];
     if (!body.task)
       return redraw(result, null, () =>
         empty("Describe a task", "The ranking appears as you type. Nothing is run."),
       );
     result.ariaBusy = "true";
-    await call("api/select", { body, signal }).then(
-      (choice) => redraw(result, choice, () => ranking(choice)),
-      (error) => redraw(result, `${error}`, () => failure(error)),
-    );
+    try {
+      /** @type {Choice} */
+      const choice = await call("api/select", { body, signal });
+      if (isNew) show(choice);
+      const at = choice.place;
+      redraw(place, [at, body.task], () => [
+        at && agentPlace(at),
+        at && board.may("manage") && shouldGetButton(at.agent, body.task, outcome),
+      ]);
+    } catch (error) {
+      asked = "";
+      redraw(result, `${error}`, () => failure(error));
+    }
     result.ariaBusy = null;
   });
+
+  function change() {
+    fill(outcome);
+    rank();
+  }
+
+  function drawPicker() {
+    if (!board.agents) return;
+    const ids = board.agents.filter((each) => !each.shadowed_by).map((each) => each.id);
+    if (!ids.includes(expected)) expected = "";
+    redraw(picker, ids, () =>
+      dropdown([["", "Choose an agent to see its place…"], ...ids.map((id) => [id, id])], expected, {
+        "aria-label": "Expected agent",
+        "data-key": "expected",
+        onchange: (event) => {
+          expected = event.target.value;
+          change();
+        },
+      }),
+    );
+  }
 
   const task = h("input", {
     type: "search",
@@ -47,12 +116,13 @@ export function selectPage({ query, signal }) {
     "aria-label": "Task",
     placeholder: "Find out why this query is slow",
     "data-autofocus": true,
-    oninput: rank,
+    oninput: change,
   });
   const context = dropdown(CONTEXTS, query.get("context"), {
     "aria-label": "Context",
-    onchange: rank,
+    onchange: change,
   });
+  board.watch(signal, drawPicker);
   board.watch(signal, rank);
   return h(
     "div",
@@ -60,20 +130,37 @@ export function selectPage({ query, signal }) {
     heading("Who gets this task?", "See which agent Callboard would choose, and why."),
     h("div", { class: "toolbar large" }, task, context),
     result,
+    other,
   );
 }
 
-/** @param {Choice} choice */
-function ranking({ best, fallback, fit, candidates, rejected }) {
+/**
+ * @param {Choice} choice
+ * @param {Child} ask The button that asks the judge.
+ */
+function judgement({ judged, judge_reason: reason, notes }, ask) {
+  return [
+    notes.map((note) => h("p", { class: "notice note" }, note)),
+    judged && h("p", { class: "notice note" }, h("b", {}, "The judge says: "), reason ?? "It gave no reason."),
+    ask && h("p", { class: "judgement" }, ask, h("span", { class: "muted" }, "A model reads the best candidates, and picks one.")),
+  ];
+}
+
+/**
+ * @param {Choice} choice
+ * @param {Child} judge What the judge said, or the offer to ask it.
+ */
+function ranking({ best, fallback, fit, judged, candidates, rejected }, judge) {
   const verdict = !best
     ? "No agent fits, and there is no chat agent to fall back on."
     : fallback
       ? ["No agent fits well, so the fallback answers: ", agentLink(best.id), "."]
-      : [agentLink(best.id), ` gets it, with a fit of ${fit.toFixed(2)}.`];
+      : [agentLink(best.id), judged ? " gets it, as the judge picked it." : ` gets it, with a fit of ${fit.toFixed(2)}.`];
   const out = (/** @type {Choice["rejected"][0]} */ each) =>
     h("p", {}, agentLink(each.agent), ` ${each.reason}`);
   return [
     h("p", { class: `notice verdict ${best && !fallback ? "success" : "warning"}` }, verdict),
+    candidates.length > 0 && judge,
     candidates.length > 0 &&
       h(
         "ol",
@@ -109,11 +196,7 @@ function candidate({ agent, score, reasons }, chosen) {
         agentBadges(agent),
       ),
       h("p", { class: "summary" }, agent.description),
-      h(
-        "ul",
-        { class: "reasons" },
-        reasons.map((reason) => h("li", {}, reason)),
-      ),
+      reasonList(reasons),
     ),
     h(
       "div",
