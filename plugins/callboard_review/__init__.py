@@ -1,4 +1,4 @@
-"""Three agents that analyse code without running it, and the workflow `code-review`."""
+"""Agents that analyse code without running it, and the workflow `code-review`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from callboard import OutputRenderer, hookimpl
+from callboard_contracts.sarif import RUN_AS_SARIF
 
 
 @hookimpl
@@ -14,8 +15,11 @@ def callboard_agents() -> list[Callable[..., object]]:
     from callboard_review import agents
     from callboard_review.security_prompt import security_hardening_prompt_builder as builder
 
-    analysers = agents.clean_code_scorer, agents.security_hardening, agents.documentation_generator
-    return [*analysers, builder]
+    return [
+        *(agents.clean_code_scorer, agents.security_hardening, agents.documentation_generator),
+        *(agents.change_analyser, agents.diff_reviewer, agents.review_verdict),
+        builder,
+    ]
 
 
 @hookimpl
@@ -26,5 +30,8 @@ def callboard_workflows() -> list[Path]:
 
 @hookimpl
 def callboard_output_renderers() -> list[OutputRenderer]:
-    """Register the renderer of the workflow's report."""
-    return [OutputRenderer("review-report", f"{__name__}.report.renderer:render", kinds=["run"])]
+    """Register the renderers of the workflow's report."""
+    return [
+        OutputRenderer("review-report", f"{__name__}.report.renderer:render", kinds=["run"]),
+        OutputRenderer(RUN_AS_SARIF, f"{__name__}.report.sarif:render", kinds=["run"]),
+    ]

@@ -16,6 +16,8 @@ FIXED = {
     "Errors": "callboard.workflow.validation.validator:_MOST_ERRORS",
     "A task": "callboard_task.strategy:_TASK_CHARACTERS",
     "An MCP result": "callboard_server.mcp.results:RESULT_CHARS",
+    "An MCP wait": "callboard_server.mcp.tools:MAX_WAIT_SECONDS",
+    "MCP questions": "callboard_server.mcp.following:MAX_QUESTIONS",
     "A fetched page": "callboard_tools.web.download:_MAX_BYTES",
     "The sandbox": "callboard_tools.sandbox.policy:_MAX_GUARDED_PATHS",
     "A search of files": "callboard_tools.builtin.files:_SEARCH_SECONDS",
@@ -25,7 +27,13 @@ FIXED = {
     "A wait's input": "callboard_renderers.views.waits:_MAX_LINES",
     "Repeats": "callboard_evals.cli:MAX_REPEATS",
     "A git source": "callboard_git.repository:MAX_BYTES",
+    "A skill's files": "callboard_export.copies:MAX_SKILL_FILES",
     "A reviewed file": "callboard_review.source:MAX_BYTES",
+    "A reviewed line": "callboard_review.syntax:MAX_LINE",
+    "Nested declarations": "callboard_review.documentation.visibility:MAX_DEPTH",
+    "A reviewer's diff": "callboard_review.change.reviewer:MAX_DIFF_CHARS",
+    "A review's report": "callboard_review.report.renderer:MAX_CHARS",
+    "A review as SARIF": "callboard_review.report.sarif:MAX_RESULTS",
 }
 
 

@@ -154,3 +154,15 @@ def test_an_eval_is_recorded_and_replayed(ollama, write, cli, monkeypatch):
     replayed = cli("eval", "--replay", "--format=json").json
     assert recorded["passed"] == replayed["passed"] == 1
     assert recorded["cases"][0]["output"] == replayed["cases"][0]["output"]
+
+
+def test_it_writes_examples_and_judges(ollama, monkeypatch, write, cli):
+    monkeypatch.setenv("OLLAMA_HOST", ollama)
+    write("callboard.toml", "[models]\nmax_tokens = 300")
+    write("team/baker.md", "---\nname: baker\ndescription: Knows bread.\n---\nBake.")
+    board = ["--source=team", "--isolated", "--format=json"]
+
+    generated = cli("examples", "generate", "--count=2", *board).json
+    assert 1 <= len(generated["written"]["team:baker"]) <= 2, generated
+    choice = cli("select", "How do I make bread?", "--judge", *board).json
+    assert choice["judged"], choice["notes"]

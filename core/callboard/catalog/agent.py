@@ -98,6 +98,8 @@ class Agent:
         secondary: Whether it gives way to any other agent with the same id or short name.
         path_in_source: For a downloaded source, such as a git repository, the path of its file
             there. Unlike `path`, it is the same on every machine.
+        copy_of: For an unedited copy by `callboard export`, its origin's id, and then its file if
+            that is in the project.
 
     Raises:
         ValidationError: The name is empty, or a label has the wrong type.
@@ -148,6 +150,7 @@ class Agent:
     secondary: bool = False
     callable_if_named: bool = False
     path_in_source: str | None = None
+    copy_of: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         _validate(self)

@@ -57,6 +57,8 @@ class Select(Part):
     """The audience that the agent must be visible to."""
     fallback: bool = True
     """Whether the chat agent answers when no agent matches."""
+    judge: bool | None = None
+    """Whether a model picks among the first candidates. By default `judge` under `[task]`."""
 
 
 class Loop(Part):
@@ -233,6 +235,8 @@ class Output(Part):
     """The renderer of the main document."""
     cross_cutting: Names = []
     """Renderers whose text is appended to the document."""
+    error_key: str | None = None
+    """A key of the result. If it holds a reason, the command prints that too, and exits 1."""
 
 
 class Workflow(Part, Expansion):

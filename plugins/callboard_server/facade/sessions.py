@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Unpack
 
 from callboard import Agent, Callboard, NotFoundError, Run, ValidationError
@@ -30,13 +30,17 @@ class Sessions:
         prompt: str | None,
         input: Any,
         metadata: Mapping[str, Any] | None,
+        *,
+        judge: bool | None = None,
     ) -> tuple[str, Run]:
         """Start a session, and return its id and its run. With no agent, the best one answers."""
         caller.require("run")
         if prompt is None and (agent_name is None or input is None):
             fix = "Give a prompt, or an agent_name with its parameters."
             raise ValidationError("There is nothing to do.", fix=fix)
-        agent, reason = await self._runs.resolve(caller, agent_name, prompt)
+        agent, reason = await self._runs.resolve(
+            caller, agent_name, input, judge=judge, task=prompt, metadata=metadata
+        )
         if name and await self._last_turn(caller, name):
             fix = "Call resume_agent_session, or use another name."
             raise ConflictError(f"The session '{name}' exists.", fix=fix)
@@ -69,23 +73,46 @@ class Sessions:
         """Add a turn to a new or existing session. By default the last or best agent answers."""
         turns, task = await self._store.turns(caller, session), options.get("task")
         name = agent_name or (turns[0].agent if turns else None)
+        last = self._board.catalog.get(name) if name and not agent_name else None
+        if last and task and input is None and self._board.obstacle(last, task):
+            name = None
         if not (name or task):
             raise ValidationError(
                 "The message does not say what to do.", fix="Describe the task, or name an agent."
             )
-        agent, why = await self._runs.resolve(caller, name, task)
+        agent, why = await self._runs.resolve(caller, name, input, **options)
         options["reason"] = options.get("reason") or why
         return await self._run_turn(caller, session, agent, input, **options)
 
-    async def latest(self, caller: Caller, session: str, seconds: float = 0) -> Run:
-        """Return a session's last run, after waiting up to `seconds` for it. A run id works too."""
-        turns = await self._store.turns(caller, session)
-        if not (run := await self._runs.find(caller, turns[0].run_id if turns else session)):
-            raise NotFoundError(f"There is no session '{session}'.")
+    async def latest(self, caller: Caller, session: str) -> Run:
+        """Return a session's last run. A run id works too."""
+        run = await self._last_run(caller, session)
         # A client may kill its stdio server at any time. The next one resumes on request.
-        if turns and caller.has_role("run") and run.interrupted:
-            await self._runs.resume(caller, run.id)
-        return await self._runs.wait(caller, run.id, seconds)
+        if run.interrupted and caller.has_role("run") and await self._store.turns(caller, session):
+            return await self._runs.resume(caller, run.id)
+        return run
+
+    async def stop(self, caller: Caller, session: str) -> Run:
+        """Cancel a session's last run, unless it has ended. A run id works too."""
+        return await self._runs.cancel(caller, (await self._last_run(caller, session)).id)
+
+    async def page(
+        self, caller: Caller, limit: int, offset: int
+    ) -> tuple[int, Sequence[tuple[str, Run]]]:
+        """Return how many sessions there are, and a page of them with their last runs."""
+        total, page = await self._store.sessions(caller, limit, offset)
+        found = [(session, await self._runs.find(caller, run_id)) for session, run_id in page]
+        return total, [(session, run) for session, run in found if run]
+
+    async def session_of(self, caller: Caller, run_id: str) -> str | None:
+        """Return the session that a run is a turn of."""
+        return await self._store.session_of(caller, run_id)
+
+    async def _last_run(self, caller: Caller, session: str) -> Run:
+        turns = await self._store.turns(caller, session)
+        if run := await self._runs.find(caller, turns[0].run_id if turns else session):
+            return run
+        raise NotFoundError(f"There is no session '{session}'.")
 
     async def _run_turn(
         self,

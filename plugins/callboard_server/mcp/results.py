@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from callboard import Agent, Catalog, Run, Waiting, Workflow
@@ -15,6 +16,7 @@ T = TypeVar("T")
 DESCRIPTION_CHARS = 240
 RESULT_CHARS = 50_000
 WAITING_CHARS = 2_000
+_STILL_RUNNING = "It goes on. Call get_agent_session_status with wait_seconds."
 _STATUSES = {"succeeded": "finished", "cancelled": "stopped"}
 """The blueprints' clients have their own words for these."""
 
@@ -50,7 +52,7 @@ def markdown(listing: Mapping[str, Any]) -> str:
 def blueprint(catalog: Catalog, agent: Agent) -> dict[str, Any]:
     """Return an agent's shortest unambiguous name, and its description."""
     name = agent.slug if catalog.matches(agent.slug) == [agent] else agent.id
-    return {"name": name, "description": _brief(agent.description)}
+    return {"name": name, "description": brief(agent.description)}
 
 
 def agent_summary(agent: Agent) -> dict[str, Any]:
@@ -60,14 +62,14 @@ def agent_summary(agent: Agent) -> dict[str, Any]:
         "languages": agent.languages,
         "input_schema": schemas_of(agent)["input_schema"],
     }
-    brief = {"id": agent.id, "name": agent.name, "description": _brief(agent.description)}
-    return brief | {key: value for key, value in known.items() if value}
+    summary = {"id": agent.id, "name": agent.name, "description": brief(agent.description)}
+    return summary | {key: value for key, value in known.items() if value}
 
 
 def workflow_summary(workflow: Workflow) -> dict[str, Any]:
     """Return the fields needed to choose a workflow and start it."""
     schema = {"input_schema": workflow.input_schema} if workflow.input_schema else {}
-    return {"id": workflow.qualified_id, "description": _brief(workflow.description), **schema}
+    return {"id": workflow.qualified_id, "description": brief(workflow.description), **schema}
 
 
 def status(session: str, run: Run) -> dict[str, Any]:
@@ -76,11 +78,29 @@ def status(session: str, run: Run) -> dict[str, Any]:
     return {"session_id": session, "run_id": run.id, "status": word, **_error_or_next_step(run)}
 
 
+def session_summary(session: str, run: Run) -> dict[str, Any]:
+    """Return a session as a list shows it, by its last run."""
+    first = run.steps[0].to_json() if run.steps else {}
+    return {
+        "session_id": session,
+        "run_id": run.id,
+        "status": _STATUSES.get(run.status, run.status),
+        "agent": first.get("agent"),
+        "prompt": brief(run.task or first.get("task")),
+        "updated": timestamp(run.updated),
+    }
+
+
+def timestamp(seconds: float) -> str:
+    """Return a time in ISO 8601."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
 def result(session: str, run: Run) -> dict[str, Any]:
     """Return a session's status with its last output, as text or as data."""
     if run.status != "succeeded":
         return status(session, run)
-    output = _truncated(run, run.output, RESULT_CHARS)
+    output = truncated(run, run.output, RESULT_CHARS)
     text, data = (output, None) if isinstance(output, str) else (None, output)
     return status(session, run) | {"result_text": text, "result_data": data}
 
@@ -95,9 +115,9 @@ def outcome(run: Run, document: str | None = None) -> dict[str, Any]:
     summary = {
         "run_id": run.id,
         "status": run.status,
-        "output": _truncated(run, run.output, RESULT_CHARS),
+        "output": truncated(run, run.output, RESULT_CHARS),
         "steps": steps,
-        **({"document": _truncated(run, document, RESULT_CHARS)} if document else {}),
+        **({"document": truncated(run, document, RESULT_CHARS)} if document else {}),
     }
     return summary | _error_or_next_step(run)
 
@@ -106,16 +126,17 @@ def _error_or_next_step(run: Run) -> dict[str, Any]:
     if run.error:
         return {"error": run.error.to_json()}
     if run.waiting:
-        advice = " ".join(dict.fromkeys(_how_to_continue(run, each) for each in run.waiting))
+        advice = " ".join(dict.fromkeys(how_to_continue(run, each) for each in run.waiting))
         waiting = [
-            vars(each) | {"input": _truncated(run, each.input, WAITING_CHARS)}
+            vars(each) | {"input": truncated(run, each.input, WAITING_CHARS)}
             for each in run.waiting
         ]
         return {"waiting": waiting, "next": advice}
-    return {"next": "Call get_agent_session_status."} if run.status == "running" else {}
+    return {"next": _STILL_RUNNING} if run.status == "running" else {}
 
 
-def _how_to_continue(run: Run, waiting: Waiting) -> str:
+def how_to_continue(run: Run, waiting: Waiting) -> str:
+    """Say how a person ends a wait from the command line."""
     if waiting.kind == "event":
         command = f"callboard runs send {run.id} {shlex.quote(waiting.name or '')} --data JSON"
         return f"It waits for data, which is sent as with '{command}'."
@@ -123,13 +144,15 @@ def _how_to_continue(run: Run, waiting: Waiting) -> str:
     return f"A person must {what}, as with 'callboard runs approve {run.id}'."
 
 
-def _truncated(run: Run, value: Any, most: int) -> Any:
+def truncated(run: Run, value: Any, most: int) -> Any:
+    """Return a value, or its start as text if it is longer than `most` characters."""
     if len(text := as_text(value)) <= most:
         return value
     rest = f"{len(text) - most:,} more characters: 'callboard runs show {run.id}'"
     return f"{text[:most]}\n[{rest}]"
 
 
-def _brief(description: str | None) -> str | None:
+def brief(description: str | None) -> str | None:
+    """Return a description on one line, cut short."""
     line = " ".join((description or "").split())
     return f"{line[: DESCRIPTION_CHARS - 1]}…" if len(line) > DESCRIPTION_CHARS else line or None

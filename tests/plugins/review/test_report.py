@@ -33,7 +33,7 @@ def test_the_documented_capabilities_are_left_to_others(make_board):
 def test_the_report_leads_with_the_summary_and_the_gravest_thing(cli, write, nested):
     write("src/a.py", "import os\n" + nested(8))
     write("src/b.py", "def run(text):\n    return eval(text)\n")
-    write("src/c.js", "let a = 1")
+    write("src/c.rb", "a = 1")
     result = cli(*REVIEW, "--input", "path=src")
     assert result.status == 0
     in_order = [
@@ -43,7 +43,7 @@ def test_the_report_leads_with_the_summary_and_the_gravest_thing(cli, write, nes
         r"1\. `b.py:2`: .*S307",
         r"2\. `a.py:2`: `tangle` has complexity 36",
         r"2 public names have no docstring",
-        r"not Python \(for security and documentation\): `c.js`",
+        r"no rules for ruby \(for security and documentation\): `c.rb`",
         r"review:clean-code-scorer.*review:security-hardening.*review:documentation-generator",
     ]
     assert re.search(".*".join(in_order), result.out, re.DOTALL), result.out
@@ -88,3 +88,29 @@ def test_names_and_messages_from_the_code_stay_text(make_board, write, nested):
     assert not re.search(r"<img|<a |\x1b", html)
     assert html.count("<h1>") == 1
     assert "<td><code>a|`&lt;img src=x&gt; # [b](c)\\x1b[2J.py:2</code></td>" in html
+
+
+def test_the_headline_has_the_worst_finding_and_what_was_not_analysed(review, write):
+    write("a.rb", "eval(a)\n")
+    _, verdict, skipped, *_ = review().out.split("\n\n")
+    assert verdict == "**No findings in what was analysed.**"
+    assert re.fullmatch(r"\*\*Not analysed:\*\* 1 path, .*\(for security.*", skipped)
+    write("b.py", "import os\neval(input())\n")
+    assert review().out.split("\n\n")[1].startswith("**Worst finding (high):** `b.py:2`")
+
+
+def test_the_result_gains_a_key_only_for_a_new_input(review, write):
+    write("a.py", "eval(input())\n")
+    assert [*review("json").json["output"]] == ["score", "quality", "security", "documentation"]
+    result = review("json", fail_on="high")
+    assert (result.status, result.json["status"]) == (1, "succeeded")
+    assert result.json["output"]["failure"] == "The review fails on 1 finding (fail_on=high)."
+
+
+@pytest.mark.parametrize(
+    ("input", "said"), [({"reviewer": "x"}, "'base'"), ({"fail_on": "x"}, "high")]
+)
+def test_a_wrong_input_is_refused_before_anything_runs(review, input, said):
+    result = review(**input)
+    assert (result.status, result.out) == (2, "")
+    assert said in result.err
