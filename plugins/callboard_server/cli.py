@@ -20,7 +20,7 @@ from callboard_server.auth.caller import ROLES, AgentFilter, Role
 from callboard_server.auth.tokens import TokenStore
 from callboard_server.options import Options
 
-_EXTRA_MODULES = ("fastapi", "uvicorn", "a2a", "tomlkit")
+_EXTRA_MODULES = ("fastapi", "uvicorn", "a2a", "ruamel", "tomlkit")
 _GRACE_SECONDS = 3
 _STOPPED = "Stopped. Stored runs that were under way go on at the next start."
 

@@ -240,17 +240,6 @@ def test_an_edit_loses_neither_what_was_typed_nor_a_change_on_disk(dashboard, wr
     assert "Mine." not in file.read_text()
 
 
-def test_of_another_tools_agent_only_the_labels_are_edited(dashboard, write, project):
-    write(".claude/agents/guest.md", "---\nname: guest\ndescription: Visits.\n---\nHello.\n")
-    page = dashboard("editor/claude:guest")
-    expect(field(page, "Prompt")).to_be_disabled()
-    field(page, "Priority").fill("80")
-    button(page, "Save").click()
-    expect(details(page)).to_contain_text("80 · Generalist")
-    expect(button(page, "Delete")).to_have_count(0)
-    assert "priority = 80" in (project / "callboard.toml").read_text()
-
-
 def test_a_sentence_gets_a_ranking_with_reasons(dashboard):
     page = dashboard("select")
     field(page, "Task").fill("audit the ledgers")

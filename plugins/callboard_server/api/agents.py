@@ -19,6 +19,7 @@ from callboard_server.api import schemas
 from callboard_server.api.dependencies import CallerDep, FacadeDep, FilteredCallerDep, apply_filters
 from callboard_server.api.pagination import CatalogPage
 from callboard_server.api.routing import EVENT_STREAM, Handler, Route, event_stream, router
+from callboard_server.auth.caller import Caller
 from callboard_server.auth.middleware import caller_of
 from callboard_server.editing.server_templates import server_templates
 from callboard_server.facade.board import BoardFacade
@@ -191,14 +192,32 @@ class Selection(schemas.Body):
     """Whether the chat agent is best when nothing fits."""
     judge: bool | None = None
     """Whether a model picks among the best candidates. By default `judge` under `[task]`."""
+    place_of: str | None = None
+    """An agent whose `place` to add, however low it is. The judge has no part in that."""
 
 
 @routes.post("/select", response_model=schemas.Choice)
 async def select(facade: FacadeDep, caller: CallerDep, body: Selection) -> Any:
     """Rank agents, and say why."""
-    options = body.model_dump(exclude={"context", "tags"})
-    choice = await facade.runs.select(apply_filters(caller, body.context, body.tags), **options)
-    return choice.to_json()
+    options = body.model_dump(exclude={"context", "tags", "place_of"})
+    caller = apply_filters(caller, body.context, body.tags)
+    choice = await facade.runs.select(caller, **options)
+    answer = choice.to_json()
+    if body.place_of:
+        answer["place"] = await asyncio.to_thread(_place, facade, caller, body.place_of, body)
+    return answer
+
+
+def _place(facade: BoardFacade, caller: Caller, name: str, body: Selection) -> schemas.Place:
+    id = facade.catalog.agent(caller, name).id
+    options = SelectOptions(capabilities=body.capabilities, language=body.language, limit=None)
+    choice = facade.catalog.select(caller, body.task, **options)
+    place = partial(schemas.Place, agent=id, ranked=len(choice.candidates))
+    for rank, each in enumerate(choice.candidates, 1):
+        if each.agent.id == id:
+            return place(rank=rank, score=each.score, reasons=[*each.reasons])
+    reasons = [each.reason for each in choice.rejected if each.agent.id == id]
+    return place(rank=None, score=None, reasons=reasons)
 
 
 @routes.get("/changes", response_class=Response, responses=EVENT_STREAM)

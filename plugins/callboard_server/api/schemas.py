@@ -132,6 +132,16 @@ class Candidate(TypedDict):
     reasons: list[str]
 
 
+class Place(TypedDict):
+    """Where one agent stands among the `ranked` ones. With no `rank`, it was ruled out."""
+
+    agent: str
+    rank: int | None
+    ranked: int
+    score: float | None
+    reasons: list[str]
+
+
 class Choice(_Open):
     """A ranking."""
 
@@ -144,6 +154,7 @@ class Choice(_Open):
     candidates: list[Candidate]
     workflows: list[str]
     rejected: list[dict[Literal["agent", "strategy", "reason"], str]]
+    place: NotRequired[Place]
 
 
 class Deletion(TypedDict):

@@ -56,9 +56,9 @@ def _file_of(agent: Agent, project: Path) -> AgentFile:
     if agent.path_in_source:
         fix = "Change it in its repository, and run 'callboard update'."
         raise ConflictError(f"It is a downloaded copy from the source '{agent.source}'.", fix=fix)
-    if origin := getattr(agent, "copy_of", ()):
+    if agent.copy_of:
         fix = "Change that agent, and run 'callboard export' again."
-        raise ConflictError(f"It is an exported copy of {origin[0]}.", fix=fix)
+        raise ConflictError(f"It is an exported copy of {agent.copy_of[0]}.", fix=fix)
     if agent.tier in ("plugin", "built-in"):
         fix = "Change it in that code, or write an agent of your own."
         owner = "Callboard" if agent.tier == "built-in" else "an installed plugin or a program"

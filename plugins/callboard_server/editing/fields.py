@@ -109,4 +109,5 @@ def unapplied(now: Changes, changes: Changes) -> dict[str, Any]:
 def _comparable(key: str, value: Any) -> object:
     if key == "tags":
         return {tag.casefold() for tag in topics(value)}, visibility_of(value)
-    return set(value or ()) if key in ("mcp_servers", "capabilities", "languages") else value
+    is_unordered = key in ("mcp_servers", "capabilities", "languages", "examples")
+    return set(value or ()) if is_unordered else value

@@ -92,7 +92,8 @@ class CallerCatalog:
         all = all and not (
             caller.requested.context if caller.has_role("manage") else caller.context
         )
-        found = self._board.agents(tags=caller.tags, context=caller.context, all=all, **filters)
+        context = None if all else caller.context
+        found = self._board.agents(tags=caller.tags, context=context, all=all, **filters)
         return [*filter(caller.binding.covers, found)] if caller.binding else found
 
     def agent(self, caller: Caller, name: str) -> Agent:

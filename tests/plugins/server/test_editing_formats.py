@@ -209,3 +209,12 @@ def test_a_bound_manager_finds_what_they_disabled(server):
         assert [each["name"] for each in manager.get(path).json()] == ["greeter", "shout"]
         assert [each["name"] for each in reader.get(path).json()] == ["shout"]
     assert "greeter" not in manager.get("/agents?context=external").text
+
+
+def test_a_selection_gives_the_place_of_any_agent(http):
+    def place(name):
+        body = {"capabilities": ["coding"], "limit": 1, "place_of": name}
+        return http.post("/api/select", json=body).json()["place"]
+
+    assert place("coder")["rank"] > place("sharpie")["rank"] > 0
+    assert (place("retired")["rank"], "inactive" in place("retired")["reasons"][0]) == (None, True)

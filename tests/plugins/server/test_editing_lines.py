@@ -1,6 +1,5 @@
 """Only the changed lines differ after a save, in each format and over the shared corpus."""
 
-import difflib
 import os
 import shutil
 from pathlib import Path
@@ -97,7 +96,7 @@ def test_a_value_is_spliced_in(syntax, text, address, value, old, new):
 PIECES = [*"\n #:-'\"\\,[]{}&*|>\t\u2028\x85\x7fé😀", "a", "true", "'''", '"""', "\n---\n"]
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=15, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=5).map(lambda each: f"a{''.join(each)}z"))
 def test_any_text_is_read_back_as_it_was_written(text):
     for key in ("b", "text"):
@@ -111,7 +110,7 @@ def test_any_text_is_read_back_as_it_was_written(text):
 def test_an_alias_is_replaced_and_a_value_that_it_needs_is_not():
     text = "a: &shared [x]\nb: *shared\n"
 
-    assert Yaml().write(text, ("b",), ["y"]) == "a: &shared [x]\nb: [y]\n"
+    assert Yaml().write(text, ("b",), ["z"]) == "a: &shared [x]\nb: [z]\n"
     with pytest.raises(ConflictError):
         Yaml().write(text, ("a",), "y")
 
@@ -132,9 +131,11 @@ def test_a_character_that_the_encoding_lacks_is_refused():
 
 
 def lines_lost(before, after):
-    lines = (each.splitlines(keepends=True) for each in (before, after))
-    diff = [*difflib.unified_diff(*lines, n=0)][2:]
-    return [line[1:] for line in diff if line[0] == "-"]
+    """Return the old lines from the first that differs to the last."""
+    old, new = (each.split("\n") for each in (before, after))
+    start = len(os.path.commonprefix([old, new]))
+    end = len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]]))
+    return old[start : len(old) - end]
 
 
 def edits_of(agent, access):

@@ -56,7 +56,7 @@ async def test_stdio_takes_its_context_from_the_environment_and_needs_no_extra(
     team, scripted_model, tmp_path
 ):
     program = (
-        "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'a2a', 'tomlkit']));"
+        "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'a2a', 'ruamel', 'tomlkit']));"
         "from callboard.cli.main import main; main(['mcp'])"
     )
     variables = {**os.environ, "AGENT_VISIBILITY_CONTEXT": "internal", "AGENT_TAGS": "dotnet"}

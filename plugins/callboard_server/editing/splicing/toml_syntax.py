@@ -13,6 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array, String
 
 from callboard_server.editing.splicing.syntax import Address, Syntax, holds, value_at
+from callboard_server.editing.text import refilled
 
 _HEADER = re.compile(r"(?m)^(?=[ \t]*\[)")
 _TRAILING_COMMENTS = re.compile(r"(?m)(?:^[ \t]*(?:#.*)?\n)*(?:^[ \t]*#.*)?\Z")
@@ -84,9 +85,14 @@ def _styled(value: Any, old: Any) -> Any:
     is_literal, is_multiline = source[0] == "'", source[:3] in ('"""', "'''")
     if not is_multiline:
         return tomlkit.string(value, literal=is_literal, multiline="\n" in value)
-    inner = source[3:-3]
-    before, after = inner[: -len(inner.lstrip()) or None], inner[len(inner.rstrip()) :]
-    return tomlkit.string(before + value + after, literal=is_literal, multiline=True)
+    quotes, inner = source[:3], source[3:-3]
+    # A line that stays keeps its escapes.
+    spelt = dict(zip(old.strip().split("\n"), inner.strip().split("\n"), strict=False))
+    lines = (
+        line if is_literal else spelt.get(line, line.replace("\\", "\\\\"))
+        for line in value.split("\n")
+    )
+    return tomlkit.value(quotes + refilled(inner, "\n".join(lines)) + quotes)
 
 
 def _update(items: Array, wanted: list[Any]) -> None:
