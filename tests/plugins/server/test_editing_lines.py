@@ -133,9 +133,10 @@ def test_a_character_that_the_encoding_lacks_is_refused():
 def lines_lost(before, after):
     """Return the old lines from the first that differs to the last."""
     old, new = (each.split("\n") for each in (before, after))
-    start = len(os.path.commonprefix([old, new]))
-    end = len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]]))
-    return old[start : len(old) - end]
+    for end in (0, -1):
+        while old and new and old[end] == new[end]:
+            del old[end], new[end]
+    return old
 
 
 def edits_of(agent, access):

@@ -19,7 +19,10 @@ export const FILTERS = {
   source: (agent) => [agent.source],
   format: (agent) => [agent.format],
   capability: (agent) => agent.capabilities,
-  rights: (agent) => RIGHTS.map((right) => `${agent.rights.includes(right) ? "can" : "cannot"} ${RIGHT_WORDS[right]}`),
+  rights: (agent) =>
+    RIGHTS.map(
+      (right) => `${agent.rights.includes(right) ? "can" : "cannot"} ${RIGHT_WORDS[right]}`,
+    ),
 };
 
 /** @typedef {{title: string, size: number}} Group */

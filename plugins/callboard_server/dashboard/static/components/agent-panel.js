@@ -56,7 +56,13 @@ export function agentPanel({ agent, skills, undeletable, shadows, diagnostics },
         h("a", { class: "button", href: url`#/chat?agent=${agent.id}` }, "Chat"),
       board.may("manage") && management(agent, !undeletable, outcome, close),
     ),
-    board.may("manage") && undeletable && h("p", { class: "locked" }, `Only its labels can be edited, and it cannot be deleted. ${undeletable}`),
+    board.may("manage") &&
+      undeletable &&
+      h(
+        "p",
+        { class: "locked" },
+        `Only its labels can be edited, and it cannot be deleted. ${undeletable}`,
+      ),
     outcome,
     diagnostics.length > 0 && section("Problems", diagnostics.map(diagnosticNotice)),
     facts({
@@ -69,7 +75,9 @@ export function agentPanel({ agent, skills, undeletable, shadows, diagnostics },
         agent.resolved_model &&
         [agent.resolved_model.name, ...agent.resolved_model.notes].filter(Boolean).join(". "),
       Temperature: agent.temperature?.toString(),
-      Rights: agent.rights.length ? labels(agent.rights.map((right) => RIGHT_WORDS[right])) : "None",
+      Rights: agent.rights.length
+        ? labels(agent.rights.map((right) => RIGHT_WORDS[right]))
+        : "None",
       Tools: agent.tools?.length ? labels(agent.tools) : agent.tools ? "None" : "Unrestricted",
       "Denied tools": labels(agent.denied_tools),
       Access: agent.read_only && "Read only",

@@ -177,7 +177,11 @@ function fieldsOf(described) {
         "system_prompt",
         "Prompt",
         area(agent.system_prompt, { class: "mono prompt", rows: 10 }),
-        { help: agent.system_prompt !== described.system_prompt && "This is its own part. Its format adds more text when it runs." },
+        {
+          help:
+            agent.system_prompt !== described.system_prompt &&
+            "This is its own part. Its format adds more text when it runs.",
+        },
       ),
       new Field("model", "Model", line(agent.model), {
         help: `${agent.written?.model === undefined ? "As provider:name" : "As its format names it"}. Empty means the default model.`,

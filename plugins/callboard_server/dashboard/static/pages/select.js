@@ -99,14 +99,18 @@ export function selectPage({ query, signal }) {
     const ids = board.agents.filter((each) => !each.shadowed_by).map((each) => each.id);
     if (!ids.includes(expected)) expected = "";
     redraw(picker, ids, () =>
-      dropdown([["", "Choose an agent to see its place…"], ...ids.map((id) => [id, id])], expected, {
-        "aria-label": "Expected agent",
-        "data-key": "expected",
-        onchange: (event) => {
-          expected = event.target.value;
-          change();
+      dropdown(
+        [["", "Choose an agent to see its place…"], ...ids.map((id) => [id, id])],
+        expected,
+        {
+          "aria-label": "Expected agent",
+          "data-key": "expected",
+          onchange: (event) => {
+            expected = event.target.value;
+            change();
+          },
         },
-      }),
+      ),
     );
   }
 
@@ -141,8 +145,20 @@ export function selectPage({ query, signal }) {
 function judgement({ judged, judge_reason: reason, notes }, ask) {
   return [
     notes.map((note) => h("p", { class: "notice note" }, note)),
-    judged && h("p", { class: "notice note" }, h("b", {}, "The judge says: "), reason ?? "It gave no reason."),
-    ask && h("p", { class: "judgement" }, ask, h("span", { class: "muted" }, "A model reads the best candidates, and picks one.")),
+    judged &&
+      h(
+        "p",
+        { class: "notice note" },
+        h("b", {}, "The judge says: "),
+        reason ?? "It gave no reason.",
+      ),
+    ask &&
+      h(
+        "p",
+        { class: "judgement" },
+        ask,
+        h("span", { class: "muted" }, "A model reads the best candidates, and picks one."),
+      ),
   ];
 }
 
@@ -155,7 +171,12 @@ function ranking({ best, fallback, fit, judged, candidates, rejected }, judge) {
     ? "No agent fits, and there is no chat agent to fall back on."
     : fallback
       ? ["No agent fits well, so the fallback answers: ", agentLink(best.id), "."]
-      : [agentLink(best.id), judged ? " gets it, as the judge picked it." : ` gets it, with a fit of ${fit.toFixed(2)}.`];
+      : [
+          agentLink(best.id),
+          judged
+            ? " gets it, as the judge picked it."
+            : ` gets it, with a fit of ${fit.toFixed(2)}.`,
+        ];
   const out = (/** @type {Choice["rejected"][0]} */ each) =>
     h("p", {}, agentLink(each.agent), ` ${each.reason}`);
   return [
