@@ -11,7 +11,7 @@ from typing import Any
 from callboard_server.editing.data_file import DataFile
 from callboard_server.editing.fields import LABELS, Changes
 from callboard_server.editing.splicing.json_syntax import Json
-from callboard_server.editing.splicing.syntax import value_at
+from callboard_server.editing.splicing.syntax import Name, value_at
 from callboard_server.editing.text import encoded_like, refilled, text_of
 from callboard_server.editing.transaction import Transaction
 from callboard_server.editing.verification import refuse_new_references
@@ -93,7 +93,7 @@ class BlueprintFolder(DataFile):
         before, syntax = files.read(path := self._beside(_SERVERS)) or b"{}\n", Json()
         listed = value_at(syntax.read(text := text_of(before)), ("mcpServers",)) or {}
         for name in sorted(names.keys() - self._agent.mcp_servers.keys()):
-            text = syntax.write(text, ("mcpServers", name), {"ref": name})
+            text = syntax.write(text, ("mcpServers", Name(name)), {"ref": name})
         for name in listed.keys() - names.keys():
-            text = syntax.write(text, ("mcpServers", name), None)
+            text = syntax.write(text, ("mcpServers", Name(name)), None)
         files.write(path, encoded_like(before, text))

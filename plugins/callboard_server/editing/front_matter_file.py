@@ -10,7 +10,7 @@ from typing import Any
 from callboard import Dialect
 from callboard_server.editing.data_file import DataFile
 from callboard_server.editing.fields import LABELS, Changes
-from callboard_server.editing.splicing.syntax import Address, Syntax, holds, value_at
+from callboard_server.editing.splicing.syntax import Address, Name, Syntax, holds, value_at
 from callboard_server.editing.splicing.yaml_syntax import Yaml
 from callboard_server.editing.text import refilled
 from callboard_server.errors import ConflictError
@@ -85,7 +85,8 @@ class FrontMatterFile(DataFile):
         listed = value_at(self._data, address)
         if names and isinstance(listed, dict):
             for name in [*(n for n in names if n not in listed), *(listed.keys() - names.keys())]:
-                header = self._syntax.write(header, (*address, name), {} if name in names else None)
+                value: Any = {} if name in names else None
+                header = self._syntax.write(header, (*address, Name(name)), value)
             return header
         entries = listed if isinstance(listed, list) else []
         defined = {name: each for each in entries if isinstance(each, dict) for name in each}

@@ -10,7 +10,7 @@ from typing import Any
 from callboard import Agent
 from callboard.names import slug
 from callboard_server.editing.fields import Changes, topics, visibility_of
-from callboard_server.editing.splicing.syntax import value_at
+from callboard_server.editing.splicing.syntax import Name, value_at
 from callboard_server.editing.splicing.toml_syntax import Toml
 from callboard_server.editing.text import encoded_like, text_of
 from callboard_server.editing.transaction import Transaction
@@ -30,7 +30,7 @@ class OverlayFile:
     def write(self, files: Transaction, changes: Changes) -> None:
         """Write labels to the agent's table. None removes one, and an empty table goes too."""
         tables = self._tables()
-        name = next((n for n in tables if self._is_id(n)), glob.escape(self._agent.id))
+        name = Name(next(filter(self._is_id, tables), glob.escape(self._agent.id)))
         values = {key: value for key, value in changes.items() if key != "tags"}
         if "tags" in changes:
             values |= _tag_keys(value_at(tables, (name, "tags")), self._agent, changes["tags"])

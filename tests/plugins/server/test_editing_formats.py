@@ -130,6 +130,15 @@ def test_deleting_names_all_that_it_removes_and_leaves_no_overlay(write, editing
     assert (settings.read_text(), [*project.glob(".claude/agents/*")]) == (kept, [])
 
 
+def test_the_overlay_of_a_similar_id_is_left_alone(write, editing):
+    write(".claude/agents/a.md", GUEST.replace("name: a", "name: a-b"))
+    settings = write("callboard.toml", other := '[agents."claude:ab"]\npriority = 1\n')
+
+    editing()[1].update(MANAGER, "a-b", {"priority": 2})
+
+    assert settings.read_text() == f'{other}\n[agents."claude:a-b"]\npriority = 2\n'
+
+
 def test_deleting_keeps_the_overlay_of_the_agent_that_takes_over_the_id(write, editing):
     write(".claude/agents/a.md", GUEST)
     write(".claude/agents/twin.md", GUEST)

@@ -14,6 +14,10 @@ Address = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 
+class Name(str):
+    """A key that a user chose, and so matches only as it is spelt."""
+
+
 class Syntax(ABC):
     """Reads and changes the text of one data language."""
 
@@ -61,7 +65,7 @@ def spelled(data: Any, address: Address) -> Address:
     if not address:
         return ()
     key = address[0]
-    if isinstance(data, dict) and key not in data:
+    if isinstance(data, dict) and key not in data and not isinstance(key, Name):
         key = next((each for each in data if fold(each) == fold(str(key))), key)
     return key, *spelled(_child(data, key), address[1:])
 

@@ -83,7 +83,10 @@ def _node(text: str, masked: str, event: Any, events: Iterator[Any]) -> Node:
         return Node(start, start + len(source.rstrip()), None if is_null else value, style)
     is_mapping = isinstance(event, yaml.MappingStartEvent)
     children: dict[str | int, Node] = {}
-    while not isinstance(inner := next(events), yaml.CollectionEndEvent):
+    for inner in events:
+        if type(inner) in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
+            end = inner.end_mark.index if event.flow_style else end
+            break
         key: str | int = len(children)
         child = _node(text, masked, inner, events)
         lead = child.start if is_mapping or event.flow_style else text.rfind("-", 0, child.start)
@@ -92,9 +95,7 @@ def _node(text: str, masked: str, event: Any, events: Iterator[Any]) -> Node:
         children[key], child.lead, end = child, lead, child.end
     values = {key: child.value for key, child in children.items()}
     data = values if is_mapping else [*values.values()]
-    if event.flow_style:
-        return Node(start, inner.end_mark.index, data, "flow", children=children)
-    return Node(start, end, data, "block", children=children)
+    return Node(start, end, data, "flow" if event.flow_style else "block", children=children)
 
 
 def _block_scalar(value: str, like: Node, text: str) -> str:

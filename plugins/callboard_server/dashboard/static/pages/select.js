@@ -22,6 +22,7 @@ const CANDIDATES = 8;
 /** @param {Visit} visit */
 export function selectPage({ query, signal }) {
   const result = h("div", { class: "stack", "aria-live": "polite" });
+  const list = h("div", { class: "stack" });
   const picker = h("div");
   const place = h("div", { class: "stack", "aria-live": "polite" });
   const outcome = h("div");
@@ -49,8 +50,10 @@ export function selectPage({ query, signal }) {
   function show(choice) {
     const failed = h("div");
     const ask = board.may("run") && !choice.judged && action("Ask the judge", failed, judge);
-    const { place: _, ...shown } = choice;
-    redraw(result, shown, () => ranking(choice, [judgement(choice, ask), failed]));
+    const shown = { ...choice, place: null };
+    const isRanked = choice.candidates.length > 0;
+    redraw(result, shown, () => [verdict(choice), isRanked && judgement(choice, ask), failed]);
+    redraw(list, shown, () => ranking(choice));
   }
 
   /** A model answers, so this waits for a click rather than following each key. */
@@ -68,6 +71,7 @@ export function selectPage({ query, signal }) {
     const key = JSON.stringify(question());
     const isNew = asked !== key || catalog !== board.agents;
     [asked, catalog, other.hidden] = [key, board.agents, !body.task];
+    list.hidden = other.hidden;
     if (!body.task)
       return redraw(result, null, () =>
         empty("Describe a task", "The ranking appears as you type. Nothing is run."),
@@ -83,7 +87,7 @@ export function selectPage({ query, signal }) {
         at && board.may("manage") && shouldGetButton(at.agent, body.task, outcome),
       ]);
     } catch (error) {
-      asked = "";
+      [asked, list.hidden] = ["", true];
       redraw(result, `${error}`, () => failure(error));
     }
     result.ariaBusy = null;
@@ -135,6 +139,7 @@ export function selectPage({ query, signal }) {
     h("div", { class: "toolbar large" }, task, context),
     result,
     other,
+    list,
   );
 }
 
@@ -162,26 +167,22 @@ function judgement({ judged, judge_reason: reason, notes }, ask) {
   ];
 }
 
-/**
- * @param {Choice} choice
- * @param {Child} judge What the judge said, or the offer to ask it.
- */
-function ranking({ best, fallback, fit, judged, candidates, rejected }, judge) {
-  const verdict = !best
+/** @param {Choice} choice */
+function verdict({ best, fallback, fit, judged }) {
+  const why = judged ? "as the judge picked it" : `with a fit of ${fit.toFixed(2)}`;
+  const words = !best
     ? "No agent fits, and there is no chat agent to fall back on."
     : fallback
       ? ["No agent fits well, so the fallback answers: ", agentLink(best.id), "."]
-      : [
-          agentLink(best.id),
-          judged
-            ? " gets it, as the judge picked it."
-            : ` gets it, with a fit of ${fit.toFixed(2)}.`,
-        ];
+      : [agentLink(best.id), ` gets it, ${why}.`];
+  return h("p", { class: `notice verdict ${best && !fallback ? "success" : "warning"}` }, words);
+}
+
+/** @param {Choice} choice */
+function ranking({ best, fallback, candidates, rejected }) {
   const out = (/** @type {Choice["rejected"][0]} */ each) =>
     h("p", {}, agentLink(each.agent), ` ${each.reason}`);
   return [
-    h("p", { class: `notice verdict ${best && !fallback ? "success" : "warning"}` }, verdict),
-    candidates.length > 0 && judge,
     candidates.length > 0 &&
       h(
         "ol",
