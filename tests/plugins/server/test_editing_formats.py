@@ -39,6 +39,12 @@ FILES = {
     "config/agents.yaml": (
         "a:\n  role: R\n  goal: >\n    Old job.\n  backstory: Old prompt.\n  llm: acme/old-1\n"
     ),
+    "kilo.json": '{"agent": {"a": {"description": "Old job.", "prompt": "Old prompt."}}}',
+    "agents/team.yaml": "agents:\n  a:\n    model: acme/old-1\n    instruction: Old prompt.\n",
+    ".goose/recipes/a.yaml": (
+        "title: A\ndescription: Old job.\ninstructions: Old prompt.\n"
+        "settings:\n  goose_model: old-1\n"
+    ),
     "root_agent.yaml": "name: a\nmodel: old-1\ndescription: Old job.\ninstruction: Old prompt.\n",
 }
 
