@@ -134,6 +134,16 @@ class Candidate(TypedDict):
     reasons: list[str]
 
 
+class Place(TypedDict):
+    """Where one agent stands among the `ranked` ones. With no `rank`, it was ruled out."""
+
+    agent: str
+    rank: int | None
+    ranked: int
+    score: float | None
+    reasons: list[str]
+
+
 class Choice(_Open):
     """A ranking."""
 
@@ -146,6 +156,14 @@ class Choice(_Open):
     candidates: list[Candidate]
     workflows: list[str]
     rejected: list[dict[Literal["agent", "strategy", "reason"], str]]
+    place: NotRequired[Place]
+
+
+class Deletion(TypedDict):
+    """A file that deleting an agent removes, or takes one entry out of."""
+
+    path: str
+    entry: str | None
 
 
 class Blueprint(_Open):
@@ -166,7 +184,11 @@ class Blueprint(_Open):
     created_at: str | None
     modified_at: str | None
     editable: NotRequired[list[str]]
+    locked: NotRequired[dict[str, str]]
+    written: NotRequired[Json]
     deletable: NotRequired[bool]
+    undeletable: NotRequired[str | None]
+    deletes: NotRequired[list[Deletion]]
 
 
 class Workflow(_Open):
