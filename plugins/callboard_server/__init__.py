@@ -35,7 +35,15 @@ def callboard_hookspecs() -> list[object]:
 @hookimpl
 def callboard_server_routes() -> list[Routes]:
     """Add the HTTP API. Its routes that need more than the role `read` require it themselves."""
-    modules = ("agents", "blueprints", "workflows", "runs", "conversations", "health")
+    modules: tuple[str, ...] = (
+        "agents",
+        "blueprints",
+        "workflows",
+        "runs",
+        "conversations",
+        "health",
+    )
+    modules += ("documents", "usage")
     return [Routes(f"server-{each}", f"{__name__}.api.{each}:routes", "read") for each in modules]
 
 

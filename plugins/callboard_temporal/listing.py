@@ -32,7 +32,9 @@ _CONDITIONS = {
 
 def memo_of(header: RunHeader) -> dict[str, Any]:
     """Return what a list needs of a header. It goes in the memo, which Temporal lists."""
-    return {"workflow": header.workflow, "created": header.created, "metadata": header.metadata}
+    summary = header.summary()
+    listed = "workflow", "created", "metadata", "task", "agents"
+    return {name: getattr(summary, name) for name in listed}
 
 
 async def newest_first(
@@ -85,4 +87,6 @@ async def _summary(execution: WorkflowExecution, project: str) -> RunSummary:
         created=memo["created"],
         updated=closed or memo.get("updated", memo["created"]),
         metadata=memo.get("metadata", {}),
+        task=memo.get("task", ""),
+        agents=memo.get("agents", []),
     )

@@ -65,7 +65,7 @@ def test_format_1_is_migrated_and_made_private(sample, cli):
     assert (waiting[-1]["run_id"], "Deleted" in pruned.out) == ("waiting", True)
     assert cli("runs", "show", "succeeded").status != 0
     with closing(sqlite3.connect(home / "runs.db")) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        assert database.execute("PRAGMA user_version").fetchone() == (3,)
     assert [each for each in (home, *home.rglob("*")) if each.stat().st_mode & 0o077] == []
 
 

@@ -416,7 +416,8 @@ def test_a_run_is_approved_fails_and_is_resumed(dashboard, scripted_model):
     expect(page.get_by_role("heading", level=1)).to_have_text("ship failed")
     button(page, "Resume").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("ship succeeded")
-    expect(details(page)).to_contain_text(re.compile("Shipped.*approve.*Looks right"))
+    expect(details(page)).to_contain_text(re.compile("approve sign.*Looks right"))
+    expect(page.get_by_role("region", name="Output")).to_contain_text("Shipped.")
     node(page, "tell").click()
     expect(details(page).get_by_role("listitem")).to_contain_text(["Not today.", "succeeded"])
 
@@ -431,7 +432,7 @@ def test_a_run_is_rejected_or_cancelled(dashboard, clicks):
     link(page, "Runs").click()
     expect(page.get_by_role("row").last).to_contain_text("shipcancelled")
     field(page, "Filter by status").select_option("waiting")
-    expect(page.get_by_text("No waiting runs")).to_be_visible()
+    expect(page.get_by_text("No run matches")).to_be_visible()
 
 
 def test_a_tool_call_is_approved_by_its_diff_and_joins_the_transcript(
@@ -464,7 +465,7 @@ def test_a_late_answer_is_refused_data_is_sent_and_a_step_is_rerun(dashboard, wr
     )
     callboard("workflow", "run", "pay", "--run-id", "r", "--input", "order=7")
     page = dashboard("runs/r")
-    expect(page.get_by_role("region", name="Approval of sign")).to_contain_text('"order"')
+    expect(page.get_by_role("region", name="Approval of sign")).to_contain_text("order7")
 
     def approve_first(route):
         callboard("runs", "approve", "r", "--by", "ann")
@@ -474,10 +475,9 @@ def test_a_late_answer_is_refused_data_is_sent_and_a_step_is_rerun(dashboard, wr
     button(page, "Reject").click()
     expect(page.get_by_role("alert")).to_contain_text("ann approved 'sign' first")
     expect(details(page)).to_contain_text("refused")
-    for typed, complaint in [("{oops", "The data is not JSON"), ("[]", "does not fit")]:
-        field(page, "Data").fill(typed)
-        button(page, "Send").click()
-        expect(page.get_by_role("alert")).to_contain_text(complaint)
+    field(page, "Data").fill("[]")
+    button(page, "Send").click()
+    expect(page.get_by_role("region", name="Data for payment")).to_contain_text("does not fit")
     field(page, "Data").fill('{"id": 9007199254740993}')
     button(page, "Send").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("pay succeeded")
@@ -576,7 +576,7 @@ def test_the_status_line_and_the_pages_tell_of_trouble(dashboard, write):
     expect(page.get_by_role("alert")).to_contain_text("There is no run 'nothing'.")
     status = page.get_by_role("contentinfo")
     expect(status).to_contain_text(
-        re.compile(r"Connected.*1 model.*\d+ active agents.*\d+ problem")
+        re.compile(r"Connected.*Model ollama:.*\d+ active agents.*\d+ problem")
     )
     dashboard.stop()
     expect(status).to_contain_text("Disconnected")

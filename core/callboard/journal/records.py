@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypedDict
@@ -15,6 +16,7 @@ Kind = Literal["step", "call", "inner", "status", "resume", "signal"]
 end of a wait; `inner` is a call that a step's agent made; `status` is the run's state; `resume`
 grants fresh attempts; `signal` is an approval, a rejection, a cancellation, sent data or consent,
 of which the first for a key is the only one kept."""
+_LISTED_CHARACTERS = 500
 FORMAT_VERSION = 2
 """In format 1, an item or a branch that waits gives up its slot to the next."""
 
@@ -54,6 +56,16 @@ CallRecord = TypedDict(
 """The data of a `step` record that is about one call of an agent."""
 
 
+def _in_words(input: Any) -> str:
+    if isinstance(input, dict):
+        return ", ".join(f"{key}: {_as_text(value)}" for key, value in input.items())
+    return "" if input is None else _as_text(input)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def status_record(status: RunStatus, at: float, **fields: Any) -> Record:
     """Build the record of a change in a run's status."""
     return Record(":status", "status", {"status": status, "at": at, **fields})
@@ -90,6 +102,20 @@ class RunHeader:
     reused: Sequence[Sequence[Any]] = ()
     """The records that a rerun takes over from that run."""
 
+    def summary(self) -> RunSummary:
+        """Return the run as a list shows it when it starts."""
+        return RunSummary(
+            self.id,
+            self.board["project"],
+            self.workflow,
+            "running",
+            self.created,
+            self.created,
+            metadata=self.metadata,
+            task=(self.task or _in_words(self.input))[:_LISTED_CHARACTERS],
+            agents=[*dict.fromkeys(self.plan.get("agents", {}).values())],
+        )
+
 
 @dataclass(frozen=True)
 class RunSummary:
@@ -104,6 +130,10 @@ class RunSummary:
     interrupted: bool = False
     """Whether it is `running` but no process is executing it, as after a crash."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    task: str = ""
+    """The first 500 characters of its task or, if it has none, of its input."""
+    agents: Sequence[str] = ()
+    """The ids of the agents that its workflow names, and of those that it has called."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the summary as `callboard runs list` shows it."""

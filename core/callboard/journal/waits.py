@@ -37,7 +37,8 @@ def answer_key(wait_key: str) -> str:
 
 
 def sent_in_time(wait: Wait, signals: Iterable[Record]) -> list[Record]:
-    """Return the `send` signals that have the wait's name and came before its deadline."""
+    """Return the `send` signals that are meant for the wait and came before its deadline."""
     deadline = deadline_of(wait)
     named = (each for each in signals if each.data["name"] == wait["name"])
-    return [each for each in named if deadline is None or each.data["at"] <= deadline]
+    meant = (each for each in named if each.data.get("step") in (None, wait["key"]))
+    return [each for each in meant if deadline is None or each.data["at"] <= deadline]

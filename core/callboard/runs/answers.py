@@ -15,7 +15,7 @@ from callboard.limits import Limits
 from callboard.runs.view import Run, Waiting
 
 
-def find_approval(run: Run, step: str | None) -> Waiting | None:
+def find_approval(run: Run, step: str | Waiting | None) -> Waiting | None:
     """Return the approval that `step` names, or None if it has been answered already."""
     approvals = [each for each in run.waiting if each.kind != "event"]
     meant = [each for each in approvals if _names(step, each.key)]
@@ -31,11 +31,19 @@ def find_approval(run: Run, step: str | None) -> Waiting | None:
     if not meant and step is None:
         return None
     options = ", ".join(each.key for each in meant or approvals) or "none"
-    problem = f"{len(meant)} steps are waiting." if meant else f"No step '{step}' is waiting."
+    name = step.key if isinstance(step, Waiting) else step
+    problem = f"{len(meant)} steps are waiting." if meant else f"No step '{name}' is waiting."
     raise ValidationError(problem, fix=f"Name one with --step: {options}.")
 
 
-def first_answer(run: Run, step: str | None) -> dict[str, Any] | None:
+def find_event(run: Run, wait: Waiting, name: str) -> Waiting:
+    """Return a wait as it stands, or raise unless it still waits for data of this name."""
+    if found := next((w for w in run.waiting if (w.key, w.name) == (wait.key, name)), None):
+        return found
+    raise ConflictError(f"'{wait.key}' does not wait for '{name}'.")
+
+
+def first_answer(run: Run, step: str | Waiting | None) -> dict[str, Any] | None:
     """Return the audit entry that decided the latest approval that `step` names."""
     answers = (
         e for e in run.audit if e["action"] in ("approve", "reject") and not e.get("refused")
@@ -93,7 +101,9 @@ def _planned(plan: Mapping[str, Any], name: str) -> Iterator[Mapping[str, Any] |
         yield from _planned(inner, name)
 
 
-def _names(step: str | None, key: str) -> bool:
+def _names(step: str | Waiting | None, key: str) -> bool:
     """Say whether `step` is a wait's key, or the key, the path or the id of its step."""
+    if isinstance(step, Waiting):
+        return step.key == key
     own = key.partition("~")[0]
     return step in (None, key, own, keys.path_of(own), keys.path_of(own).rpartition("/")[2])

@@ -8,6 +8,7 @@ from typing import Any
 
 from callboard.journal.records import ENDED, RunSummary
 from callboard.runs.metadata import matches
+from callboard.runs.search import RunSearch
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class RunFilter:
     ids: Collection[str] | None = None
     ended_by: float | None = None
     """Only the runs that had ended at this time."""
+    search: RunSearch = field(default_factory=RunSearch)
 
     def accepts(self, run: RunSummary) -> bool:
         """Say whether a run passes the conditions."""
@@ -29,7 +31,7 @@ class RunFilter:
         fits = fits and (self.ids is None or run.id in self.ids)
         if self.ended_by is not None:
             fits = fits and run.status in ENDED and run.updated <= self.ended_by
-        return fits and matches(run.metadata, self.metadata)
+        return fits and matches(run.metadata, self.metadata) and self.search.accepts(run)
 
     def page_of(self, newest_first: Iterable[RunSummary]) -> list[RunSummary]:
         """Return the page, for a store that cannot filter by itself."""

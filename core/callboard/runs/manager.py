@@ -36,6 +36,7 @@ from callboard.runs.answers import (
     contrary_answer,
     data_signal,
     find_approval,
+    find_event,
     first_answer,
     is_overdue,
 )
@@ -45,7 +46,9 @@ from callboard.runs.background import BackgroundRuns
 from callboard.runs.filters import RunFilter
 from callboard.runs.new_run import admit, new_header, require_same_request, single_step_workflow
 from callboard.runs.rerun import grant_within, reused_records, todays_plan
-from callboard.runs.view import Run, run_of
+from callboard.runs.search import RunSearch
+from callboard.runs.usage import usage_rows
+from callboard.runs.view import Run, Waiting, run_of
 from callboard.runtime.interpreter import bind_input
 from callboard.runtime.runtime import Runtime
 from callboard.storage import LockedError
@@ -187,6 +190,11 @@ class Runs:
     async def list(
         self,
         *,
+        words: str = "",
+        workflow: str | None = None,
+        agent: str | None = None,
+        since: float | None = None,
+        until: float | None = None,
         status: str | None = None,
         limit: int | None = 50,
         offset: int = 0,
@@ -197,6 +205,11 @@ class Runs:
         """Return a page of runs, newest first.
 
         Args:
+            words: Only the runs that have each of these in their id, workflow or listed task.
+            workflow: Only the runs of the workflow with this id.
+            agent: Only the runs that have this id among their `agents`.
+            since: Only the runs that started at this time or later, in seconds since the epoch.
+            until: Only the runs that started before this time.
             status: Only the runs with this status.
             limit: The most to return. None is all.
             offset: How many to skip.
@@ -209,7 +222,8 @@ class Runs:
             raise ValidationError(f"No run can be '{status}'.", fix=fix)
         project = None if everywhere else self._board["project"]
         among = None if ids is None else frozenset([ids] if isinstance(ids, str) else ids)
-        wanted = RunFilter(project, status, metadata or {}, limit, offset, among)
+        search = RunSearch(words, workflow, agent, since, until)
+        wanted = RunFilter(project, status, metadata or {}, limit, offset, among, search=search)
         return [
             replace(each, interrupted=True) if self._is_interrupted(each) else each
             for each in await self._backend.summaries(wanted)
@@ -295,7 +309,7 @@ class Runs:
         self,
         run_id: str,
         *,
-        step: str | None = None,
+        step: str | Waiting | None = None,
         comment: str | None = None,
         by: str | None = None,
         wait: bool = True,
@@ -305,6 +319,7 @@ class Runs:
         Args:
             run_id: The run.
             step: The waiting step's id or key. It is needed only when several are waiting.
+                An entry of `run.waiting` means that very wait, and never a later one of its step.
             comment: Kept in the run's audit trail.
             by: Who is acting, for the audit trail. By default the user's login name.
             wait: If false, return at once and go on in the background.
@@ -319,7 +334,7 @@ class Runs:
         self,
         run_id: str,
         *,
-        step: str | None = None,
+        step: str | Waiting | None = None,
         comment: str | None = None,
         by: str | None = None,
     ) -> Run:
@@ -328,6 +343,7 @@ class Runs:
         Args:
             run_id: The run.
             step: The waiting step's id or key. It is needed only when several are waiting.
+                An entry of `run.waiting` means that very wait, and never a later one of its step.
             comment: Kept in the run's audit trail.
             by: Who is acting, for the audit trail. By default the user's login name.
 
@@ -343,6 +359,7 @@ class Runs:
         name: str,
         data: Any = None,
         *,
+        step: Waiting | None = None,
         comment: str | None = None,
         by: str | None = None,
         wait: bool = True,
@@ -353,6 +370,8 @@ class Runs:
             run_id: The run.
             name: The event's name.
             data: Values that can be stored as JSON.
+            step: The entry of `run.waiting` that the data is for. By default the first wait
+                with this name takes it.
             comment: Kept in the run's audit trail.
             by: Who is acting, for the audit trail. By default the user's login name.
             wait: If false, return at once and go on in the background.
@@ -363,12 +382,14 @@ class Runs:
         """
         header = await self._header(run_id)
         run, limits = await self._view(header), self._runtime.environment.limits
+        if step:
+            run.waiting = [find_event(run, step, name)]
         signal = data_signal(run, header.plan, name, data, limits)
         if is_overdue(run, name):
             if run.status == "waiting":
                 await self.resume(run_id, wait=wait)
             raise ConflictError(f"The wait for '{name}' timed out before this data was sent.")
-        signal |= audit_entry("send", by, comment)
+        signal |= audit_entry("send", by, comment) | ({"step": step.key} if step else {})
         return await self._signal(run_id, unique_key("send"), signal, wait=wait)
 
     async def rerun(
@@ -422,6 +443,19 @@ class Runs:
         if run.status in ENDED:
             return run
         return await self._signal(run_id, ":cancel", audit_entry("cancel", by, comment), wait=True)
+
+    async def usage(
+        self, by: str = "agent", *, since: float = 0, ids: Iterable[str] | None = None
+    ) -> builtins.list[dict[str, Any]]:
+        """Return the rows of `callboard usage --format json`, the costliest first.
+
+        Args:
+            by: `agent`, `model`, `workflow` or `meta.KEY`.
+            since: Leave out the runs that started before this time, in seconds since the epoch.
+            ids: Count only these runs.
+        """
+        rows = await usage_rows(self, by, since, None if ids is None else frozenset(ids))
+        return [*map(vars, rows)]
 
     async def prune(
         self, *, older_than: timedelta = timedelta(days=30), keep: int = 0, everywhere: bool = False
@@ -499,12 +533,12 @@ class Runs:
         return await self._view(header)
 
     async def _answer(
-        self, run_id: str, step: str | None, answer: dict[str, Any], *, wait: bool
+        self, run_id: str, step: str | Waiting | None, answer: dict[str, Any], *, wait: bool
     ) -> Run:
         run = await self.get(run_id)
         if waiting := find_approval(run, step):
-            step, answer = waiting.key, answer | {"step": waiting.key, "message": waiting.message}
-            run = await self._signal(run_id, answer_key(step), answer, wait=wait)
+            step, answer = waiting, answer | {"step": waiting.key, "message": waiting.message}
+            run = await self._signal(run_id, answer_key(waiting.key), answer, wait=wait)
         # Checked after signalling too, as somebody may have answered in between.
         if (first := first_answer(run, step)) and first["action"] != answer["action"]:
             refused = answer | {"step": first["step"], "message": first["message"], "refused": True}

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+import re
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from callboard.errors import NotFoundError
+from callboard.errors import NotFoundError, ValidationError
 from callboard.journal.charges import Charge, total_cost
 from callboard.runs.metadata import as_labels
+from callboard.runs.search import called_agents
 
 if TYPE_CHECKING:
     from callboard.runs.manager import Runs
@@ -35,16 +38,22 @@ class UsageRow:
         self.cost = total_cost([self.cost, charge.cost])
 
 
-async def usage_rows(runs: Runs, by: str, since: float = 0) -> list[UsageRow]:
+async def usage_rows(
+    runs: Runs, by: str, since: float = 0, ids: Collection[str] | None = None
+) -> list[UsageRow]:
     """Return a row for each key, the costliest first.
 
     Args:
         runs: The project's runs.
         by: `agent`, `model`, `workflow` or `meta.KEY`.
         since: Leave out the runs that started before this time.
+        ids: Count only these runs.
     """
+    if not re.fullmatch(r"agent|model|workflow|meta\..+", by):
+        fix = "Use agent, model, workflow or meta.KEY."
+        raise ValidationError(f"Runs cannot be grouped by '{by}'.", fix=fix)
     rows: dict[str | None, UsageRow] = {}
-    async for run in _runs_since(runs, since):
+    async for run in _runs_since(runs, since, ids):
         for key, charges in _grouped(run, by).items():
             row = rows.setdefault(key, UsageRow(key))
             row.runs += 1
@@ -56,9 +65,9 @@ async def usage_rows(runs: Runs, by: str, since: float = 0) -> list[UsageRow]:
     )
 
 
-async def _runs_since(runs: Runs, since: float) -> AsyncIterator[Run]:
+async def _runs_since(runs: Runs, since: float, ids: Collection[str] | None) -> AsyncIterator[Run]:
     offset, oldest, seen = 0, math.inf, set[str]()
-    while page := await runs.list(limit=_PAGE, offset=offset):
+    while page := await runs.list(limit=_PAGE, offset=offset, ids=ids):
         offset += len(page)
         for summary in page:
             if summary.created < since:
@@ -69,6 +78,7 @@ async def _runs_since(runs: Runs, since: float) -> AsyncIterator[Run]:
             if summary.created < oldest:
                 oldest, seen = summary.created, set()
             seen.add(summary.id)
+            await asyncio.sleep(0)  # A server has other requests to answer meanwhile.
             try:
                 yield await runs.get(summary.id)
             except NotFoundError:  # It has just been pruned.
@@ -82,16 +92,9 @@ def _grouped(run: Run, by: str) -> dict[str | None, list[Charge]]:
     if by.startswith("meta."):
         return {as_labels(run.metadata).get(by.removeprefix("meta.")): charges}
     attempts = (attempt for step in run.steps for attempt in step.history.values())
-    called = _agents_in(attempts) if by == "agent" else ()
+    called = called_agents(attempts) if by == "agent" else ()
     groups: dict[str | None, list[Charge]] = {agent: [] for agent in called}
     for charge in charges:
         if by == "agent" or charge.model or charge.cost != 0:
             groups.setdefault(charge.agent if by == "agent" else charge.model, []).append(charge)
     return groups
-
-
-def _agents_in(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
-    for record in records:
-        if record.get("agent") and record["status"] != "skipped" and not record.get("reused"):
-            yield record["agent"]
-            yield from _agents_in(record.get("handoffs", ()))

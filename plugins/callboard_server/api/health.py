@@ -27,7 +27,7 @@ async def health(facade: FacadeDep, caller: CallerDep, request: Request) -> Any:
     """Return the counts of agents, problems and runs, the model server, and who is asking."""
     board, catalog, models = facade.board, facade.catalog, None
     with suppress(CallboardError):  # The plugin that talks to models may be switched off.
-        models = await board.service(MODELS).status()
+        models = _for_default_model(await board.service(MODELS).status())
     problems = [d for d in catalog.diagnostics(caller, board.diagnostics) if d.level != "note"]
     bound = {"context": caller.binding.context, "tags": caller.binding.tags}
     return {
@@ -40,6 +40,14 @@ async def health(facade: FacadeDep, caller: CallerDep, request: Request) -> Any:
         "models": models,
         "caller": {"name": caller.name, "role": caller.role, **bound},
     }
+
+
+def _for_default_model(status: dict[str, Any]) -> dict[str, Any]:
+    """Report a local server that is down as an error only if the default model depends on it."""
+    server, default = status["server"], status["default"]
+    if default and not default.startswith(f"{server['name']}:"):
+        return status | {"server": server | {"error": None}}
+    return status | {"error": status["error"] or server["error"]}
 
 
 @routes.get("/api/diagnostics", response_model=schemas.Diagnostics)

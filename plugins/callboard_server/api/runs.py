@@ -17,6 +17,9 @@ routes = router("runs", "/api/runs")
 Wait = Annotated[
     float, Query(ge=0, le=600, description="Seconds to wait for the run to end or to wait.")
 ]
+Time = Annotated[
+    float | None, Query(ge=0, description="Bounds the start, in seconds since the epoch.")
+]
 Labels = Annotated[
     tuple[str, ...],
     Query(description="`KEY=VALUE`: only runs whose metadata has it. All must match."),
@@ -56,6 +59,8 @@ class Answer(Remark):
 
     step: str | None = None
     """Which step, when several are waiting."""
+    key: str | None = None
+    """In place of `step`, the `key` of the wait that was shown. If that is over, it is a 409."""
 
 
 class SentData(schemas.Body):
@@ -64,6 +69,8 @@ class SentData(schemas.Body):
     name: str
     """The name that the run waits for."""
     data: Any = None
+    key: str | None = None
+    """The `key` of the wait that was shown. If that is over, it is a 409, and nothing is kept."""
 
 
 class Rerun(schemas.Body):
@@ -109,9 +116,24 @@ async def list_runs(
     page: HistoryPage,
     status: schemas.RunStatus | None = None,
     meta: Labels = (),
+    words: Annotated[str, Query(description="Each is in the id, the workflow or the task.")] = "",
+    workflow: str | None = None,
+    agent: Annotated[str | None, Query(description="The id of one of its `agents`.")] = None,
+    since: Time = None,
+    until: Time = None,
 ) -> Any:
     """List the project's runs, newest first."""
-    found = await facade.runs.list(caller, status=status, metadata=_parse(meta), **page.window)
+    found = await facade.runs.list(
+        caller,
+        status=status,
+        metadata=_parse(meta),
+        words=words,
+        workflow=workflow,
+        agent=agent,
+        since=since,
+        until=until,
+        **page.window,
+    )
     return {"runs": page.of_window(found)}
 
 
@@ -133,7 +155,7 @@ async def approve_run(
     facade: FacadeDep, caller: CallerDep, run_id: str, body: Answer = _NO_ANSWER, wait: Wait = 0
 ) -> Any:
     """Approve a waiting step, and go on with the run. After a rejection, it is a 409."""
-    await facade.runs.approve(caller, run_id, step=body.step, comment=body.comment)
+    await facade.runs.approve(caller, run_id, **body.model_dump())
     return facade.runs.to_json(caller, await facade.runs.wait(caller, run_id, wait))
 
 
@@ -142,7 +164,7 @@ async def reject_run(
     facade: FacadeDep, caller: CallerDep, run_id: str, body: Answer = _NO_ANSWER
 ) -> Any:
     """Reject a waiting step, which cancels the run. After an approval, it is a 409."""
-    run = await facade.runs.reject(caller, run_id, step=body.step, comment=body.comment)
+    run = await facade.runs.reject(caller, run_id, **body.model_dump())
     return facade.runs.to_json(caller, run)
 
 
@@ -151,7 +173,7 @@ async def send_to_run(
     facade: FacadeDep, caller: CallerDep, run_id: str, body: SentData, wait: Wait = 0
 ) -> Any:
     """Send data to a run's `wait_for`, and go on with the run. Data that comes early is kept."""
-    await facade.runs.send(caller, run_id, body.name, body.data)
+    await facade.runs.send(caller, run_id, body.name, body.data, key=body.key)
     return facade.runs.to_json(caller, await facade.runs.wait(caller, run_id, wait))
 
 

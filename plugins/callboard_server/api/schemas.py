@@ -265,6 +265,7 @@ class Step(Handoff):
     key: str
     id: str
     kind: str
+    after: str | None
     attempts: int
     history: list[Attempt]
     transcript: list[TranscriptEntry]
@@ -307,12 +308,54 @@ class Run(_RunBase):
     audit: AsIs[list[AuditEntry]]
     graph: AsIs[Graph]
     rerun_of: str | None
+    task: str | None
 
 
 class RunSummary(_RunBase):
     """A run, as a list shows it. Times are seconds since the epoch."""
 
     updated: float
+    task: str
+    agents: list[str]
+
+
+class UsageRow(TypedDict):
+    """The totals for one key. `cost` is in US dollars, and null if a price is unknown."""
+
+    key: str | None
+    runs: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+
+
+class Usage(TypedDict):
+    """What runs have used, the costliest first."""
+
+    by: str
+    rows: list[UsageRow]
+
+
+class MarkdownElement(TypedDict):
+    """A part of a text, under its name in HTML. A `pre` is code, which may have a `language`."""
+
+    tag: str
+    children: list[str | MarkdownElement]
+    language: NotRequired[str]
+    start: NotRequired[int]
+    align: NotRequired[str]
+
+
+class Markdown(TypedDict):
+    """A parsed text. Each string in it is plain text."""
+
+    nodes: list[str | MarkdownElement]
+
+
+class Document(Markdown):
+    """A run's document. `text` is null if its workflow has no `output`, or it has not succeeded."""
+
+    text: str | None
 
 
 class Runs(TypedDict):
@@ -371,7 +414,7 @@ class Reply(_Open):
 
 
 class ModelServer(_Open):
-    """The local model server. `error` says why it is not reachable."""
+    """The local model server. `error` says why it is not reachable, if the default needs it."""
 
     name: str
     reachable: bool
@@ -384,6 +427,8 @@ class ModelStatus(_Open):
     server: ModelServer
     models: list[Json]
     default: str | None
+    error: str | None
+    """Why the default model cannot answer."""
 
 
 class CallerIdentity(_Open):

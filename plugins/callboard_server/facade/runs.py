@@ -18,6 +18,7 @@ from callboard_server.auth.caller import Caller
 from callboard_server.errors import BusyError, ConflictError
 from callboard_server.facade.catalog import CallerCatalog
 from callboard_server.facade.store import BATCH, ServerStore
+from callboard_server.facade.waits import in_order, wait_to_answer
 
 logger = logging.getLogger("callboard.server")
 _CAPACITY_POLL_SECONDS = 0.2
@@ -137,17 +138,16 @@ class CallerRuns:
         self,
         caller: Caller,
         *,
-        status: str | None = None,
-        metadata: Mapping[str, Any] | None = None,
         limit: int = 50,
         offset: int = 0,
+        **filters: Any,
     ) -> builtins.list[dict[str, Any]]:
-        """Return the summaries of the caller's runs, newest first."""
-        listing = partial(self._board.runs.list, status=status, metadata=metadata)
+        """Return the summaries of the caller's runs that pass the filters of `board.runs.list`."""
+        listing = partial(self._board.runs.list, **filters)
         if not caller.binding:
             return [each.to_json() for each in await listing(limit=limit, offset=offset)]
         # Few runs pass most filters, and then those are quicker to go through than the caller's.
-        if (status or metadata) and len(few := await listing(limit=BATCH)) < BATCH:
+        if any(filters.values()) and len(few := await listing(limit=BATCH)) < BATCH:
             owned = await self._store.owned_among(caller, "run", [each.id for each in few])
             found = _only_owned(few, owned)
         else:
@@ -161,7 +161,7 @@ class CallerRuns:
 
     def to_json(self, caller: Caller, run: Run) -> dict[str, Any]:
         """Return a run's JSON. Of other agents' work, a bound token sees only the handoffs."""
-        shown = run.to_json()
+        shown = run.to_json() | {"task": run.task, "waiting": [*map(vars, in_order(run))]}
         for step in shown["steps"] if caller.binding else ():
             agents = {entry["agent"] for entry in step["transcript"]}
             open_ = {id for id in agents if self._catalog.shows_work(caller, id, step["agent"])}
@@ -172,22 +172,44 @@ class CallerRuns:
             ]
         return shown
 
+    async def usage(self, caller: Caller, by: str, since: float) -> builtins.list[dict[str, Any]]:
+        """Return what the caller's runs have used since a time."""
+        ids = None
+        if caller.binding:
+            ids = [each["run_id"] for each in await self.list(caller, since=since, limit=2**31)]
+        return await self._board.runs.usage(by, since=since, ids=ids)
+
     async def approve(
-        self, caller: Caller, run_id: str, *, step: str | None = None, comment: str | None = None
+        self,
+        caller: Caller,
+        run_id: str,
+        *,
+        step: str | None = None,
+        key: str | None = None,
+        comment: str | None = None,
     ) -> Run:
-        """Approve a waiting step and continue the run."""
-        await self._require_can_continue(caller, run_id)
+        """Approve a waiting step, or the very wait that has `key`, and continue the run."""
+        run = await self._require_can_continue(caller, run_id)
+        meant = wait_to_answer(run, key, "approve") if key else step
         return await self._board.runs.approve(
-            run_id, step=step, comment=comment, by=caller.name, wait=False
+            run_id, step=meant, comment=comment, by=caller.name, wait=False
         )
 
     async def send(
-        self, caller: Caller, run_id: str, name: str, data: Any, *, comment: str | None = None
+        self,
+        caller: Caller,
+        run_id: str,
+        name: str,
+        data: Any,
+        *,
+        key: str | None = None,
+        comment: str | None = None,
     ) -> Run:
-        """Send data to a run's wait, and continue the run."""
-        await self._require_can_continue(caller, run_id)
+        """Send data to a run's wait, and continue the run. With `key`, only that wait takes it."""
+        run = await self._require_can_continue(caller, run_id)
+        meant = wait_to_answer(run, key, "send") if key else None
         return await self._board.runs.send(
-            run_id, name, data, comment=comment, by=caller.name, wait=False
+            run_id, name, data, step=meant, comment=comment, by=caller.name, wait=False
         )
 
     async def rerun(self, caller: Caller, run_id: str, step: str) -> Run:
@@ -198,11 +220,18 @@ class CallerRuns:
         return await self._start(caller, begin, {})
 
     async def reject(
-        self, caller: Caller, run_id: str, *, step: str | None = None, comment: str | None = None
+        self,
+        caller: Caller,
+        run_id: str,
+        *,
+        step: str | None = None,
+        key: str | None = None,
+        comment: str | None = None,
     ) -> Run:
-        """Reject a waiting step, which cancels the run."""
-        await self._get_to_control(caller, run_id)
-        return await self._board.runs.reject(run_id, step=step, comment=comment, by=caller.name)
+        """Reject a waiting step, or the very wait that has `key`, which cancels the run."""
+        run = await self._get_to_control(caller, run_id)
+        meant = wait_to_answer(run, key, "reject") if key else step
+        return await self._board.runs.reject(run_id, step=meant, comment=comment, by=caller.name)
 
     async def cancel(self, caller: Caller, run_id: str, *, comment: str | None = None) -> Run:
         """Cancel a run. It cannot be resumed."""
@@ -291,12 +320,13 @@ class CallerRuns:
         caller.require("run")
         return await self.get(caller, run_id)
 
-    async def _require_can_continue(self, caller: Caller, run_id: str) -> None:
-        """Raise unless the caller controls the run, and this server could go on with it."""
+    async def _require_can_continue(self, caller: Caller, run_id: str) -> Run:
+        """Return a run, if the caller controls it and this server could go on with it."""
         run = await self._get_to_control(caller, run_id)
         if run.status == "waiting" or run.interrupted:
             self._require_sources(run)
             self._require_capacity()
+        return run
 
     async def _is_visible(self, caller: Caller, run: Run) -> bool:
         ours = run.project == str(self._board.environment.project)

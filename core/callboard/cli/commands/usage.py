@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from typing import TYPE_CHECKING
 
@@ -36,9 +35,6 @@ def command(terminal: Terminal, *, by: str, since: str | None, unused: bool) -> 
 
     from callboard.runs.usage import UsageRow
 
-    if not re.fullmatch(r"agent|model|workflow|meta\..+", by):
-        fix = "Use agent, model, workflow or meta.KEY."
-        raise ValidationError(f"Runs cannot be grouped by '{by}'.", fix=fix)
     if unused and by not in ("agent", "workflow"):
         fix = "Use it with --by agent or --by workflow."
         raise ValidationError(f"--unused has no list to compare --by {by} with.", fix=fix)

@@ -11,6 +11,7 @@ from typing_extensions import override
 
 from callboard.journal.records import ENDED, Record, RunHeader, RunSummary
 from callboard.runs.filters import RunFilter
+from callboard.runs.search import agents_in
 from callboard.runs.stores.protocol import Release, RunStore
 
 
@@ -33,17 +34,7 @@ class MemoryStore(RunStore):
 
     @override
     def create(self, header: RunHeader) -> bool:
-        project, created = header.board["project"], header.created
-        summary = RunSummary(
-            header.id,
-            project,
-            header.workflow,
-            "running",
-            created,
-            created,
-            metadata=header.metadata,
-        )
-        stored = _StoredRun(header, summary)
+        stored = _StoredRun(header, header.summary())
         return self._runs.setdefault(header.id, stored) is stored
 
     @override
@@ -55,6 +46,8 @@ class MemoryStore(RunStore):
     def append(self, run_id: str, records: Sequence[Record]) -> None:
         with self._lock:
             stored = self._runs[run_id]
+            if new := [each for each in agents_in(records) if each not in stored.summary.agents]:
+                stored.summary = replace(stored.summary, agents=[*stored.summary.agents, *new])
             for record in records:
                 if record.kind == "status":
                     status = record.data["status"]

@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from callboard.journal.records import Record, RunHeader, RunSummary
 from callboard.privacy import create_private_folder
 from callboard.runs.filters import RunFilter
 from callboard.runs.metadata import as_labels
+from callboard.runs.search import agents_in
+from callboard.runs.stores import sqlite_search
 from callboard.runs.stores.protocol import Release, RunStore
 from callboard.storage import Database, LockedError
 
@@ -52,6 +55,7 @@ MIGRATIONS = (
         "CREATE INDEX by_project_and_status ON runs (project, status)",
         f"CREATE INDEX by_end ON runs (updated, project) WHERE {_ENDED}",
     ),
+    sqlite_search.MIGRATION,
 )
 _RUN = """WITH run AS (SELECT number, number << 32 AS low, (number << 32) + 0xFFFFFFFF AS high
     FROM runs WHERE id = ?)"""
@@ -78,19 +82,19 @@ class SqliteStore(RunStore):
 
     @override
     def create(self, header: RunHeader) -> bool:
-        created = header.created
+        created, summary = header.created, header.summary()
         with self._database.writing() as connection:
             row = header.id, header.board["project"], header.workflow, created, created
             cursor = connection.execute(
                 """INSERT OR IGNORE INTO runs
-                   (id, project, workflow, created, updated, metadata, status)
-                   VALUES (?, ?, ?, ?, ?, ?, 'running')""",
-                (*row, to_json(header.metadata).decode()),
+                   (id, project, workflow, created, updated, metadata, task, agents, status)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'running')""",
+                (*row, _json(header.metadata), summary.task, _json(summary.agents)),
             )
             if added := cursor.rowcount:
                 labels = [(*pair, cursor.lastrowid) for pair in as_labels(header.metadata).items()]
                 connection.executemany("INSERT INTO labels VALUES (?, ?, ?)", labels)
-                data = to_json(vars(header)).decode()
+                data = _json(vars(header))
                 connection.execute("INSERT INTO headers VALUES (?, ?)", (header.id, data))
             return bool(added)
 
@@ -102,11 +106,13 @@ class SqliteStore(RunStore):
 
     def append(self, run_id: str, records: Sequence[Record]) -> None:
         """Add the records in one commit."""
-        if len(records) == 1 and records[0].kind != "status":
+        agents = [{"run": run_id, "agent": each} for each in agents_in(records)]
+        if len(records) == 1 and records[0].kind != "status" and not agents:
             self._database.execute(_APPEND, _row(run_id, *records[0]))
             return
         with self._database.writing() as connection:
             connection.executemany(_APPEND, [_row(run_id, *record) for record in records])
+            connection.executemany(sqlite_search.ADD_AGENT, agents)
             if last := next((r.data for r in reversed(records) if r.kind == "status"), None):
                 connection.execute(
                     "UPDATE runs SET status = ?, deadline = ?, updated = ? WHERE id = ?",
@@ -126,8 +132,8 @@ class SqliteStore(RunStore):
         with self._database.reading() as connection:
             rows = connection.execute(*_listing(wanted)).fetchall()
         return [
-            RunSummary(id, project, workflow, status, created, updated, metadata=self._parse(data))
-            for id, project, workflow, status, created, updated, data in rows
+            replace(RunSummary(*row), metadata=self._parse(data), task=task, agents=from_json(ids))
+            for *row, data, task, ids in rows
         ]
 
     @override
@@ -228,6 +234,7 @@ def _listing(wanted: RunFilter) -> tuple[str, list[object]]:
     labels = [*as_labels(wanted.metadata).items()]
     has_label = "EXISTS (SELECT 1 FROM labels WHERE key = ? AND value = ? AND run = number)"
     conditions: list[tuple[str, Sequence[object]]] = [(has_label, pair) for pair in labels]
+    conditions += sqlite_search.conditions_of(wanted.search)
     equal = {name: v for name in ("project", "status") if (v := getattr(wanted, name)) is not None}
     conditions += [(f"{name} = ?", [value]) for name, value in equal.items()]
     if wanted.ended_by is not None:
@@ -244,7 +251,8 @@ def _listing(wanted: RunFilter) -> tuple[str, list[object]]:
     elif labels and wanted.status not in ("running", "waiting"):
         source, order = "labels AS first CROSS JOIN runs", "first.run"
         conditions[0] = "first.key = ? AND first.value = ? AND number = first.run", labels[0]
-    query = f"""SELECT id, project, workflow, status, created, updated, metadata FROM {source}
+    query = f"""SELECT id, project, workflow, status, created, updated, metadata, task, agents
+        FROM {source}
         WHERE {" AND ".join(text for text, _ in conditions) or "1"}
         ORDER BY {order} DESC LIMIT ? OFFSET ?"""  # noqa: S608 - values go in as placeholders
     page = -1 if wanted.limit is None else wanted.limit, wanted.offset
@@ -252,4 +260,8 @@ def _listing(wanted: RunFilter) -> tuple[str, list[object]]:
 
 
 def _row(run_id: str, key: str, kind: str, data: dict[str, Any]) -> tuple[str, ...]:
-    return run_id, key, kind, to_json(data).decode()
+    return run_id, key, kind, _json(data)
+
+
+def _json(value: object) -> str:
+    return to_json(value).decode()

@@ -33,10 +33,19 @@ export function tokens(usage) {
 
 /** @param {Pick<Handoff, "cost" | "models">} work A run, a step or a handoff. */
 export function dollars({ cost, models = [] }) {
+  return cost === null || (cost !== undefined && models.length > 0) ? price(cost) : "";
+}
+
+/** @param {number | null} cost In US dollars. */
+export function price(cost) {
   if (cost === null) return "unknown";
-  if (cost === undefined || models.length === 0) return "";
   if (cost > 0 && cost < 0.0001) return "<$0.0001";
   return `$${cost.toFixed(cost > 0 && cost < 1 ? 4 : 2)}`;
+}
+
+/** @param {string} key Of a wait. */
+export function stepOf(key) {
+  return key.split("~")[0];
 }
 
 /** @param {string} text */

@@ -11,10 +11,12 @@ import { runPage } from "./pages/run.js";
 import { runsPage } from "./pages/runs.js";
 import { selectPage } from "./pages/select.js";
 import { signInPage } from "./pages/sign-in.js";
+import { usagePage } from "./pages/usage.js";
 import { workflowPage } from "./pages/workflow.js";
 import { workflowsPage } from "./pages/workflows.js";
 import { icon } from "./components/icons.js";
 import { empty, failure, loading } from "./components/notices.js";
+import { placeKeeper, trackPlaces } from "./components/place.js";
 import { statusLine } from "./components/status-line.js";
 import { applyTheme, themeButton } from "./components/theme.js";
 
@@ -29,6 +31,7 @@ const PAGES = {
     open: (visit) => (visit.name ? workflowPage : workflowsPage)(visit),
   },
   runs: { title: "Runs", open: (visit) => (visit.name ? runPage : runsPage)(visit) },
+  usage: { title: "Usage", open: usagePage },
   problems: { title: "Problems", open: problemsPage },
 };
 
@@ -44,6 +47,7 @@ async function visit() {
   const page = Object.hasOwn(PAGES, key) ? PAGES[key] : null;
   document.title = `${page?.title ?? "Not found"} · Callboard`;
   fill(nav, links(page?.under ?? key));
+  const restorePlace = placeKeeper(main);
   fill(main, loading());
   let content;
   try {
@@ -60,6 +64,7 @@ async function visit() {
   if (signal.aborted) return;
   fill(main, content);
   /** @type {HTMLElement} */ (main.querySelector("[data-autofocus]:enabled") ?? main).focus();
+  restorePlace();
 }
 
 /** @param {string} current */
@@ -112,6 +117,7 @@ async function start() {
     const link = event.target instanceof Element && event.target.closest("a");
     if (link && link.href === location.href && !event.defaultPrevented) visit();
   });
+  trackPlaces(main);
   fill(document.body, frame());
   visit();
 }

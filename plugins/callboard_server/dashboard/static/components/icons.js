@@ -7,6 +7,7 @@ const PATHS = {
   chat: "M3 4h14v10H9l-4 3v-3H3z",
   workflows: "M7 3h6v4H7zM2 13h6v4H2zM12 13h6v4h-6zM10 7v3M5 13v-3h10v3",
   runs: "M6 4l10 6l-10 6z",
+  usage: "M4 17v-6M10 17V3M16 17V8",
   problems: "M10 3l8 14H2zM10 8.5v3.5M10 14.5v.1",
   theme: "M10 3a7 7 0 1 0 0 14a7 7 0 0 0 0-14v14M10 7h4M10 10h5M10 13h4",
   leave: "M9 4H4v12h5M8 10h9M14 7l3 3l-3 3",

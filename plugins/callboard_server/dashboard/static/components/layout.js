@@ -26,6 +26,31 @@ export function section(title, ...content) {
   return h("section", { "aria-label": title }, h("h3", {}, title), content);
 }
 
+/**
+ * Return a table. One that is wider than the screen scrolls sideways, so no word is broken.
+ * @param {string} style
+ * @param {string[]} titles
+ * @param {Child[][]} rows
+ */
+export function table(style, titles, rows) {
+  const row = (/** @type {"th" | "td"} */ tag, /** @type {Child[]} */ cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell) => h(tag, {}, cell)),
+    );
+  const body = h(
+    "tbody",
+    {},
+    rows.map((cells) => row("td", cells)),
+  );
+  return h(
+    "div",
+    { class: "wide" },
+    h("table", { class: style }, h("thead", {}, row("th", titles)), body),
+  );
+}
+
 /** @param {Record<string, Child>} entries Those with nothing to say are left out. */
 export function facts(entries) {
   const told = Object.entries(entries).filter(([, value]) =>

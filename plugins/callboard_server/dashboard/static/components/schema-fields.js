@@ -6,18 +6,19 @@ import { dropdown, Field, items } from "./form.js";
 /**
  * Return a field `input.KEY` for each property; or one field, `input`, where there are none.
  * @param {Json | null} schema
+ * @param {{label?: string, value?: any}} options The label of a lone field, and an input to start with.
  */
-export function schemaFields(schema) {
+export function schemaFields(schema, { label = "Input", value } = {}) {
   const root = resolved(schema ?? {}, schema ?? {});
   const properties = Object.entries(root.properties ?? {});
   if (!properties.length) {
     const whole = root.type === "object" ? {} : root;
-    return root.additionalProperties === false ? [] : [field("input", "Input", whole, false)];
+    return root.additionalProperties === false ? [] : [field("input", label, whole, false, value)];
   }
   return properties.map(([key, each]) => {
     const property = resolved(each, schema ?? {});
     const required = root.required?.includes(key) && property.default === undefined;
-    return field(`input.${key}`, property.title ?? key, property, required);
+    return field(`input.${key}`, property.title ?? key, property, required, value?.[key]);
   });
 }
 
@@ -51,9 +52,11 @@ function resolved(schema, root) {
  * @param {string} label
  * @param {Json} schema
  * @param {boolean} required
+ * @param {unknown} value
  */
-function field(name, label, schema, required) {
-  const { control, parse, hint } = controlFor(schema);
+function field(name, label, schema, required, value) {
+  const { control, parse, hint, show = showJson } = controlFor(schema);
+  if (value != null) control.value = show(value);
   control.required = required;
   const fallback = schema.default != null && `By default ${JSON.stringify(schema.default)}.`;
   return new Field(name, label, control, {
@@ -64,7 +67,7 @@ function field(name, label, schema, required) {
 
 /**
  * @param {Json} schema
- * @returns {{control: import("./form.js").Control, parse: (text: string) => unknown, hint?: string}}
+ * @returns {{control: import("./form.js").Control, parse: (text: string) => unknown, hint?: string, show?: (value: any) => string}}
  */
 function controlFor({ type, minimum: min, maximum: max, ...schema }) {
   /** @type {unknown[] | undefined} */
@@ -74,26 +77,66 @@ function controlFor({ type, minimum: min, maximum: max, ...schema }) {
       JSON.stringify(each),
       typeof each === "string" ? each : JSON.stringify(each),
     ]);
-    return { control: dropdown([["", "Choose…"], ...options], ""), parse: json };
+    return {
+      control: dropdown([["", "Choose…"], ...options], ""),
+      parse: json,
+      show: JSON.stringify,
+    };
   }
   if (type === "integer" || type === "number") {
     const step = type === "integer" ? 1 : "any";
-    return { control: h("input", { type: "number", min, max, step }), parse: Number };
+    return { control: h("input", { type: "number", min, max, step }), parse: number };
   }
-  if (type === "string") return { control: h("textarea", { rows: 1 }), parse: String };
+  if (type === "string")
+    return { control: h("textarea", { rows: 1 }), parse: tidied, show: String };
   const control = h("textarea", { class: "mono lines", rows: 3, spellcheck: "false" });
   if (type === "array" && schema.items?.type === "string") {
-    return { control, parse: (text) => items(text, "\n"), hint: "One a line." };
+    return {
+      control,
+      parse: (text) => items(text, "\n"),
+      hint: "One a line.",
+      show: (all) => [all].flat().join("\n"),
+    };
   }
   return type
     ? { control, parse: json, hint: `A JSON ${type}.` }
-    : { control, parse: jsonOrText, hint: "Text or JSON." };
+    : { control, parse: jsonOrText, hint: "Text or JSON.", show: showTextOrJson };
+}
+
+/**
+ * Drop the stray spaces and line breaks round a single line, such as a path. Longer text, such as
+ * code, stays as it was typed.
+ * @param {string} text
+ */
+function tidied(text) {
+  return text.trim().includes("\n") ? text : text.trim();
+}
+
+/** @param {unknown} value */
+function showJson(value) {
+  return JSON.stringify(value, null, 2);
+}
+
+/** @param {unknown} value A text that would be read back as JSON gets its quotes. */
+function showTextOrJson(value) {
+  return typeof value === "string" && jsonOrText(value) === value ? value : showJson(value);
 }
 
 /** @param {string} text */
+function number(text) {
+  return /^-?[1-9]\d*$/.test(text) ? json(text) : Number(text);
+}
+
+/**
+ * Parse JSON. Where the browser can, numbers stay as typed, so that a long id keeps its digits.
+ * @param {string} text
+ */
 function json(text) {
+  const { rawJSON } = /** @type {any} */ (JSON);
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, (_, value, /** @type {any} */ context = undefined) =>
+      typeof value === "number" && rawJSON ? rawJSON(context.source) : value,
+    );
   } catch (error) {
     throw new Error(`This is not JSON: ${/** @type {Error} */ (error).message}.`);
   }
@@ -102,8 +145,8 @@ function json(text) {
 /** @param {string} text */
 function jsonOrText(text) {
   try {
-    return JSON.parse(text);
+    return json(text);
   } catch {
-    return text;
+    return tidied(text);
   }
 }

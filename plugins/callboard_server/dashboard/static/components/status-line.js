@@ -34,15 +34,13 @@ export function statusLine() {
 /** @param {Health["models"]} status */
 function models(status) {
   if (!status) return h("span", {}, light(false), "No plugin for models");
-  const { name, reachable, error } = status.server;
-  const found = reachable ? count(status.models.length, "model") : "not reachable";
-  return h(
-    "span",
-    { title: error },
-    light(reachable),
-    `${name}: ${found}`,
-    status.default && ` · default ${status.default}`,
-  );
+  const { default: name, error } = status;
+  const text = name ? `Model ${name}${error ? " cannot answer" : ""}` : "No model";
+  // A title alone would hide the reason from a phone and from the keyboard.
+  const reason = h("p", { class: "notice error", popover: "auto", id: "model-error" }, error);
+  return error
+    ? [h("button", { popovertarget: reason.id, title: error }, light(false), text), reason]
+    : h("span", {}, light(true), text);
 }
 
 /** @param {boolean} well */

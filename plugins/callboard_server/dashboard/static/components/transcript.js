@@ -1,7 +1,7 @@
 // A step's model turns, tool calls, handoffs and waits. Each unfolds to its whole values.
 
 import { h } from "../dom.js";
-import { duration, excerpt, tokens } from "../format.js";
+import { duration, excerpt, price, tokens } from "../format.js";
 import { statusBadge } from "./badges.js";
 import { section } from "./layout.js";
 import { verbatim } from "./text.js";
@@ -42,7 +42,11 @@ function entry(call, status, opened) {
     [type === "model" ? "Reply" : "Result"]: call.result,
     "Tool calls": asked?.length ? asked : null,
   }).filter(([, value]) => value != null && value !== "");
-  const cost = [seconds != null && type !== "wait" && duration(seconds), tokens(call.usage)];
+  const cost = [
+    seconds != null && type !== "wait" && duration(seconds),
+    tokens(call.usage),
+    call.cost ? price(call.cost) : "",
+  ];
   const summary = h(
     "summary",
     { "data-key": id },
@@ -57,7 +61,7 @@ function entry(call, status, opened) {
     if (details.open) opened.add(id);
     else opened.delete(id);
     if (details.open && details.childElementCount === 1)
-      details.append(...values.map(([label, value]) => verbatim(value, label, "Copy")));
+      details.append(...values.map(([label, value]) => verbatim(value, label)));
   };
   details.addEventListener("toggle", unfold);
   unfold();

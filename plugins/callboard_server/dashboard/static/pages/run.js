@@ -8,11 +8,14 @@ import { badge, runBadge } from "../components/badges.js";
 import { action, confirmed } from "../components/buttons.js";
 import { drawGraph } from "../components/graph.js";
 import { facts, heading, section } from "../components/layout.js";
-import { failure } from "../components/notices.js";
+import { drawMarkdown } from "../components/markdown.js";
+import { failure, loading } from "../components/notices.js";
+import { keepInAddress } from "../components/place.js";
 import { failureNotice, stepPanel, valueSection, workOf } from "../components/step-panel.js";
+import { reader } from "../components/text.js";
 import { transcript } from "../components/transcript.js";
-import { waitCard } from "../components/waits.js";
-import { dollars, excerpt, firstLine, moment, tokens } from "../format.js";
+import { WaitCards } from "../components/waits.js";
+import { dollars, excerpt, firstLine, moment, stepOf, tokens } from "../format.js";
 
 const INTERVAL = 2000;
 const FINAL = ["succeeded", "cancelled"];
@@ -20,31 +23,33 @@ const FINAL = ["succeeded", "cancelled"];
 /** @typedef {(verb: string, body?: Json) => Promise<void>} Steer */
 
 /** @param {Visit} visit */
-export async function runPage({ name, signal }) {
+export async function runPage({ name, query, signal }) {
   const path = url`api/runs/${name}`;
   /** @type {Run} */
   let run = await call(path, { signal });
+  /** @type {{workflows: Workflow[]}} A run of one agent has no form to go back to. */
+  const { workflows } = await call("api/workflows", { signal });
+  const hasForm = workflows.some(({ id }) => id === run.workflow);
   let following = false;
   /** @type {Map<string, string>} What each running step has written so far. */
   const written = new Map();
   /** @type {Set<string>} The calls that are unfolded, which stay so as the run goes on. */
   const opened = new Set();
-  const [top, outcome, trouble, approvals, graph] = [
-    h("div"),
-    h("div"),
-    h("div"),
-    h("div", { class: "stack" }),
+  const [top, outcome, trouble, error, output, graph] = [
+    ...Array.from({ length: 5 }, () => h("div")),
     h("div", { class: "canvas" }),
   ];
+  const waits = new WaitCards(steer);
   const panel = h("aside", { class: "panel", "aria-label": "Details" });
   const live = h("pre", { class: "live" });
 
   /** @type {import("../components/graph.js").Steering} */
   const steering = {
-    selected: null,
+    selected: query.get("step"),
     unfolded: new Set(),
     select(key) {
       steering.selected = key === steering.selected ? null : key;
+      keepInAddress({ step: steering.selected });
       draw();
     },
     unfold(key) {
@@ -63,13 +68,12 @@ export async function runPage({ name, signal }) {
           `Started ${moment(run.created)}`,
           run.rerun_of && [" · a rerun of ", runLink(run.rerun_of)],
         ],
-        board.may("run") && controls(run, steer, outcome),
+        board.may("run") && [controls(run, steer, outcome), hasForm && startAgain(run)],
       ),
     );
-    redraw(approvals, [run.waiting, run.error], () => [
-      run.error && failureNotice(run.error),
-      run.waiting.map((each) => waitCard(each, steer, outcome)),
-    ]);
+    redraw(error, run.error, () => run.error && failureNotice(run.error));
+    waits.show(run);
+    redraw(output, run.status, () => run.status === "succeeded" && outputPage(run, signal));
     redraw(graph, [run.graph, selected, [...unfolded]], () => drawGraph(run.graph, steering));
     const back = h(
       "button",
@@ -103,8 +107,8 @@ export async function runPage({ name, signal }) {
       run = await call(path, { signal });
       fill(trouble);
       draw();
-    } catch (error) {
-      fill(trouble, failure(error));
+    } catch (cause) {
+      fill(trouble, failure(cause));
     }
   });
 
@@ -130,11 +134,9 @@ export async function runPage({ name, signal }) {
   /** @type {Steer} */
   async function steer(verb, body) {
     try {
-      run = await call(`${path}/${verb}`, { method: "POST", body });
-      draw();
-      follow();
+      await call(`${path}/${verb}`, { method: "POST", body });
     } finally {
-      refresh(); // After a refusal too, to show the answer that came first.
+      refresh().then(follow); // After a refusal too, to show the answer that came first.
     }
   }
 
@@ -153,8 +155,8 @@ export async function runPage({ name, signal }) {
   every(INTERVAL, signal, () => FINAL.includes(run.status) || refresh().then(follow));
   return h(
     "div",
-    { class: "split" },
-    h("div", { class: "page" }, top, trouble, outcome, approvals, graph),
+    { class: "split flowing" },
+    h("div", { class: "page" }, top, trouble, outcome, error, waits.element, graph, output),
     panel,
   );
 }
@@ -175,6 +177,31 @@ function controls({ status, interrupted }, steer, outcome) {
   ];
 }
 
+/** @param {Run} run */
+function startAgain({ workflow, run_id }) {
+  const href = url`#/workflows/${workflow}?from=${run_id}`;
+  return h("a", { class: "button", href }, "Edit and start again");
+}
+
+/**
+ * Return the workflow's document or, if it has none, the run's output, as a page.
+ * @param {Run} run
+ * @param {AbortSignal} signal
+ */
+function outputPage({ run_id, output }, signal) {
+  const place = h("div", {}, loading());
+  const plain = () => output != null && output !== "" && reader("Output", output);
+  call(url`api/runs/${run_id}/document`, { signal }).then(
+    ({ text, nodes }) =>
+      fill(
+        place,
+        text ? reader("Output", text, { page: drawMarkdown(nodes), data: output }) : plain(),
+      ),
+    (cause) => fill(place, failure(cause), plain()),
+  );
+  return place;
+}
+
 /** @param {string} id */
 function runLink(id) {
   return h("a", { href: url`#/runs/${id}` }, id);
@@ -187,6 +214,7 @@ function overview(run) {
     h("p", { class: "muted" }, "Choose a step for its input, output, transcript and tokens."),
     facts({
       Run: h("code", {}, run.run_id),
+      Task: run.task,
       Steps: `${run.steps.length}`,
       Tokens: tokens(run.usage),
       Models: run.models.join(", "),
@@ -194,7 +222,6 @@ function overview(run) {
     }),
     Object.keys(run.metadata).length > 0 && valueSection("Metadata", run.metadata),
     valueSection("Input", run.input),
-    run.status === "succeeded" && valueSection("Output", run.output),
     run.audit.length > 0 && section("Decisions", h("ul", {}, run.audit.map(auditEntry))),
   ];
 }
@@ -205,10 +232,11 @@ function auditEntry({ action, by, at, step, message, comment, refused, data }) {
     "li",
     {},
     h("b", {}, action),
+    step && [" ", h("code", {}, stepOf(step))],
     by && ` by ${by}`,
     refused && [" ", badge("refused", "red")],
     h("span", { class: "muted" }, ` · ${moment(at)}`),
-    message && h("p", { class: "muted" }, step && `${step.split("~")[0]}: `, firstLine(message)),
+    message && h("p", { class: "muted" }, firstLine(message)),
     action === "send" && h("code", {}, excerpt(data ?? null)),
     comment && h("p", {}, comment),
   );

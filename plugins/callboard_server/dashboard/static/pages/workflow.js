@@ -7,15 +7,19 @@ import { Field, form } from "../components/form.js";
 import { drawGraph } from "../components/graph.js";
 import { heading } from "../components/layout.js";
 import { diagnosticNotice, roleNotice } from "../components/notices.js";
+import { keepInAddress } from "../components/place.js";
 import { inputOf, schemaFields } from "../components/schema-fields.js";
 
 /** @param {Visit} visit */
-export async function workflowPage({ name, signal }) {
+export async function workflowPage({ name, query, signal }) {
   /** @type {WorkflowDetail} */
   const workflow = await call(url`api/workflows/${name}`, { signal });
+  const from = query.get("from");
+  /** @type {Run | null} The run whose input fills the form, unless it has been pruned. */
+  const earlier = from ? await call(url`api/runs/${from}`, { signal }).catch(() => null) : null;
   return h(
     "div",
-    { class: "split" },
+    { class: "split flowing" },
     h(
       "div",
       { class: "page" },
@@ -27,7 +31,13 @@ export async function workflowPage({ name, signal }) {
       "aside",
       { class: "panel", "aria-label": "Start a run" },
       h("h2", {}, "Start a run"),
-      starter(name, workflow),
+      from &&
+        h(
+          "p",
+          { class: "muted" },
+          earlier ? `Filled in from the run ${from}.` : `The run ${from} cannot be read.`,
+        ),
+      starter(name, workflow, earlier),
     ),
   );
 }
@@ -35,8 +45,9 @@ export async function workflowPage({ name, signal }) {
 /**
  * @param {string} name
  * @param {WorkflowDetail} workflow
+ * @param {Run | null} earlier
  */
-function starter(name, { input_schema, diagnostics }) {
+function starter(name, { input_schema, diagnostics }, earlier) {
   if (!board.may("run")) return roleNotice("run", "Starting a run");
   if (diagnostics.some((each) => each.level === "error")) {
     return h(
@@ -46,13 +57,15 @@ function starter(name, { input_schema, diagnostics }) {
     );
   }
   const help = "The request in your own words, for the steps that read it.";
-  const task = new Field("task", "Task", h("textarea", { rows: 1 }), { help });
-  const fields = [...schemaFields(input_schema), task];
+  const task = new Field("task", "Task", h("textarea", { rows: 1 }, earlier?.task), { help });
+  const fields = [...schemaFields(input_schema, { value: earlier?.input }), task];
 
   /** @param {Json} values */
   async function start(values) {
     const body = { workflow: name, input: inputOf(values), task: values.task.trim() || null };
-    location.hash = url`#/runs/${(await call("api/runs", { body })).run_id}`;
+    const { run_id } = await call("api/runs", { body });
+    keepInAddress({ from: run_id }); // So that Back returns to the form as it was filled in.
+    location.hash = url`#/runs/${run_id}`;
   }
 
   return form(

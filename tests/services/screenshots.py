@@ -1,0 +1,113 @@
+"""Takes the dashboard's pictures, from real runs in a temporary project. It needs `chromium`.
+
+`python tests/services/screenshots.py` renews those in `docs/images`. Given a folder, it puts every
+screen there instead, light and dark, wide and narrow.
+"""
+
+import itertools
+import os
+import shutil
+import socket
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+from playwright.sync_api import sync_playwright
+
+from callboard import Callboard
+from callboard_server import create_app
+
+ROOT = Path(__file__).parents[2]
+SIZES = {"wide": {"width": 1280, "height": 800}, "narrow": {"width": 375, "height": 740}}
+WORKFLOWS = {
+    "release": """
+description: Check the code, have the release signed off, and wait for the build.
+steps:
+  - id: checks
+    parallel:
+      - {id: score, agent: clean-code-scorer, input: {path: core/callboard/journal}}
+      - {id: security, agent: security-hardening, input: {path: core/callboard/journal}}
+  - id: sign-off
+    approval: Release version 2.4?
+    input: {version: "2.4", score: $steps.score.score}
+""",
+    "invoice": """
+steps:
+  - id: payment
+    wait_for: payment
+    message: Has the customer paid?
+    timeout: 2d
+    schema:
+      type: object
+      required: [amount]
+      properties: {amount: {type: number, description: In euros.}, method: {enum: [card, transfer]}}
+""",
+}
+RUNS = [
+    {"run_id": "review", "workflow": "code-review", "input": {"path": "core"}},
+    {"run_id": "invoice-17", "workflow": "invoice", "task": "Collect invoice 17"},
+    {"run_id": "release-2.4", "workflow": "release", "task": "Release version 2.4"},
+]
+SCREENS = {
+    "agents": "agents?view=capability&agent=clean-code-scorer",
+    "run": "runs/release-2.4?step=checks/score",
+    "document": "runs/review",
+    "data": "runs/invoice-17",
+    "runs": "runs",
+    "usage": "usage",
+    "form": "workflows/code-review?from=review",
+}
+IN_THE_DOCS = ["agents", "run", "document"]
+
+
+@contextmanager
+def served_project():
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as port:
+        project = Path(folder, "shop")
+        os.environ.update(HOME=folder, CALLBOARD_HOME=f"{folder}/home")
+        shutil.copytree(ROOT / "core/callboard", project / "core/callboard")
+        (project / "workflows").mkdir()
+        for name, text in WORKFLOWS.items():
+            (project / f"workflows/{name}.yaml").write_text(text)
+        app = create_app(Callboard(project, discover="built-in"))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=([port],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def pictures(folder):
+    """Yield the screen, the colour scheme, the size and the file of each picture."""
+    if folder is None:
+        for screen in IN_THE_DOCS:
+            yield screen, "light", "wide", ROOT / f"docs/images/dashboard-{screen}.png"
+    else:
+        for each in itertools.product(SCREENS, ("light", "dark"), SIZES):
+            yield *each, Path(folder, f"{'-'.join(each)}.png")
+
+
+def main(folder=None):
+    with served_project() as url, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for run in RUNS:
+            answer = page.request.post(f"{url}api/runs?wait=300", data=run, timeout=0).json()
+            assert answer["status"] in ("succeeded", "waiting"), answer
+        for screen, scheme, size, file in pictures(folder):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size(SIZES[size])
+            page.goto(f"{url}#/{SCREENS[screen]}")
+            page.wait_for_selector("main h1")
+            unfinished = page.locator(".loading, [aria-disabled], :text('Checking…')")
+            unfinished.first.wait_for(state="detached", timeout=120_000)
+            page.screenshot(path=file)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
