@@ -26,6 +26,8 @@ import httpx
 
 SAMPLE = Path(__file__).parent.parent / "tests/promises/samples/format-1"
 OLD_RUNS = 8
+SEARCHES = ("?words=nowhere", "?words=théière", "?agent=none", "?workflow=none", "?until=1")
+"""No run matches, so each reads the whole list."""
 PLUGIN = """
 import asyncio
 from callboard import agent, hookimpl
@@ -49,7 +51,9 @@ def fill(home: Path, project: Path, count: int) -> None:
     now, place = time.time(), str(project)
     times = [now - (90 * 86400 if n < OLD_RUNS else 0) for n in range(count)]
     with closing(sqlite3.connect(home / "runs.db")) as store, store:
-        (header,) = store.execute("SELECT data FROM headers WHERE run = 'succeeded'").fetchone()
+        query = "SELECT json_set(data, '$.task', ?) FROM headers WHERE run = 'succeeded'"
+        task = "Pack the order for the shop on the corner, and print a label for each of its boxes"
+        (header,) = store.execute(query, [task]).fetchone()
         query = "SELECT key, kind, data FROM journal WHERE number >> 32 = 1 AND kind = 'step'"
         records = store.execute(query).fetchall()[:5]
         store.executescript("DELETE FROM runs; DELETE FROM headers; DELETE FROM journal")
@@ -149,7 +153,7 @@ def main(folder: Path, count: int, python: str) -> None:
 def measure_lists(http: httpx.Client, tokens: dict[str, str]) -> None:
     """Print the median time of a page, for each token and filter."""
     for name, token in tokens.items():
-        for query in ("", "?status=waiting", "?status=succeeded"):
+        for query in ("", "?status=waiting", "?status=succeeded", *SEARCHES):
             headers = {"Authorization": f"Bearer {token}"}
             answers = [http.get(f"/api/runs{query}", headers=headers) for _ in range(5)]
             seconds = [each.raise_for_status().elapsed.total_seconds() for each in answers]

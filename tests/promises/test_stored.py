@@ -99,3 +99,11 @@ def test_a_step_goes_on_and_repeats_no_recorded_call(sample, cli, project, run, 
 
     assert ended["output"] == ["[receipt]", "[saucer]", "[jug]", "[refund-2]"]
     assert packed(project) == left
+
+
+@only("format-1", "format-2")
+def test_runs_stored_before_the_search_are_found_by_it(sample, cli):
+    listed = {run["run_id"]: run for run in cli("runs", "list", "--format", "json").json["runs"]}
+    steps = cli("runs", "show", "succeeded", "--format", "json").json["steps"]
+
+    assert set(listed["succeeded"]["agents"]) == {step["agent"] for step in steps} - {None}

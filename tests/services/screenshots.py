@@ -18,6 +18,7 @@ import uvicorn
 from playwright.sync_api import sync_playwright
 
 from callboard import Callboard
+from callboard.testing import ScriptedModel
 from callboard_server import create_app
 
 ROOT = Path(__file__).parents[2]
@@ -65,9 +66,14 @@ IN_THE_DOCS = ["agents", "run", "document"]
 
 @contextmanager
 def served_project():
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as port:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.create_server(("127.0.0.1", 0)) as port,
+        ScriptedModel() as model,
+    ):
         project = Path(folder, "shop")
         os.environ.update(HOME=folder, CALLBOARD_HOME=f"{folder}/home")
+        os.environ.update(OLLAMA_HOST=model.url, CALLBOARD_EMBEDDINGS="off")
         shutil.copytree(ROOT / "core/callboard", project / "core/callboard")
         (project / "workflows").mkdir()
         for name, text in WORKFLOWS.items():

@@ -254,7 +254,6 @@ def another_model(scripted_model, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed.getsockname()[1]}")
-        monkeypatch.setenv("OPENAI_BASE_URL", f"{scripted_model.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "unused")
         monkeypatch.setenv("CALLBOARD_MODEL", "openai:scripted")
         yield

@@ -97,7 +97,7 @@ async function filterControls(query, signal) {
       type: "search",
       maxlength: 200,
       "aria-label": "Search",
-      placeholder: "Search the task, the workflow or the run's id",
+      placeholder: "Search tasks, workflows and ids",
     }),
     workflow: menu("workflow", workflows.map((each) => each.id).sort()),
     agent: menu("agent", []),
