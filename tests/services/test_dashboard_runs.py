@@ -27,7 +27,7 @@ print("<b>")
 
 {HOSTILE} ![](x.png)
 
-{"A line of filler.  " * 8000}
+{"A line of filler.  " * 6000}
 
 ## The end
 """
@@ -57,10 +57,9 @@ def card(page, name):
 
 
 def test_a_document_and_a_steps_text_are_whole_pages(dashboard, write):
-    write(
-        "workflows/report.yaml",
-        "{steps: [{id: a, agent: echo, input: $input.text}], output: {approach: output}}",
-    )
+    steps = "steps: [{id: a, agent: echo, input: $input.text}]"
+    write("workflows/report.yaml", steps)
+    write("workflows/paper.yaml", f"{steps}\nresult: $input\noutput: {{approach: output}}")
     page = start(dashboard, "report", input={"text": REPORT})
 
     def expect_the_report(within):
@@ -79,6 +78,12 @@ def test_a_document_and_a_steps_text_are_whole_pages(dashboard, write):
     button(card(details(page), "Output"), "Read as a page").click()
     expect_the_report(page.get_by_role("dialog"))
 
+    post(dashboard, page, "runs", workflow="paper", run_id="p", input={"text": "__init__.py"})
+    page.goto(f"{dashboard.url}#/runs/p")
+    expect(card(page, "Output").get_by_role("table")).to_contain_text("__init__.py")
+    button(page, "JSON").click()
+    expect(card(page, "Output")).to_contain_text('"text": "__init__.py"')
+
 
 def test_cards_keep_their_order_their_place_and_what_is_typed(dashboard, write):
     write(
@@ -87,6 +92,7 @@ def test_cards_keep_their_order_their_place_and_what_is_typed(dashboard, write):
         steps:
           - id: all
             for_each: [one, two, three]
+            concurrency: 3
             steps: [{id: draft, agent: echo, input: $item}, {id: sign, approval: 'Ship it?'}]
         """,
     )
@@ -136,6 +142,7 @@ def test_data_is_entered_in_a_form_and_goes_to_the_wait_of_that_card(dashboard, 
         steps:
           - id: all
             for_each: [a, b]
+            concurrency: 2
             steps:
               - id: pay
                 wait_for: payment

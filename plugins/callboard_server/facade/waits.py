@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from callboard import Run, Waiting
-from callboard_server.errors import StaleError
+from callboard_server.errors import ConflictError
 
 _DONE = {"approve": "approved", "reject": "rejected"}
 
@@ -44,7 +44,7 @@ def wait_to_answer(run: Run, key: str, action: str) -> Waiting:
         message = f"The run is over ({run.status}), so '{step}' no longer waits."
     else:
         message = f"'{step}' no longer waits for this."
-    raise StaleError(message, fix="Your answer changed nothing.")
+    raise ConflictError(message, fix="Your answer changed nothing.")
 
 
 def _first_answer(run: Run, key: str) -> Mapping[str, Any] | None:

@@ -11,10 +11,8 @@ def start(http, workflow, **body):
 
 
 def test_an_answer_to_a_wait_that_is_over_leaves_the_next_of_that_name_alone(http, write):
-    write(
-        "workflows/twice.yaml",
-        "steps: [{id: sign, approval: A}, {id: all, for_each: [1], steps: [{id: sign, approval: B}]}]",
-    )
+    write("workflows/inner.yaml", "steps: [{id: sign, approval: B}]")
+    write("workflows/twice.yaml", "steps: [{id: sign, approval: A}, {id: then, workflow: inner}]")
     run, (key,) = start(http, "twice")
     http.post(f"{run}/approve?wait=60", json={"key": key}).raise_for_status()
 
@@ -22,7 +20,7 @@ def test_an_answer_to_a_wait_that_is_over_leaves_the_next_of_that_name_alone(htt
 
     assert (again.status_code, contrary.status_code) == (409, 409)
     assert "approved 'sign' already" in again.json()["detail"]
-    assert [each["key"] for each in http.get(run).json()["waiting"]] == ["all[0]/sign"]
+    assert [each["key"] for each in http.get(run).json()["waiting"]] == ["then/sign"]
 
 
 def test_data_for_a_wait_that_is_over_is_not_kept_for_the_next(http, write):
@@ -41,7 +39,7 @@ def test_waits_are_in_the_order_of_the_items_whichever_came_first(server, http, 
     last_is_through = asyncio.Event()
 
     @agent
-    async def hold(number: int) -> int:
+    async def stall(number: int) -> int:
         """Let the last item overtake the first."""
         if number == 0:
             await last_is_through.wait()
@@ -49,8 +47,8 @@ def test_waits_are_in_the_order_of_the_items_whichever_came_first(server, http, 
             last_is_through.set()
         return number
 
-    server.board.register(hold)
-    steps = "[{id: hold, agent: hold, input: $item}, {id: sign, approval: Go}]"
+    server.board.register(stall)
+    steps = "[{id: stall, agent: stall, input: $item}, {id: sign, approval: Go}]"
     write(
         "workflows/all.yaml",
         f"steps: [{{id: all, for_each: {[*range(12)]}, concurrency: 12, steps: {steps}}}]",
