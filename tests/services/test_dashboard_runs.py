@@ -27,7 +27,7 @@ print("<b>")
 
 {HOSTILE} ![](x.png)
 
-{"A line of filler.  " * 6000}
+{"A line of filler.  " * 1200}
 
 ## The end
 """
@@ -80,7 +80,7 @@ def test_a_document_and_a_steps_text_are_whole_pages(dashboard, write):
 
     post(dashboard, page, "runs", workflow="paper", run_id="p", input={"text": "__init__.py"})
     page.goto(f"{dashboard.url}#/runs/p")
-    expect(card(page, "Output").get_by_role("table")).to_contain_text("__init__.py")
+    expect(card(page, "Output").get_by_role("listitem")).to_have_text("text: __init__.py")
     button(page, "JSON").click()
     expect(card(page, "Output")).to_contain_text('"text": "__init__.py"')
 

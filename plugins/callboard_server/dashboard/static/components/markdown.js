@@ -25,7 +25,7 @@ export function prose(text) {
   const element = nodes ? drawMarkdown(nodes) : h("div", { class: "prose" }, h("p", {}, text));
   if (!known && text) {
     pending.set(element, text);
-    setTimeout(parsePending); // By then it is on the page, unless a longer text has replaced it.
+    setTimeout(parsePending);
   }
   return element;
 }
@@ -41,7 +41,10 @@ function beginningOf(text) {
 }
 
 const parsePending = coalesced(async () => {
-  const shown = [...pending].filter(([element]) => element.isConnected);
+  // A reply that streams has replaced its earlier elements with longer ones.
+  const shown = [...pending].filter(
+    ([element, text], index, all) => element.isConnected || !all[index + 1]?.[1].startsWith(text),
+  );
   pending.clear();
   await Promise.all(shown.map(([element, text]) => parseInto(element, text)));
 });

@@ -214,7 +214,10 @@ function dataForm({ name, schema }, answer) {
   return form(
     fields,
     (values) => answer("send", { name, data: inputOf(values) ?? null }),
-    fields.map((field) => field.element),
+    [
+      fields.map((field) => field.element),
+      schema && h("details", {}, h("summary", {}, "The schema"), verbatim(schema, "JSON Schema")),
+    ],
     h("button", { class: "primary" }, "Send"),
   );
 }
