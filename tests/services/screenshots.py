@@ -47,13 +47,21 @@ steps:
       properties: {amount: {type: number, description: In euros.}, method: {enum: [card, transfer]}}
 """,
 }
+AGENT = """---
+name: sql-tuner
+description: Finds out why a query is slow, and proposes an index.
+capabilities: [analysis]
+priority: 20
+---
+Read the query plan before you change anything.
+"""
 RUNS = [
     {"run_id": "review", "workflow": "code-review", "input": {"path": "core"}},
     {"run_id": "invoice-17", "workflow": "invoice", "task": "Collect invoice 17"},
     {"run_id": "release-2.4", "workflow": "release", "task": "Release version 2.4"},
 ]
 SCREENS = {
-    "agents": "agents?view=capability&agent=clean-code-scorer",
+    "agents": "agents?view=capability&agent=sql-tuner",
     "run": "runs/release-2.4?step=checks/score",
     "document": "runs/review",
     "data": "runs/invoice-17",
@@ -75,6 +83,8 @@ def served_project():
         os.environ.update(HOME=folder, CALLBOARD_HOME=f"{folder}/home")
         os.environ.update(OLLAMA_HOST=model.url, CALLBOARD_EMBEDDINGS="off")
         shutil.copytree(ROOT / "core/callboard", project / "core/callboard")
+        (project / "agents").mkdir()
+        (project / "agents/sql-tuner.md").write_text(AGENT)
         (project / "workflows").mkdir()
         for name, text in WORKFLOWS.items():
             (project / f"workflows/{name}.yaml").write_text(text)

@@ -269,9 +269,9 @@ def another_model(scripted_model, monkeypatch):
 @pytest.mark.usefixtures("another_model")
 def test_the_status_line_tells_of_the_model_in_use(dashboard):
     page = dashboard("runs")
+    # The first answer imports the provider's client, which takes long on a busy machine.
+    models = page.request.get(f"{dashboard.url}api/health", timeout=0).json()["models"]
+    assert (models["server"]["reachable"], models["server"]["error"]) == (False, None)
     status = page.get_by_role("contentinfo")
     expect(status).to_contain_text("Model openai:scripted")
     expect(status.locator(".red")).to_have_count(0)
-    assert (
-        page.request.get(f"{dashboard.url}api/health").json()["models"]["server"]["error"] is None
-    )
