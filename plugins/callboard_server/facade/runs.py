@@ -161,7 +161,8 @@ class CallerRuns:
 
     def to_json(self, caller: Caller, run: Run) -> dict[str, Any]:
         """Return a run's JSON. Of other agents' work, a bound token sees only the handoffs."""
-        shown = run.to_json() | {"task": run.task, "waiting": [*map(vars, in_order(run))]}
+        shown = run.to_json()
+        shown.update(task=run.task, waiting=[*map(vars, in_order(run))])
         for step in shown["steps"] if caller.binding else ():
             agents = {entry["agent"] for entry in step["transcript"]}
             open_ = {id for id in agents if self._catalog.shows_work(caller, id, step["agent"])}
