@@ -65,7 +65,7 @@ def test_format_1_is_migrated_and_made_private(sample, cli):
     assert (waiting[-1]["run_id"], "Deleted" in pruned.out) == ("waiting", True)
     assert cli("runs", "show", "succeeded").status != 0
     with closing(sqlite3.connect(home / "runs.db")) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        assert database.execute("PRAGMA user_version").fetchone() == (3,)
     assert [each for each in (home, *home.rglob("*")) if each.stat().st_mode & 0o077] == []
 
 
@@ -99,3 +99,11 @@ def test_a_step_goes_on_and_repeats_no_recorded_call(sample, cli, project, run, 
 
     assert ended["output"] == ["[receipt]", "[saucer]", "[jug]", "[refund-2]"]
     assert packed(project) == left
+
+
+@only("format-1", "format-2")
+def test_runs_stored_before_the_search_are_found_by_it(sample, cli):
+    listed = {run["run_id"]: run for run in cli("runs", "list", "--format", "json").json["runs"]}
+    steps = cli("runs", "show", "succeeded", "--format", "json").json["steps"]
+
+    assert set(listed["succeeded"]["agents"]) == {step["agent"] for step in steps} - {None}

@@ -9,6 +9,7 @@ from typing import Any
 from callboard.errors import ValidationError
 from callboard.journal.records import ENDED, STATUSES, RunSummary
 from callboard.runs.metadata import matches
+from callboard.runs.search import RunSearch
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class RunFilter:
     updated: tuple[float, float] | None = None
     """Only the runs last updated within these times. They then come latest update first."""
     id_contains: str = ""
+    search: RunSearch = field(default_factory=RunSearch)
 
     def __post_init__(self) -> None:
         if self.status not in (None, *STATUSES):
@@ -41,7 +43,7 @@ class RunFilter:
             fits = fits and self.updated[0] <= run.updated <= self.updated[1]
         if self.ended_by is not None:
             fits = fits and run.status in ENDED and run.updated <= self.ended_by
-        return fits and matches(run.metadata, self.metadata)
+        return fits and matches(run.metadata, self.metadata) and self.search.accepts(run)
 
     def page_of(self, newest_first: Iterable[RunSummary]) -> list[RunSummary]:
         """Return the page, for a store that cannot filter by itself."""
