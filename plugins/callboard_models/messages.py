@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from callboard import Tool
@@ -30,8 +31,9 @@ class Request:
         """The instructions, and the text of each message."""
         return [self.instructions or "", *(message["content"] for message in self.messages)]
 
-    def estimate_tokens(self) -> int:
-        """Estimate the prompt's tokens, erring on the high side."""
+    @cached_property
+    def tokens(self) -> int:
+        """An estimate of the prompt's tokens, which errs on the high side."""
         calls = (call for message in self.messages for call in message.get("tool_calls", ()))
         return estimate_tokens(
             *self.texts,

@@ -40,13 +40,13 @@ async def metered(
 
 def count_unfinished(context: Context, client: ModelClient, request: Request, text: str) -> None:
     """Count an estimate for a reply that failed after `text`, as its provider bills it too."""
-    usage = {"input_tokens": request.estimate_tokens(), "output_tokens": estimate_tokens(text)}
+    usage = {"input_tokens": request.tokens, "output_tokens": estimate_tokens(text)}
     reply = ModelReply(text, usage=usage)
     context.count_reply(_reservation(context, client, request).settle(reply))
 
 
 def _reservation(context: Context, client: ModelClient, request: Request) -> Reservation:
-    tokens = request.estimate_tokens()
+    tokens = request.tokens
     return Reservation(context, str(client), tokens, request.max_tokens, client.endpoint)
 
 

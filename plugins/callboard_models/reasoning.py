@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 _TAGS = {
     "<think>": "</think>",
@@ -20,14 +21,18 @@ _REASONING_ENDS = re.compile("|".join(map(re.escape, (_TAGS | _COMMON_TAGS).valu
 _IN_A_SENTENCE = re.compile(r" \S+ [a-z]")
 
 
+@cache
+def _pattern_for(*tags: str) -> re.Pattern[str]:
+    return re.compile(f"(?P<tag>{'|'.join(map(re.escape, tags))})|{_CODE_OR_STRING}")
+
+
 class Reasoning:
     """Tells reasoning from the answer, in the replies to some prompts."""
 
     def __init__(self, prompts: Iterable[str]) -> None:
         asked = "\n".join(prompts)
         self._tags = _TAGS | {tag: end for tag, end in _COMMON_TAGS.items() if tag not in asked}
-        tags = "|".join(map(re.escape, [*self._tags, *self._tags.values()]))
-        self._pattern = re.compile(f"(?P<tag>{tags})|{_CODE_OR_STRING}")
+        self._pattern = _pattern_for(*self._tags, *self._tags.values())
 
     def remove(self, text: str) -> str:
         """Return the answer alone. A tag that it quotes, in code or in a sentence, stays."""

@@ -74,16 +74,15 @@ class RequestSender:
         while True:
             if request.messages != whole.messages:
                 self.note(f"Tool results were shortened to fit the context of {client}.")
-            less = int(request.estimate_tokens() * _KEPT_SHARE)
             try:
                 reply = await self._send_what_is_supported(client, request)
             except ContextOverflowError:
-                if (shorter := shorten(whole, less)).messages == request.messages:
+                if (shorter := shorten(whole, _less_than(request))).messages == request.messages:
                     raise
-                request, self._room[model] = shorter, less
+                request, self._room[model] = shorter, _less_than(request)
             else:
                 if _ran_out_of_context(request, reply):
-                    self._room[model] = less
+                    self._room[model] = _less_than(request)
                 return reply
 
     async def _send_what_is_supported(self, client: ModelClient, whole: Request) -> ModelReply:
@@ -173,7 +172,7 @@ class RequestSender:
         # Some servers report no usage, and the budget must hold there too.
         usage = {
             **reply.usage,
-            "input_tokens": read or request.estimate_tokens(),
+            "input_tokens": read or request.tokens,
             "output_tokens": reply.usage["output_tokens"] or estimate_tokens(reply.text),
         }
         return reply.replace(usage=usage)
@@ -190,6 +189,11 @@ def _with_text_calls(reply: ModelReply, request: Request) -> ModelReply:
         reply.text, tools | {t.name: t.parameters for t in request.tools}
     )
     return reply.replace(text=text, tool_calls=calls, raw=None) if calls else reply
+
+
+def _less_than(request: Request) -> int:
+    """Return the tokens to try next, after a request that was too long."""
+    return int(request.tokens * _KEPT_SHARE)
 
 
 def _ran_out_of_context(request: Request, reply: ModelReply) -> bool:

@@ -31,11 +31,11 @@ def shorten(request: Request, tokens: int) -> Request:
         return replace(request, messages=messages)
 
     for index in (index for index in results if index < last_reply):
-        if request.estimate_tokens() <= tokens:
+        if request.tokens <= tokens:
             return request
         request = cut([index], _MIN_CHARS)
     chars = max((len(whole[index]["content"]) for index in latest), default=0)
-    while chars > _MIN_CHARS and request.estimate_tokens() > tokens:
+    while chars > _MIN_CHARS and request.tokens > tokens:
         chars = max(chars * 7 // 8, _MIN_CHARS)
         request = cut(latest, chars)
     return request

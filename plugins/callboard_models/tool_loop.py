@@ -110,14 +110,8 @@ class ToolLoop:
         return bool(reply.text.strip() and (may_be_cut or not reply.truncated))
 
     async def _ask_model(self) -> ModelReply:
-        # Middleware gets copies, so that a change in place does not reach the next request.
-        call = self._call.replace(
-            messages=deepcopy(self._call.messages),
-            tools=[*self._call.tools],
-            schema=deepcopy(self._call.schema),
-        )
         send = partial(self._sender.send, earlier=self._replies)
-        return await self._context.call_model(call, send, choose_model=self._clients.choose)
+        return await self._context.call_model(self._call, send, choose_model=self._clients.choose)
 
     async def _call_tool(self, call: ToolRequest) -> str:
         """Make one tool call. An error is returned as text, as the model can often correct it."""

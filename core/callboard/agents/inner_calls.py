@@ -8,6 +8,8 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import to_json
+
 from callboard.agents.step_journal import Frame, digest_of
 from callboard.errors import CallboardError, Failure, PermissionDeniedError, RunLimitError
 from callboard.events import EventName
@@ -18,6 +20,7 @@ from callboard.services import Tool
 
 if TYPE_CHECKING:
     from callboard.agents.invocation import Invocation
+    from callboard.agents.middleware_stack import Layers
 
 _LAST_REPLY: ContextVar[Mapping[str, Any] | None] = ContextVar("last_reply", default=None)
 """The record of the latest model call in this task."""
@@ -32,33 +35,48 @@ async def call_model(
     """Make one request to a model, or replay its reply. What `send` was billed for is counted."""
 
     async def work(frame: Frame) -> dict[str, Any]:
-        unchanged: list[object] = []
 
         async def counted(call: ModelCall) -> ModelReply:
             if "usage" not in frame.call.data:  # Otherwise it names the model that was paid.
                 frame.call.data["model"] = call.model
             reply = await send(call)
-            unchanged.append(deepcopy((reply.text, reply.tool_calls)))
             invocation.count_usage(reply.usage, reply.model or call.model, reply.cost)
             return reply
 
         chosen = call.replace(model=await choose_model()) if choose_model else call
         frame.call.data["model"] = chosen.model
-        reply = await invocation.run.middleware.model.wrap(chosen, counted)
-        # It would hold what middleware has taken out.
-        raw = reply.raw if (reply.text, reply.tool_calls) in unchanged else None
-        fields = {"result": reply.text, "tool_calls": reply.tool_calls, "raw": raw}
+        layers = invocation.run.middleware.model
+        reply = await (_through(layers, chosen, counted) if layers else counted(chosen))
+        fields = {"result": reply.text, "tool_calls": reply.tool_calls, "raw": reply.raw}
         stored: dict[str, Any] = storable(well_formed(fields), "The model's reply")
         return stored | {"truncated": reply.truncated}
 
     # Not the model or the tools: a run that is resumed with other options keeps what it has done.
-    digest = digest_of("model", well_formed([call.instructions, call.messages]), call.schema)
+    digest = digest_of("model", _conversation(call), call.schema)
     _LAST_REPLY.set(record := await invocation.recorded("model", digest, work))
     data = storable(record, "The reply")
     details = {
         name: data[name] for name in ("tool_calls", "usage", "truncated", "raw") if data.get(name)
     }
     return ModelReply(data["result"], model=data.get("model"), cost=data.get("cost"), **details)
+
+
+async def _through(
+    layers: Layers[ModelCall, ModelReply], call: ModelCall, send: Proceed[ModelCall, ModelReply]
+) -> ModelReply:
+    """Pass middleware a copy of a call, so that a change in place reaches no later request."""
+    unchanged: list[object] = []
+
+    async def noted(call: ModelCall) -> ModelReply:
+        reply = await send(call)
+        unchanged.append(deepcopy((reply.text, reply.tool_calls)))
+        return reply
+
+    messages, schema = deepcopy((call.messages, call.schema))
+    copy = call.replace(messages=messages, tools=[*call.tools], schema=schema)
+    reply = await layers.wrap(copy, noted)
+    # `raw` would hold what middleware has taken out.
+    return reply if (reply.text, reply.tool_calls) in unchanged else reply.replace(raw=None)
 
 
 async def call_tool(
@@ -105,6 +123,16 @@ async def call_tool(
     if not data.get("error"):
         return data["result"], None
     return data["result"], errors.get(data["result"]) or Failure(**data["error"]).to_error()
+
+
+def _conversation(call: ModelCall) -> Any:
+    """Return the instructions and the messages, mended only if JSON cannot hold them."""
+    conversation = [call.instructions, call.messages]
+    try:
+        to_json(conversation)  # Many times quicker than going through them in Python.
+    except ValueError:
+        return well_formed(conversation)
+    return conversation
 
 
 def _reply_that_asked_for(name: str, arguments: Mapping[str, Any]) -> str | None:

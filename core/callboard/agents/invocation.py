@@ -74,14 +74,13 @@ class Invocation:
         self.handoff = handoff
         self.lookup = lookup
         self.expander = expander
-        own_rights = READ_ONLY_RIGHTS if agent.read_only else None
-        self.grant = run.consent.grant.narrowed(handoff.rights).narrowed(own_rights)
+        grant = run.consent.grant.narrowed(handoff.rights)
+        self.grant = grant.narrowed(READ_ONLY_RIGHTS) if agent.read_only else grant
         self.record = handoff.start_record(recorded_as or agent.id, time.time())
         self.input: Any = handoff.input
         """The input. Once the middleware has passed it on, it is bound to the agent's schema."""
         self.outputs: dict[str, Any] = {}
         """The outputs of its handoffs, by their agents' slugs."""
-        self.locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.tasks: set[asyncio.Task[Any]] = set()
         """Where its handoffs run, so that none outlives it."""
         self.text_was_held = False
@@ -100,6 +99,11 @@ class Invocation:
     def frame(self) -> Frame:
         """The innermost call that the agent has in progress in this task."""
         return current_frame(self.root)
+
+    @cached_property
+    def locks(self) -> dict[str, asyncio.Lock]:
+        """Keep two tasks from making the same `once` call, by its digest."""
+        return defaultdict(asyncio.Lock)
 
     @cached_property
     def handoff_numbers(self) -> HandoffNumbers:
@@ -122,13 +126,9 @@ class Invocation:
         record, suspension = self.record, journal.suspension
         record["status"] = "running"
         clock, status = time.perf_counter(), "cancelled"
-        deadline = asyncio.timeout(self.handoff.timeout)
-        if root.parent is None:
-            suspension.cancel_agent = lambda: None if deadline.expired() else deadline.reschedule(0)
         try:
-            async with deadline:
-                work = self._through_middleware() if self.run.middleware.agent else self._output()
-                output = await work
+            work = self._through_middleware() if self.run.middleware.agent else self._output()
+            output = await (work if self.handoff.timeout is None else self._in_time(work))
             if journal.run_limit:
                 raise journal.run_limit
             record["output"] = output
@@ -136,14 +136,12 @@ class Invocation:
             if self.text_was_held and isinstance(record["output"], str):
                 self.run.emit_text(self.handoff.key, record["output"])
         except BaseException as error:
-            if _is_interruption(error):
+            if _is_interruption(error, expected=suspension.begun and root.parent is None):
                 raise
             logger.debug("%s failed.", self.agent.id, exc_info=error)
-            timed_out = deadline.expired() and isinstance(error, TimeoutError)
             journal.notice(error)
             if not suspension.begun:
-                cause = journal.run_limit or (self._timed_out() if timed_out else error)
-                record["error"] = Failure.of(cause).to_json()
+                record["error"] = Failure.of(journal.run_limit or error).to_json()
             status = "failed"
         finally:
             # Whatever an agent makes of being cancelled in order to wait, it is waiting.
@@ -210,23 +208,33 @@ class Invocation:
             raise OperationError(f"{self.agent.id} can make no more calls: its step has ended.")
 
     def _announce_start(self) -> None:
-        if not self._announced:
-            self._announced = True
-            self._on_start(self.record)
-            if self.run.events.has_listeners:
-                self.run.emit(*handoff_event(self.handoff.key, self.record))
+        self._announced = True
+        self._on_start(self.record)
+        if self.run.events.has_listeners:
+            self.run.emit(*handoff_event(self.handoff.key, self.record))
 
     def _end(self, status: str, seconds: float) -> None:
         self.ended = True
         self._context = None  # Or each step would leave a cycle for the garbage collector.
         for task in self.tasks:
             task.cancel()
-        self._announce_start()
+        if not self._announced:
+            self._announce_start()
         if self.root.call.children:
             self.record |= cast("CallRecord", self.root.call.totals())
         self.record["status"], self.record["seconds"] = status, round(seconds, 6)
         if self.run.events.has_listeners:
             self.run.emit(*handoff_event(self.handoff.key, self.record))
+
+    async def _in_time(self, work: Awaitable[Any]) -> Any:
+        try:
+            async with asyncio.timeout(self.handoff.timeout) as deadline:
+                return await work
+        except TimeoutError as error:
+            if not deadline.expired():
+                raise
+            message = f"{self.agent.id} did not finish within {self.handoff.timeout:g} s."
+            raise TimedOutError(message, fix="Raise the timeout, or give it less to do.") from error
 
     async def _through_middleware(self) -> Any:
         """Record only what gets through, so that what middleware removes is never stored."""
@@ -251,7 +259,8 @@ class Invocation:
         self._check_limits()
         input = bind(agent.input_schema, handoff.input, handoff.task, inherited=handoff.inherited)
         self.record["input"] = self.input = input
-        self._announce_start()
+        if not self._announced:  # Middleware may proceed more than once.
+            self._announce_start()
         coded = isinstance(agent.runner, FunctionRunner)  # It validates by its own annotations.
         if not coded:
             if problems := input_problems(agent, input):
@@ -300,10 +309,6 @@ class Invocation:
         if agent.unavailable and (reason := agent.unavailable()):
             raise OperationError(f"{agent.id} cannot run here: {reason}")
 
-    def _timed_out(self) -> TimedOutError:
-        message = f"{self.agent.id} did not finish within {self.handoff.timeout:g} s."
-        return TimedOutError(message, fix="Raise the timeout, or give it less to do.")
-
 
 def require_active(agent: Agent) -> None:
     """Raise if the agent is switched off."""
@@ -312,9 +317,9 @@ def require_active(agent: Agent) -> None:
         raise ValidationError(f"{agent.id} is inactive, so it cannot run.", fix=fix)
 
 
-def _is_interruption(error: BaseException) -> bool:
-    """Tell a real cancellation from a `CancelledError` that an agent merely let escape."""
+def _is_interruption(error: BaseException, *, expected: bool) -> bool:
+    """Tell a real cancellation from one that an agent let escape, or that is `expected`."""
     if isinstance(error, asyncio.CancelledError):
         task = asyncio.current_task()
-        return task is None or task.cancelling() > 0
+        return task is None or task.cancelling() > int(expected)
     return isinstance(error, KeyboardInterrupt | GeneratorExit)

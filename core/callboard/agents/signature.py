@@ -19,6 +19,8 @@ from callboard.errors import ValidationError, describe
 from callboard.journal.values import parse_stored
 from callboard.threads import in_thread
 
+_SCALAR = str | int | None
+
 
 class Signature:
     """What a coded agent or a tool takes and returns."""
@@ -40,11 +42,11 @@ class Signature:
         fields: dict[str, Any] = {}
         self._names: dict[str, str] = {}
         self._context: str | None = None
-        takes_any = False
+        self._takes_any = False
         for name, parameter in inspect.signature(function).parameters.items():
             hint = hints.get(name, Context if name == "context" else Any)
             if parameter.kind is parameter.VAR_KEYWORD:
-                takes_any = True
+                self._takes_any = True
             elif parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
                 raise TypeError(f"'{name}' cannot be passed by name")
             elif Context in (hint, *typing.get_args(hint)):
@@ -54,7 +56,7 @@ class Signature:
                 default = ... if parameter.default is parameter.empty else parameter.default
                 fields[field] = typing.Annotated[hint, pydantic.Field(alias=name)], default
                 self._names[field] = name
-        extra: typing.Literal["allow", "forbid"] = "allow" if takes_any else "forbid"
+        extra: typing.Literal["allow", "forbid"] = "allow" if self._takes_any else "forbid"
         config = pydantic.ConfigDict(extra=extra, coerce_numbers_to_str=True)
         self._input = pydantic.create_model(self._name, __config__=config, **fields)
         self.input_schema: Schema = self._input.model_json_schema()
@@ -88,7 +90,7 @@ class Signature:
         `refuse` builds the error from a summary of the problems. By default it is the agent's.
         """
         try:
-            model = self._input.model_validate_json(to_json(input))
+            model = self._input.__pydantic_validator__.validate_json(to_json(input))
         except pydantic.ValidationError as error:
             problems = from_pydantic(error, self._names.values())
             raise (
@@ -96,7 +98,8 @@ class Signature:
             ) from error
         values = vars(model)
         arguments = {name: values[field] for field, name in self._names.items()}
-        arguments = (model.model_extra or {}) | arguments
+        if self._takes_any:
+            arguments = model.model_extra | arguments
         if self._context:
             arguments[self._context] = context
         return arguments
@@ -116,9 +119,9 @@ class Signature:
         if self._output is None or isinstance(result, Expansion):
             return result
         try:
-            valid = self._output.validate_python(result)
-            if isinstance(valid, str | int | None):
-                return self._output.dump_python(valid, mode="json")
+            valid = self._output.validator.validate_python(result)
+            if isinstance(valid, _SCALAR):
+                return self._output.serializer.to_python(valid, mode="json")
             text = self._output.dump_json(valid, by_alias=True)
             return parse_stored(text, f"The output of {agent.id}")
         except pydantic.ValidationError as error:

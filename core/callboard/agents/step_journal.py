@@ -57,7 +57,7 @@ class Frame:
     approved: frozenset[str] = frozenset()
     """The rights that a person has approved for it alone."""
     is_stored: bool = True
-    waits: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    waits: dict[str, int] = field(default_factory=dict)
     """How often each event has been waited for."""
     _unmatched: dict[str, deque[InnerCall]] | None = None
     _callers: set[asyncio.Task[Any] | None] = field(default_factory=set)
@@ -121,7 +121,7 @@ class StepJournal:
         self.log = log
         trees = call_trees(log.records) if log.records else {}
         self.root = trees.get(log.key) or InnerCall()
-        self.suspension = Suspension()
+        self.suspension = Suspension(asyncio.current_task())
         self.store_error: Exception | None = None
         """A commit that failed. It interrupts the run, even if the agent catches it."""
         self.run_limit: RunLimitError | None = None
@@ -129,10 +129,11 @@ class StepJournal:
         self._note = note
         self._history: dict[str, list[InnerCall]] = {}
         self._handoffs: dict[str, list[InnerCall]] = {}
-        for call in (call for tree in trees.values() for call in tree.walk()):
-            self._history.setdefault(call.data.get("digest", ""), []).append(call)
-            if "caller" in call.data:
-                self._handoffs.setdefault(call.data["caller"], []).append(call)
+        for tree in trees.values():
+            for call in tree.walk():
+                self._history.setdefault(call.data.get("digest", ""), []).append(call)
+                if "caller" in call.data:
+                    self._handoffs.setdefault(call.data["caller"], []).append(call)
 
     def earlier_handoffs(self, caller: str) -> list[InnerCall]:
         """Return the handoffs that an agent made before this execution, in any attempt."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from callboard.journal.waits import Wait
 
@@ -17,14 +17,18 @@ IDLE_SECONDS = 0.1
 
 
 class Suspension:
-    """Parks the tasks that wait, lets the calls in flight finish, and then cancels the agent."""
+    """Parks the tasks that wait, lets the calls in flight finish, and then cancels the agent.
 
-    def __init__(self) -> None:
+    Args:
+        task: Where the step's own agent runs.
+    """
+
+    def __init__(self, task: asyncio.Task[Any] | None) -> None:
         self.begun = False
         """Whether the agent has been cancelled in order to wait."""
         self.waits: list[Wait] = []
         """What it waits for, once it has."""
-        self.cancel_agent: Callable[[], None] = lambda: None
+        self._task = task
         self._working: set[Frame] = set()
         self._parked: dict[asyncio.Future[NoReturn], tuple[Frame, Wait | None]] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -53,7 +57,9 @@ class Suspension:
         raise asyncio.CancelledError
 
     def close(self) -> None:
-        """Release the tasks that the agent has left parked."""
+        """Release the tasks that the agent has left parked, and take back its cancellation."""
+        if self.begun and self._task:
+            self._task.uncancel()
         if self._timer:
             self._timer.cancel()
         for parked in self._parked:
@@ -75,4 +81,5 @@ class Suspension:
         if self._parked and self._working <= blocked:
             self.begun = True
             self.waits = [wait for _, wait in self._parked.values() if wait]
-            self.cancel_agent()
+            if self._task:
+                self._task.cancel()

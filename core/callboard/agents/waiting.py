@@ -50,7 +50,7 @@ async def wait_for_event(
     place = frame.call.data.get("digest" if frame.call.data.get("lasting") else "id")
     place = None if frame is invocation.root else place
     while True:
-        frame.waits[name] += 1
+        frame.waits[name] = frame.waits.get(name, 0) + 1
         digest = invocation.lasting_digest("event", place, name, frame.waits[name])
         data = await wait_inside(invocation, digest, wait, lasting=True)
         try:

@@ -122,7 +122,7 @@ class LocalEffectHandler(EffectHandler):
         return {"agent": agent.id, "reason": "; ".join([*notes, choice.why(agent)])}
 
     def _lookup(self, scope: Scope) -> tuple[AgentLookup, _Expander]:
-        identity = tuple(id(scoped.definition) for scoped in scope.values())
+        identity = tuple(id(scoped.definition) for scoped in scope.values()) if scope else ()
         if identity not in self._lookups:
             registry = self.runtime.registry
             agents = {

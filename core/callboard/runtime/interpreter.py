@@ -36,7 +36,7 @@ from callboard.runtime.inbox import timeout_of
 from callboard.runtime.replay import Replayer
 from callboard.selection.query import Query
 from callboard.templating.sizes import Sizes
-from callboard.workflow.error_handling import merge_handling, only_retries
+from callboard.workflow.error_handling import default_handling, merge_handling, only_retries
 from callboard.workflow.model import ErrorHandling, Loop, Select, Step, Workflow
 from callboard.workflow.plan import Plan, Scope, enter
 from callboard.workflow.policies import FailedAttempt
@@ -146,7 +146,7 @@ class Interpreter:
             prefix=start.key and f"{start.key}/",
             variables={"input": start.input, "task": start.task, "steps": results},
             results=results,
-            handling=merge_handling(handling or ErrorHandling(), workflow.error_handling),
+            handling=merge_handling(handling or default_handling(), workflow.error_handling),
             scope=enter(scope, workflow.agents, plan),
             callers=start.callers,
             rights=start.rights,
@@ -160,10 +160,10 @@ class Interpreter:
             raise Stopped(replace(Failure.of(error), message=f"In 'result': {error}")) from error
 
     async def _sequence(self, steps: Sequence[Step], frame: Frame, flow: Flow) -> Flow:
-        after = None
+        after, results = None, frame.results.maps[0]
         for step in steps:
             flow = await self._step(step, frame, flow, after)
-            frame.results[step.id], after = flow.value, step.id
+            results[step.id], after = flow.value, step.id
         return flow
 
     async def _step(self, step: Step, frame: Frame, flow: Flow, after: str | None) -> Flow:
@@ -255,8 +255,16 @@ class Interpreter:
             chosen = await self._select(attempt, step.select, task)
             agent, reason = chosen["agent"], reason or chosen["reason"]
         handoff = Handoff(
-            *(attempt.key, input, task, reason, step.timeout, step.input is None),
-            *(frame.results, chain, frame.callers, frame.rights),
+            attempt.key,
+            input,
+            task,
+            reason,
+            step.timeout,
+            step.input is None,
+            frame.results,
+            chain,
+            frame.callers,
+            frame.rights,
         )
         effect = CallAgent(agent, handoff, frame.scope, attempt.after)
         record = await self._replayer.perform(attempt.key, effect)

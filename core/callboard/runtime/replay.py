@@ -84,13 +84,14 @@ class Replayer:
         self._handler = handler
         self._pending: list[Record] = []
         self._commits = 0
-        self._running: dict[str, dict[str, Any]] = {}
+        self._running: dict[str, tuple[_StepLog, CallRecord]] = {}
         self._open_fan_outs = 0
         self._effects = 0
         self._inbox = Inbox(journal)
         self._inner: dict[str, list[Record]] = {}
         for record in journal:
-            self._index(record)
+            if record.kind == "inner":
+                self._index(record)
         self.version = version
         self.deadlines: list[float] = []
         """When each wait that the current pass has met times out."""
@@ -196,10 +197,12 @@ class Replayer:
 
     def receive(self, record: Record) -> None:
         """Take in a record that another process has already stored, such as a signal."""
-        if record.kind != "inner":
-            self._results[record.key] = record.data
-        self._inbox.observe(record)
-        self._index(record)
+        if record.kind == "inner":
+            self._index(record)
+            return
+        self._results[record.key] = record.data
+        if record.kind != "step":
+            self._inbox.observe(record)
 
     def inner_records(self, key: str) -> Sequence[Record]:
         """Return the records of the calls inside a step, in every attempt at it."""
@@ -243,7 +246,8 @@ class Replayer:
     async def _call(self, key: str, effect: CallAgent) -> CallRecord:
         """Run an agent to its end, starting it again each time that a wait inside it is over."""
         while True:
-            self._resolve_waits(key)
+            if progress := self._results.get(f"{key}:running"):
+                self._resolve_waits(key, progress)
             log = _StepLog(key, self.inner_records(key), self, effect.after)
             try:
                 record = await self._handler.call_agent(effect, log)
@@ -260,10 +264,9 @@ class Replayer:
                 fields = {"status": "waiting", "waits": record["waits"]}
                 self.add(Record(f"{key}:running", "step", log.shown(record) | fields))
 
-    def _resolve_waits(self, key: str) -> None:
+    def _resolve_waits(self, key: str, progress: dict[str, Any]) -> None:
         """Record the end of each wait inside a step that is over, or raise if none is."""
-        progress = self._results.get(f"{key}:running")
-        if not progress or not progress.get("waits"):
+        if not progress.get("waits"):
             return
         ended = [(w, outcome) for w in progress["waits"] if (outcome := self._outcome(w))]
         if not ended:
@@ -286,12 +289,12 @@ class Replayer:
         return outcome
 
     def _index(self, record: Record) -> None:
-        if record.kind == "inner":
-            self._inner.setdefault(keys.path_of(record.key.partition(":")[0]), []).append(record)
+        self._inner.setdefault(keys.path_of(record.key.partition(":")[0]), []).append(record)
 
     def _report_running(self, key: str) -> None:
-        if (fields := self._running.get(key)) and f"{key}:running" not in self._results:
-            self.add(Record(f"{key}:running", "step", fields))
+        if key in self._running and f"{key}:running" not in self._results:
+            log, record = self._running[key]
+            self.add(Record(f"{key}:running", "step", log.shown(record)))
 
 
 @dataclass(slots=True)
@@ -312,7 +315,7 @@ class _StepLog:
         return fields | {"after": self.after, "status": "running"}
 
     def started(self, record: CallRecord) -> None:
-        self.replayer._running[self.key] = self.shown(record)
+        self.replayer._running[self.key] = self, record
 
     def add(self, record: Record) -> None:
         self.replayer._report_running(self.key)

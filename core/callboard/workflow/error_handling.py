@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from callboard.workflow.model import ErrorHandling
+
+
+@cache
+def default_handling() -> ErrorHandling:
+    """Return what applies where a workflow sets nothing."""
+    return ErrorHandling()
 
 
 def merge_handling(outer: ErrorHandling, inner: ErrorHandling | None) -> ErrorHandling:

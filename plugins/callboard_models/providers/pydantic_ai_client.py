@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from pydantic_ai import exceptions, messages
@@ -131,7 +132,7 @@ class PydanticAIClient(ModelClient):
             message = f"The answer of {self} cannot be read: {errors.error_detail(str(error))}."
             raise OperationError(message, fix=self._check_server_fix) from None
 
-    @property
+    @cached_property
     def _address(self) -> str:
         return urls.redact(url) if (url := self.model.base_url) else self.name.provider
 
@@ -140,7 +141,9 @@ class PydanticAIClient(ModelClient):
         return f"Check what answers at {self._address}."
 
     def _settings(self, request: Request) -> ModelSettings:
-        settings = ModelSettings(timeout=self.timeout, max_retries=0, framing_announcement="never")
+        settings = ModelSettings(timeout=self.timeout, framing_announcement="never")
+        if _may_retry(self.model):  # Only then, as the setting costs a new client each time.
+            settings["max_retries"] = 0
         if self.name.provider == "anthropic":  # The others cache a prompt without being asked.
             settings["cache"] = True
         if request.temperature is not None:
@@ -198,6 +201,12 @@ def _streams(model: Model) -> bool:
     if isinstance(model, FunctionModel) and owner is FunctionModel:
         return model.stream_function is not None
     return "request_stream" in vars(owner)
+
+
+def _may_retry(model: Model) -> bool:
+    """Return whether a model's SDK may repeat a request, which is the throttle's job."""
+    client = getattr(model, "client", None)
+    return bool(model.settings) or getattr(client, "max_retries", None) != 0
 
 
 def _profile(model: Model) -> Mapping[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -16,14 +17,15 @@ async def remember(context: Context, text: str, namespace: str = "") -> str:
     metadata = {"agent": context.agent.id, "run_id": context.run_id}
     namespace = _allowed_namespace(context, "remember", namespace)
     # The text is its own key, so repeating it, or rerunning the step, stores it once.
-    context.memory.add(namespace, text, metadata=metadata, key=text)
+    await asyncio.to_thread(context.memory.add, namespace, text, metadata=metadata, key=text)
     return "Remembered."
 
 
 @tool(default=True, right=None)
 async def recall(context: Context, query: str = "", namespace: str = "") -> str:
     """Search the facts kept in earlier runs: your own, or those of a shared namespace."""
-    found = context.memory.search(_allowed_namespace(context, "recall", namespace), query)
+    namespace = _allowed_namespace(context, "recall", namespace)
+    found = await asyncio.to_thread(context.memory.search, namespace, query)
     text = "\n".join(f"- {each.text}" for each in found)
     return text or "Nothing is remembered about that."
 

@@ -233,7 +233,8 @@ class LocalBackend(RunBackend):
         handler = LocalEffectHandler(
             self._runtime, with_consent(header, journal), RunUsage.of(journal)
         )
-        replayer = Replayer(journal, commit, handler, version=header.version, retry=when_unlocked)
+        retry = when_unlocked if self._store.is_shared else None
+        replayer = Replayer(journal, commit, handler, version=header.version, retry=retry)
         try:
             if any(cancels_run(record) for record in journal if record.kind == "signal"):
                 end = status_record("cancelled", replayer.now())

@@ -25,6 +25,8 @@ class _StoredRun:
 class MemoryStore(RunStore):
     """A `RunStore` that lasts as long as the process."""
 
+    is_shared = False
+
     def __init__(self) -> None:
         self._runs: dict[str, _StoredRun] = {}
         self._deadlines: dict[str, float] = {}

@@ -14,6 +14,9 @@ Release = Callable[[], None]
 class RunStore(Protocol):
     """Stores runs. Every method is safe to call from any thread."""
 
+    is_shared: bool = True
+    """Whether other processes use it too, so that a call may find it locked."""
+
     def create(self, header: RunHeader) -> bool:
         """Add a run, and return False if its id is taken."""
 

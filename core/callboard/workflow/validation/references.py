@@ -6,6 +6,7 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 from callboard.diagnostics import Level
@@ -70,11 +71,15 @@ class ReferenceChecks:
 
     def __init__(self, workflow: Workflow, report: Reporter, limits: Limits) -> None:
         self._declared = Unknown.of(workflow.input_schema).properties
+        self._workflow = workflow
         self._report = report
         self._limits = limits
         self.inputs: dict[str, Any] = {}
         """The keys of the input that the workflow reads, each with the schema its use implies."""
-        self._ancestors = {step.id: within for step, _, within in walk(workflow.steps)}
+
+    @cached_property
+    def _ancestors(self) -> dict[str, tuple[Step, ...]]:
+        return {step.id: within for step, _, within in walk(self._workflow.steps)}
 
     def infer(self, value: Any, here: Position, at: Address) -> Any:
         """Check a value, and return as much of it as is known before the run."""

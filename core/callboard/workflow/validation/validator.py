@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,14 +20,14 @@ from callboard.imports import resolve
 from callboard.limits import Limits
 from callboard.names import did_you_mean, slug
 from callboard.parsing.document import Address
-from callboard.plugin.manager import PluginManager
+from callboard.plugin.manager import Contribution, PluginManager
 from callboard.selection.query import Query
 from callboard.trust import TrustRequirement, UntrustedError
-from callboard.workflow.error_handling import merge_handling
+from callboard.workflow.error_handling import default_handling, merge_handling
 from callboard.workflow.loader import WorkflowLoader
 from callboard.workflow.model import ErrorHandling, LocalAgent, Select, Step, Workflow
 from callboard.workflow.plan import Plan, Scope, enter
-from callboard.workflow.plugin_types import RULES, AgentStep
+from callboard.workflow.plugin_types import RULES, AgentStep, WorkflowRule
 from callboard.workflow.policies import POLICIES
 from callboard.workflow.references import ABSENT, none_if_absent
 from callboard.workflow.validation.references import Position, ReferenceChecks, walk
@@ -105,7 +105,12 @@ class _WorkflowPass:
         self._references = ReferenceChecks(workflow, self._report, validator.limits)
         self._warnings = WarningChecks(workflow, self._report, self._registry, self._plugins)
         self._agents: dict[str, Agent] = {}
-        self._checked_pairs: set[object] = set()
+        self._outputs: dict[tuple[Agent, int], Unknown] = {}
+        """What each agent gives, once it has been checked against the schema before it."""
+        self._rules = defaultdict[str, list[Contribution[WorkflowRule]]](list)
+        for added in self._plugins.collect(RULES).values():
+            for agent_id in set(added.record.agents):
+                self._rules[agent_id].append(added)
         self._errors = 0
 
     def run(self, input: Any, scope: Scope) -> Plan:
@@ -123,7 +128,7 @@ class _WorkflowPass:
         self._check_unique_ids()
         if input is _NO_INPUT:
             input = Unknown.of(workflow.input_schema, input_key="")
-        here = Position({"input": input, "task": ANYTHING}, ChainMap(), scope, ErrorHandling())
+        here = Position({"input": input, "task": ANYTHING}, ChainMap(), scope, default_handling())
         here = self._enter(here, workflow.agents, workflow.error_handling, ())
         if own := workflow.error_handling:
             self._warnings.check_handling(own, here.handling, workflow.steps, ("error_handling",))
@@ -153,8 +158,9 @@ class _WorkflowPass:
             seen.add(step.id)
 
     def _sequence(self, steps: Sequence[Step], here: Position, at: Address, value: Any) -> Any:
+        outputs = here.outputs.maps[0]
         for index, step in enumerate(steps):
-            value = here.outputs[step.id] = self._step(step, here, (*at, index), value)
+            value = outputs[step.id] = self._step(step, here, (*at, index), value)
         return value
 
     def _step(self, step: Step, here: Position, at: Address, value: Any) -> Any:
@@ -320,27 +326,27 @@ class _WorkflowPass:
         # A long chain repeats a few pairs of agents, and each pair needs checking only once.
         plain = step.input is None and step.task is None and isinstance(value, Unknown)
         pair = (agent, id(value.schema)) if plain and value.schema else None
+        if pair in self._outputs:
+            return self._outputs[pair]
         try:
-            if pair is None or pair not in self._checked_pairs:
-                self._check_input(step, agent, value, at)
-                self._checked_pairs.add(pair)
-            return Unknown.of(agent.output_schema)
+            self._check_input(step, agent, value, at)
+            output = Unknown.of(agent.output_schema)
         except CallboardError as error:
             self._report((*at, "agent"), "unusable-agent", error.message, error.fix)
             return ANYTHING
+        return self._outputs.setdefault(pair, output) if pair else output
 
     def _apply_rules(
         self, step: Step, name: str, agent: Agent, here: Position, at: Address
     ) -> None:
         scoped = here.scope.get(slug(name))
         uses = (scoped.target if scoped else None) or agent.id
-        for added in self._plugins.collect(RULES).values():
-            if uses in added.record.agents:
-                scope, catalog = self._visible_agents(here, at), self._registry.catalog
-                subject = AgentStep(self._workflow, step, agent, uses, scope, catalog)
-                with added.plugin.guard("plugin-hook", f"The workflow rule {added.record.name}"):
-                    for each in resolve(added.record.check)(subject):
-                        self._report(at, each.code, each.message, each.fix, each.level)
+        for added in self._rules.get(uses, ()):
+            scope, catalog = self._visible_agents(here, at), self._registry.catalog
+            subject = AgentStep(self._workflow, step, agent, uses, scope, catalog)
+            with added.plugin.guard("plugin-hook", f"The workflow rule {added.record.name}"):
+                for each in resolve(added.record.check)(subject):
+                    self._report(at, each.code, each.message, each.fix, each.level)
 
     def _sub_workflow(self, step: Step, name: str, here: Position, at: Address, value: Any) -> None:
         try:

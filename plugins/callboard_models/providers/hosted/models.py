@@ -13,6 +13,8 @@ from callboard_models.providers.registry import PYDANTIC_AI_PROVIDERS
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers import Provider
 
 
@@ -22,7 +24,15 @@ def create(provider: str, name: str, environment: Environment) -> Model:
 
 
 def model_at(endpoint: Endpoint, name: str, environment: Environment) -> Model:
-    """Build the model `name` at an endpoint."""
+    """Build the model `name` at an endpoint. Its SDK leaves retries to the throttle."""
+    model = _model_at(endpoint, name, environment)
+    model.client.max_retries = 0
+    return model
+
+
+def _model_at(
+    endpoint: Endpoint, name: str, environment: Environment
+) -> AnthropicModel | OpenAIChatModel:
     url, key = endpoint.url, endpoint.key
     if endpoint.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel

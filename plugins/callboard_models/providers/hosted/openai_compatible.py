@@ -5,13 +5,18 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any
 
 import httpx2
 from openai.types.chat import ChatCompletionChunk
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.tools import ToolDefinition
+from pydantic_core import to_json
+from typing_extensions import override
 
 from callboard import Environment
 from callboard_models.messages import parse_arguments
@@ -52,6 +57,21 @@ class _RenumberedCalls(OpenAIStreamedResponse):
 
 class ChatModel(OpenAIChatModel):
     """A model behind the Chat Completions API, which may be a gateway's."""
+
+    _last_tools: tuple[bytes, list[ToolDefinition]] | None = None
+    """The latest request's tools as JSON, and as the API takes them."""
+
+    @override
+    def customize_request_parameters(
+        self, model_request_parameters: ModelRequestParameters
+    ) -> ModelRequestParameters:
+        """Adapt the tools' schemas to the API only when they change, not in every turn."""
+        customize, given = super().customize_request_parameters, model_request_parameters
+        key = to_json(given.function_tools, fallback=repr)
+        if self._last_tools is None or self._last_tools[0] != key:
+            self._last_tools = key, customize(given).function_tools
+        others = customize(replace(given, function_tools=[]))
+        return replace(others, function_tools=[*self._last_tools[1]])
 
     @property
     def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:

@@ -109,7 +109,7 @@ class OllamaClient(ModelClient):
     async def _chat_resizing(self, request: Request, on_text: Callable[[str], None]) -> ModelReply:
         if request.tools and not self.capabilities.uses_tools:
             raise UnsupportedFeatureError("tools")
-        wanted = request.estimate_tokens() + (request.max_tokens or _ANSWER_TOKENS)
+        wanted = request.tokens + (request.max_tokens or _ANSWER_TOKENS)
         context = self._context_for(wanted)
         while True:
             try:
