@@ -84,7 +84,7 @@ async def admit(
     reason: str | None = None,
 ) -> StartCall:
     """Pass a new run through the `start` middleware, before anything of it is stored."""
-    labels = {**board_metadata, **checked_metadata({} if metadata is None else metadata)}
+    labels = {**board_metadata, **({} if metadata is None else checked_metadata(metadata))}
     start = StartCall(task, storable(input, "The input"), labels, reason)
     if middleware := runtime.middleware.start:
         start = await middleware.chain(start)

@@ -78,6 +78,28 @@ async def test_an_agent_gets_an_instance_and_waits_on_if_its_validator_objects(b
     assert (await board.runs.send(run.id, "payment", {"amount": 2})).output == 2
 
 
+@contract("memory")
+async def test_a_wait_leaves_no_cancellation_behind_for_the_steps_after_it(board, play):
+    @agent
+    async def patient(context: Context) -> str:
+        return await context.wait_for("go")
+
+    @agent
+    async def counting() -> int:
+        return asyncio.current_task().cancelling()
+
+    board.register(patient)
+    board.register(counting)
+    # The data is there before the wait, so the same task goes on to the next step.
+    run = await play(
+        f"steps: [{GATE}, {{id: a, agent: patient, timeout: 60}}, {{id: b, agent: counting}}]"
+    )
+    await board.runs.send(run.id, "go", "now")
+
+    run = await board.runs.approve(run.id)
+    assert [step.output for step in run.steps[1:]] == ["now", 0]
+
+
 @contract
 async def test_concurrent_waits_show_together_and_calls_in_flight_finish(board):
     calls = []

@@ -4,12 +4,14 @@ import pytest
 
 from callboard import (
     Agent,
+    Context,
     LimitExceededError,
     OperationError,
     Step,
     Tool,
     ValidationError,
     Workflow,
+    agent,
 )
 from callboard.testing import HttpError, ToolCall, Unfinished
 
@@ -55,6 +57,22 @@ def test_tools_are_called_in_order_and_their_results_go_back(ask, scripted_model
     assert ask(model=model, tools=[ADD]) == "3 and 10"
     assert scripted_model.requests[0].tools == ["add"]
     assert "\n\n".join(scripted_model.requests[1].tool_results) == "3\n\n10"
+
+
+def test_a_tool_whose_schema_changes_between_requests_is_sent_as_it_is_now(
+    board, scripted_model, model
+):
+    @agent
+    async def asker(context: Context) -> None:
+        schema = {"type": "object", "properties": {"a": {"type": "number"}}}
+        for name in ("second", "third"):
+            await context.ask("Well?", model=model, tools=[Tool("add", "Add.", schema, _add)])
+            schema["properties"][name] = {"type": "number"}
+
+    scripted_model.always("Fine.")
+    board(asker).handoff_sync("asker")
+    sent = [str(each.body["tools"]) for each in scripted_model.requests]
+    assert ["second" in each for each in sent] == [False, True]
 
 
 def test_a_schema_gives_a_value(ask, scripted_model, model):

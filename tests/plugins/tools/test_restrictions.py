@@ -1,8 +1,12 @@
+import asyncio
+import sqlite3
+
 import pytest
 
 import callboard_tools
 from callboard import ValidationError
 from callboard.testing import check_plugin
+from callboard_memory.store import MemoryStore
 
 ALL = ["write", "exec", "net"]
 READING = {"read_file", "list_files", "search_files"}
@@ -171,6 +175,20 @@ async def test_memory_lasts_across_runs_and_is_each_agents_own(session, player):
     calls = ("recall", {"query": "release"}), ("recall", {"namespace": "team"})
     said = (await tools.play(*calls, agent="other"))["said"]
     assert said == ["Nothing is remembered about that.", "- The release manager is Ana."]
+
+
+async def test_remembering_lets_other_tasks_run_while_the_memory_is_locked(session, monkeypatch):
+    tools, loop, add = session(), asyncio.get_running_loop(), MemoryStore.add
+    await tools.call("remember", text="Releases go out on Tuesdays.")
+
+    def add_while_locked(store, *arguments):
+        other = sqlite3.connect(store._database.path, check_same_thread=False)
+        other.execute("BEGIN IMMEDIATE")
+        loop.call_soon_threadsafe(other.close)  # Only a loop that runs can unlock it.
+        return add(store, *arguments)
+
+    monkeypatch.setattr(MemoryStore, "add", add_while_locked)
+    assert await tools.call("remember", text="Ana releases.") == "Remembered."
 
 
 async def test_a_pattern_limits_namespaces(session):
