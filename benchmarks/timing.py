@@ -33,13 +33,14 @@ class Ratio(NamedTuple):
 async def medians(
     works: dict[str, Work], rounds: int, clock: Callable[[], float] = time.perf_counter
 ) -> dict[str, float]:
-    """Time each in turn, round after round, so that a slow spell of the machine hits all alike."""
-    for work in works.values():  # Nobody pays for imports or for a first connection.
-        await work()
-    gc.collect()
-    gc.freeze()  # Or each collection would go through every library that is loaded.
+    """Time each in turn, round after round, so that a slow spell of the machine hits all alike.
+
+    Give three rounds or more, so that the median is not the first, which pays for imports.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(rounds):
+        gc.collect()
+        gc.freeze()  # Or each collection would go through every library that is loaded.
         for name, work in works.items():
             gc.collect()  # Nobody pays for the garbage of the one before.
             started = clock()
