@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack, overload
 
 from callboard.agents.grants import Grant
@@ -172,13 +172,14 @@ class Callboard:
             language: A language that it must know. An agent that names none knows all.
             tags: Tags that it must all have.
             context: `internal` or `external`: only the agents visible there. None is no filter.
-            all: Include inactive and shadowed agents.
+            all: Include inactive, shadowed and unlisted agents.
 
         Returns:
             The agents by name, or best first if a capability is given.
         """
         query = Query.of(None, capabilities, language, tags, context, inactive=all)
-        return self._pipeline.filter(self.catalog, query, shadowed=all)
+        isolated = self._registry.isolated
+        return self._pipeline.filter(self.catalog, query, all=all, isolated=isolated)
 
     def agent(self, name: str) -> Agent:
         """Return one agent.
@@ -282,7 +283,7 @@ class Callboard:
             fallback: Return the fallback agent when no other fits.
             among: Only the agents for which this is true, the fallback included.
             judge: Have a model pick among the first candidates. By default `[task] judge`. This
-                blocks until the model answers, so in async code pass False and await `judge`.
+                blocks until the model answers, so in async code pass False and await `route`.
 
         Returns:
             The candidates, best first, and the reason for each one's place or rejection.
@@ -294,76 +295,50 @@ class Callboard:
         if not wants_judge(choice, judge):
             return choice
         # In a thread of its own, since the caller's may have an event loop running.
-        return detached(lambda: blocking(self.judge)(choice)).result()
+        ask_judge = partial(blocking(self.route), choice, check_input=False, judge=True)
+        return detached(ask_judge).result()
 
-    async def judge(
+    async def route(
         self,
         choice: Choice,
         *,
-        wanted: bool | None = True,
-        metadata: Mapping[str, Any] | None = None,
-    ) -> Choice:
-        """Have a model pick among a choice's first twelve candidates, or say that none fits.
-
-        The model is asked in a run of its own, so middleware, cost and budgets apply.
-
-        Args:
-            choice: What `select` returned.
-            wanted: Whether to ask at all. None leaves that to `[task] judge`.
-            metadata: Labels to store with the judge's run.
-
-        Returns:
-            The choice, with `judged` set. If the model failed, it only gains a note.
-        """
-        from callboard.runs.assignment import ask_judge
-
-        if not wants_judge(choice, wanted):
-            return choice
-        return await ask_judge(self.runs, choice, wanted, metadata=metadata)
-
-    async def assign(
-        self,
-        choice: Choice,
-        input: Any = None,
-        *,
+        check_input: bool = True,
         judge: bool | None = None,
         grant: Grant | None = None,
         run_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Choice:
-        """Narrow a choice to the agents that can take its task, as `callboard run` does.
+        """Settle who gets a choice's task, as `callboard run` does.
 
         Args:
             choice: What `select` returned with `judge=False`.
-            input: The input of the run. With one, only agents that are unavailable are passed over.
-            judge: Then have a model pick among those left. By default `[task] judge`.
-            grant: What the run may touch. By default the board's grant.
-            run_id: The id of the run, so that a repeated request gets the same verdict.
+            check_input: Pass over the agents that need more than the task's words.
+            judge: Have a model pick among the first twelve, in a run of its own. By default
+                `[task] judge`.
+            grant: Where the paths that the task names must be. By default the board's grant.
+            run_id: The id of the run to come, so that a repeated request gets the same verdict.
             metadata: Labels to store with the judge's run.
 
         Returns:
-            A choice whose `notes` name each better agent that was passed over.
+            A choice whose `notes` say who was passed over, and whether the judge failed.
         """
-        from callboard.runs.assignment import assign
+        from callboard.runs.routing import route
 
-        grant = grant or self.grant
-        return await assign(
-            self.runs, choice, input, grant, judge=judge, run_id=run_id, metadata=metadata
+        return await route(
+            self.runs,
+            choice,
+            grant or self.grant,
+            check_input=check_input,
+            judge=judge,
+            run_id=run_id,
+            metadata=metadata,
         )
 
-    def obstacle(
-        self, agent: Agent, task: str = "A plain message", *, grant: Grant | None = None
-    ) -> str | None:
-        """Return why an agent cannot take a request that has only words, or None if it can.
+    def accepts(self, agent: Agent, task: str, *, grant: Grant | None = None) -> bool:
+        """Tell whether a task's words, with any path or code in them, fill an agent's input."""
+        from callboard.agents.requests import missing_input
 
-        Args:
-            agent: The agent.
-            task: The request. By default one that names no path and holds no code.
-            grant: Where the paths that it names must be. By default the board's grant.
-        """
-        from callboard.agents.requests import obstacle
-
-        return obstacle(agent, task, grant or self.grant)
+        return missing_input(agent, task, grant or self.grant) is None
 
     # Workflows and runs
 

@@ -136,7 +136,7 @@ class PromptOptions(TypedDict, total=False):
     """`AskOptions` without `schema`, whose type decides what `Context.ask` returns."""
 
     instructions: str | None
-    tools: Sequence[Tool]
+    tools: Sequence[Tool | Callable[..., Any]]
     history: Sequence[Message]
     model: str | None
     temperature: float | None
@@ -150,7 +150,8 @@ class AskOptions(PromptOptions, total=False):
     Attributes:
         instructions: The system prompt.
         schema: A JSON Schema. With one, the answer is a value that fits it instead of text.
-        tools: The tools that the model may call before it answers.
+        tools: What the model may call before it answers: `Tool`s, or functions that have `@tool`.
+            The model service gets only `Tool`s.
         history: Earlier turns of the conversation, oldest first.
         model: The model to use. By default the agent's.
         temperature: By default the agent's.

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from callboard import NotFoundError, Report, ValidationError
-from callboard.commands import Terminal, with_judge, with_metadata, with_terminal
+from callboard.commands import Terminal, with_metadata, with_terminal
 from callboard.names import printable
 from callboard.services import CONVERSATIONS, Conversations
 
@@ -44,7 +44,9 @@ _MESSAGES_SHOWN_ON_RESUME = 4
     metavar="RIGHTS",
     help="Have each tool call that needs these rights wait for approval.",
 )
-@with_judge
+@click.option(
+    "--judge/--no-judge", default=None, help="Have a model pick among the best candidates."
+)
 @with_metadata
 @click.option("--list", "listing", is_flag=True, help="List this project's conversations.")
 @click.option("--limit", default=50, type=click.IntRange(1, 10**9), help="How many to list.")

@@ -36,7 +36,7 @@ async def select_agent(
 ) -> Selection:
     """Select among the agents that are visible in the context and have the tags.
 
-    `options` are those of `Callboard.assign`.
+    `options` are those of `Callboard.route`.
     """
     choice = board.select(message, context=context, tags=tags, limit=1, judge=False)
     if last and not last.fallback:
@@ -47,10 +47,10 @@ async def select_agent(
             before
             and _CHAT not in before.capabilities
             and _follows_up(message, last, before, choice)
-            and not board.obstacle(before, message, grant=options.get("grant"))
+            and board.accepts(before, message, grant=options.get("grant"))
         ):
             return Selection(before, "the message follows up on its reply")
-    choice = await board.assign(choice, **options)
+    choice = await board.route(choice, **options)
     if choice.best is None:
         fix = f"Name an agent, or add one with the capability '{_CHAT}'."
         why = "; ".join(filter(None, [*choice.notes, choice.judge_reason]))

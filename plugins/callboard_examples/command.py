@@ -104,6 +104,9 @@ def generate(terminal: Terminal, agents: Sequence[str], count: int, *, force: bo
     _show(terminal, summary if wanted else "The project has no agents of its own.", data)
     for error in dict.fromkeys(work.failed.values()):
         terminal.say(f"error: {error}", "red")
+    if setting := work.exhausted_budget:
+        terminal.say(f"error: The {setting} leaves no room for another agent.", "red")
+        terminal.say("Run the command again for the rest, or raise it under [models].")
     if left:
         sys.exit(1)
 

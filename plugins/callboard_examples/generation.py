@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from callboard import Agent, Callboard, CallboardError, Run
+from callboard_contracts.token_budget import COST_BUDGET, TOKEN_BUDGET, Budget
 from callboard_examples.editing import ExamplesEditor, Generated
 from callboard_examples.staleness import digest_of, profile_of
 
@@ -29,6 +31,8 @@ class Generation:
     written: dict[str, Generated] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
     runs: list[Run] = field(default_factory=list)
+    exhausted_budget: str | None = None
+    """The setting that left no room for the next agent, if one did."""
     _unsaved: dict[str, Generated] = field(default_factory=dict)
     _next_save: float = 0
     _failures_in_a_row: int = 0
@@ -51,9 +55,12 @@ class Generation:
 
     async def run(self, agents: Sequence[Agent]) -> None:
         """Write examples for the agents. What is done is saved, however it ends."""
-        queue = iter(agents)
+        queue, budget = iter(agents), Budget.read(self.board.environment)
+        # Under a budget they go in turn, so that each starts knowing all that has been spent.
+        at_once = _AT_ONCE if min(budget.limit) == math.inf else 1
         async with self.board:
-            workers = [asyncio.create_task(self._work(queue, len(agents))) for _ in range(_AT_ONCE)]
+            work = (self._work(queue, len(agents), budget) for _ in range(at_once))
+            workers = [*map(asyncio.create_task, work)]
             try:
                 await asyncio.gather(*workers)
             finally:
@@ -61,13 +68,30 @@ class Generation:
                     worker.cancel()
                 self._save()
 
-    async def _work(self, queue: Iterator[Agent], total: int) -> None:
+    async def _work(self, queue: Iterator[Agent], total: int, budget: Budget) -> None:
         # Several failures in a row are the model's, and the remaining agents would fare no better.
         while self._failures_in_a_row < _MAX_FAILURES_IN_A_ROW and (agent := next(queue, None)):
+            if setting := self._budget_without_room(budget):
+                self.exhausted_budget = setting
+                return
             outcome = await self._write(agent)
             self.report(f"[{len(self.written) + len(self.failed)}/{total}] {agent.id}: {outcome}")
             if time.monotonic() >= self._next_save:
                 self._save()
+
+    def _budget_without_room(self, budget: Budget) -> str | None:
+        """Return the setting that one more run would exceed, were it like the largest so far."""
+        tokens = [
+            r.usage.get("input_tokens", 0) + r.usage.get("output_tokens", 0) for r in self.runs
+        ]
+        dollars = [run.cost or 0 for run in self.runs]
+        for setting, spent, limit in (
+            (TOKEN_BUDGET, tokens, budget.limit.tokens),
+            (COST_BUDGET, dollars, budget.limit.dollars),
+        ):
+            if sum(spent) + max(spent, default=0) > limit:
+                return setting.name
+        return None
 
     async def _write(self, agent: Agent) -> str:
         try:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from typing_extensions import override
 
@@ -16,6 +17,7 @@ from callboard import (
     Environment,
     EventName,
     Model,
+    Tool,
     TrustRequirement,
 )
 from callboard.middleware import ModelCall, ModelMessage
@@ -61,7 +63,8 @@ class ModelService(Model):
         clients = Clients(
             context, options, self._connections, self._context_sizes, note, model, url
         )
-        call = ModelCall("", kwargs.get("instructions"), history, kwargs.get("tools", ()), context)
+        tools = cast(Sequence[Tool], kwargs.get("tools", ()))
+        call = ModelCall("", kwargs.get("instructions"), history, tools, context)
         sender = RequestSender(context, clients, options, note, temperature, max_tokens)
         loop, schema = ToolLoop(sender, call), kwargs.get("schema")
         return await (loop.text(prompt) if schema is None else loop.structured(prompt, schema))

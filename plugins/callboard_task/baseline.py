@@ -29,10 +29,20 @@ class Baseline:
         level = (
             self.floor
             + self.agents * math.log(len(agent_texts))
-            + self.examples * math.log1p(sum(len(each.examples) for each in agent_texts))
+            + self.examples * _coverage(sum(len(e.examples) for e in agent_texts), len(agent_texts))
             + self.instructions * math.log1p(sum(each.opening_fill for each in agent_texts))
         )
         return level * math.pow(len(set(content_words(task))) or 1, -self.brevity)
+
+
+def _coverage(examples: int, agents: int) -> float:
+    """Return how much the examples raise the baseline.
+
+    The first fifty bring the everyday words that any task has. More count as far as each agent has
+    ten: fewer leave out most of the ways to ask, so a valid task often resembles none of them.
+    """
+    first = math.log1p(min(examples, 50))
+    return first + (math.log1p(examples) - first) * min(examples / agents / 10, 1) ** 2
 
 
 # Fitted on the tuning half of benchmarks/routing.py, on catalogs of 3 to 223 agents.

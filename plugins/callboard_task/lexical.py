@@ -16,6 +16,7 @@ _STOP_WORD_WEIGHT = 0.5
 _NGRAM_WEIGHT = 0.3
 _BIGRAM_WEIGHT = 0.5
 _INSTRUCTION_WEIGHT = 1.5
+_MAX_INCIDENTAL_OTHERS = 3
 
 
 class LexicalIndex:
@@ -63,6 +64,8 @@ class LexicalIndex:
         if len(shared) != 1:
             return False
         others = set(map(stem, content_words(task))) - shared
+        if len(others) > _MAX_INCIDENTAL_OTHERS:  # A long task always has a word that is unknown.
+            return False
         return self._words.count(row, *shared) < 2 and not all(
             self._words.has_term(term) or self._instructions.has_term(term) for term in others
         )

@@ -29,6 +29,7 @@ from callboard.agents.decorator import as_declared
 from callboard.agents.handoff import Chain, Handoff
 from callboard.agents.once import run_once
 from callboard.agents.schemas import TypedSchema
+from callboard.agents.tools import as_tool
 from callboard.events import EventName
 from callboard.journal import keys
 from callboard.selection.query import Query
@@ -304,6 +305,8 @@ class Context:
             LimitExceededError: The agent's turns ran out, or the prompt or the answer is too long.
             RunLimitError: The run's budget ran out.
         """
+        if "tools" in options:
+            options["tools"] = [as_tool(each, self) for each in options["tools"] or ()]
         if isinstance(schema := options.get("schema"), Mapping | None):
             return await self.model.ask(self, prompt, **options)
         typed = TypedSchema(schema)

@@ -37,7 +37,7 @@ def input_for(
     return bind(schema, input, task, inherited=inherited)
 
 
-def obstacle(agent: Agent, task: str, grant: Grant) -> str | None:
+def missing_input(agent: Agent, task: str, grant: Grant) -> str | None:
     """Return why an agent cannot take a request that has only words, or None if it can."""
     try:
         subject = _Subject(agent.input_schema or {})

@@ -169,6 +169,17 @@ def tool(function: F | None = None, /, **options: Unpack[ToolOptions]) -> F | Ca
 TOOL_DEFINITIONS = Hook.of("callboard_tools", ToolDefinition)
 
 
+def as_tool(given: Tool | Callable[..., Any], context: Context) -> Tool:
+    """Return a `Tool` as it is, and a `@tool` function as a tool of one running agent."""
+    if isinstance(given, Tool):
+        return given
+    define = getattr(given, RECORD_ATTRIBUTE, None)
+    if not isinstance(definition := define(given) if callable(define) else None, ToolDefinition):
+        name = getattr(given, "__name__", given)
+        raise ValidationError(f"{name!r} is not a tool.", fix="Give a function that has @tool.")
+    return definition.bind(context)
+
+
 def _without_title(schema: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in schema.items() if key != "title"}
 

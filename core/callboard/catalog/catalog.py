@@ -23,7 +23,7 @@ class Catalog:
         unlisted: The agents that are in neither, but that a search by word or capability finds.
         diagnostics: The problems found while reading the sources.
         needs: The trust that the project's sources require, such as for paths outside it.
-        added_examples: Those of the agents' examples that `callboard.examples.yaml` gives, by id.
+        added_examples: The examples that people wrote in `callboard.examples.yaml`, by agent id.
     """
 
     def __init__(

@@ -19,9 +19,10 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class ExamplesFile:
-    """The file's examples by agent id, and its problems."""
+    """The examples that people and a model wrote, by agent id, and the file's problems."""
 
     examples: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    generated: Mapping[str, Sequence[str]] = field(default_factory=dict)
     diagnostics: Sequence[Diagnostic] = ()
     stamp: Stamp = field(default=None, compare=False)
     """Set only if it is old enough to show that the file has not changed."""
@@ -36,29 +37,28 @@ class ExamplesFile:
         settled = now if is_settled(now) else None
         try:
             document = read_data(path, environment.limits)
-            examples = _examples(Fields(document, document.data or {}))
+            examples, generated = _examples(Fields(document, document.data or {}))
         except CallboardError as error:
-            return ExamplesFile({}, [error.to_diagnostic("unreadable")], settled)
-        return ExamplesFile(examples, document.diagnostics, settled)
+            return ExamplesFile({}, {}, [error.to_diagnostic("unreadable")], settled)
+        return ExamplesFile(examples, generated, document.diagnostics, settled)
 
     def added_to(self, agents: Iterable[Agent]) -> Iterable[Agent]:
         """Yield each agent, with the file's examples after its own."""
         for agent in agents:
-            if more := self.examples.get(agent.id):
+            if more := (*self.examples.get(agent.id, ()), *self.generated.get(agent.id, ())):
                 yield agent.replace(examples=tuple(dict.fromkeys((*agent.examples, *more))))
             else:
                 yield agent
 
 
-def _examples(top: Fields) -> dict[str, list[str]]:
+def _examples(top: Fields) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     if (version := top.integer("version") or VERSION) > VERSION:
         message = f"The file has version {version}, and this Callboard reads up to {VERSION}."
         raise top.error("version", message, "Upgrade Callboard.")
-    found = {}
+    examples, generated = {}, {}
     for id, entry in top.table("agents").entries():
-        generated = entry.table("generated")
-        texts = (*(entry.texts("examples") or ()), *(generated.texts("examples") or ()))
-        found[id] = [text for text in texts if text]
+        examples[id] = [*filter(None, entry.texts("examples") or ())]
+        generated[id] = [*filter(None, entry.table("generated").texts("examples") or ())]
         entry.warn_of_rest()
     top.warn_of_rest()
-    return found
+    return examples, generated

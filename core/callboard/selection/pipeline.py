@@ -65,12 +65,16 @@ class Pipeline:
         self._environment = environment
         self._plugins = plugins
 
-    def filter(self, catalog: Catalog, query: Query, *, shadowed: bool = False) -> list[Agent]:
+    def filter(
+        self, catalog: Catalog, query: Query, *, all: bool = False, isolated: bool = False
+    ) -> list[Agent]:
         """Return the agents that pass: best first for a capability, otherwise by name."""
-        agents: Sequence[Agent] = catalog.entries if shadowed else catalog.agents
+        agents: Sequence[Agent] = catalog.entries if all else catalog.agents
+        # An isolated catalog has the plugins' unlisted agents only for the sake of workflows.
+        if (all or query.capabilities) and not isolated:
+            agents = sorted((*agents, *catalog.unlisted), key=lambda agent: agent.name.casefold())
         if query.capabilities:  # This filter works even with no strategy loaded.
-            known = (*agents, *catalog.unlisted)
-            agents = [agent for agent in known if {*query.capabilities} <= {*agent.capabilities}]
+            agents = [agent for agent in agents if {*query.capabilities} <= {*agent.capabilities}]
         self._require_strategies(query.language or query.tags or query.context)
         ranking = self._rank(catalog, query, agents)
         return ranking.ranked() if query.capabilities else list(ranking.agents)

@@ -102,7 +102,7 @@ def list_agents(
     page: CatalogPage,
     capability: Capabilities = (),
     language: str | None = None,
-    all: Annotated[bool, Query(description="Add inactive and shadowed agents.")] = False,
+    all: Annotated[bool, Query(description="Add inactive, shadowed and unlisted ones.")] = False,
 ) -> Any:
     """List agents by name, or best first for a capability."""
     found = facade.catalog.agents(caller, capabilities=capability, language=language, all=all)
@@ -139,7 +139,8 @@ def _derived_fields(facade: BoardFacade, agent: Agent) -> dict[str, Any]:
         "reference": agent.reference,
         "band": agent.band,
         "line": agent.line,
-        "takes_message": facade.board.obstacle(agent) is None,
+        "takes_message": facade.board.accepts(agent, "A plain message"),
+        "unlisted": agent.unlisted,
     }
 
 

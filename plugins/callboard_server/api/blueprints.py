@@ -124,7 +124,8 @@ Revisions = Annotated[list[str], Depends(_revisions)]
 @routes.get("", response_model=list[schemas.Blueprint])
 def list_blueprints(facade: FacadeDep, caller: FilteredCallerDep, page: CatalogPage) -> Any:
     """List the active agents of a context, or with no context every agent."""
-    return [_blueprint(caller, each) for each in page.of(facade.catalog.agents(caller, all=True))]
+    agents = [each for each in facade.catalog.agents(caller, all=True) if not each.unlisted]
+    return [_blueprint(caller, each) for each in page.of(agents)]
 
 
 @routes.post("", response_model=schemas.Blueprint, status_code=201)

@@ -99,6 +99,7 @@ class ListedAgent(Agent):
     band: Literal["specialist", "domain expert", "generalist"]
     line: int | None
     takes_message: bool
+    unlisted: bool
 
 
 class ResolvedModel(_Open):

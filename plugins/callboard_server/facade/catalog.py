@@ -85,7 +85,7 @@ class CallerCatalog:
     def agents(
         self, caller: Caller, *, all: bool = False, **filters: Unpack[Filters]
     ) -> list[Agent]:
-        """Return the caller's agents. With no context, `all` adds inactive and shadowed ones."""
+        """Return the caller's agents. `all` is that of `Callboard.agents`, if it has no context."""
         all = all and not caller.context
         found = self._board.agents(tags=caller.tags, context=caller.context, all=all, **filters)
         return [*filter(caller.binding.covers, found)] if caller.binding else found

@@ -132,7 +132,7 @@ class CallerConversations:
                 agent = self._catalog.agent(caller, earlier["agent"]).id
                 reason = "nothing else fits, so it goes on answering"
             else:
-                choice = await self._board.assign(choice, judge=judge, metadata=metadata)
+                choice = await self._board.route(choice, judge=judge, metadata=metadata)
                 best, notes = choice.runnable()
                 agent, reason = best.id, "; ".join([choice.why(best), *notes])
         if keep_agent and conversation and named != chosen:

@@ -107,7 +107,8 @@ class CallerRuns:
             caller.require("run")
             self._require_capacity()
         choice = await asyncio.to_thread(self._catalog.select, caller, task, **options)
-        return await self._board.judge(choice, wanted=judge if caller.has_role("run") else False)
+        judge = judge if caller.has_role("run") else False
+        return await self._board.route(choice, check_input=False, judge=judge)
 
     async def resolve(
         self,
@@ -122,8 +123,8 @@ class CallerRuns:
         if name is None:
             choice = await asyncio.to_thread(self._catalog.select, caller, options.get("task"))
             run_id, metadata = options.get("run_id"), options.get("metadata")
-            choice = await self._board.assign(
-                choice, input, judge=judge, run_id=run_id, metadata=metadata
+            choice = await self._board.route(
+                choice, check_input=input is None, judge=judge, run_id=run_id, metadata=metadata
             )
             agent, notes = choice.runnable()
             return agent, "; ".join([*notes, choice.why(agent)])

@@ -38,12 +38,12 @@ class Sessions:
         if prompt is None and (agent_name is None or input is None):
             fix = "Give a prompt, or an agent_name with its parameters."
             raise ValidationError("There is nothing to do.", fix=fix)
-        agent, reason = await self._runs.resolve(
-            caller, agent_name, input, judge=judge, task=prompt, metadata=metadata
-        )
         if name and await self._last_turn(caller, name):
             fix = "Call resume_agent_session, or use another name."
             raise ConflictError(f"The session '{name}' exists.", fix=fix)
+        agent, reason = await self._runs.resolve(
+            caller, agent_name, input, judge=judge, task=prompt, metadata=metadata
+        )
         run = await self._run_turn(
             caller, name, agent, input, reason=reason, task=prompt, metadata=metadata
         )
@@ -74,7 +74,7 @@ class Sessions:
         turns, task = await self._store.turns(caller, session), options.get("task")
         name = agent_name or (turns[0].agent if turns else None)
         last = self._board.catalog.get(name) if name and not agent_name else None
-        if last and task and input is None and self._board.obstacle(last, task):
+        if last and task and input is None and not self._board.accepts(last, task):
             name = None
         if not (name or task):
             raise ValidationError(

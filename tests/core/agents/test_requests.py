@@ -51,17 +51,17 @@ def test_an_agent_cannot_take_a_request_that_leaves_its_input_open(make_board):
         "Scan `f(x)`",
         "Scan \0/ and " + "x/" * 5000,
     ]:
-        assert "needs the path" in board.obstacle(board.agent("scan"), task), task
-    assert board.obstacle(board.agent("measure"))
+        assert not board.accepts(board.agent("scan"), task), task
+    assert not board.accepts(board.agent("measure"), "How long is it?")
     assert board.handoff_sync("measure", task="Measure app.py") == "app.py"
-    assert board.obstacle(board.agent("add")) == "it needs more input than a message"
-    assert board.obstacle(board.agent("issue-digester")) is None
+    assert not board.accepts(board.agent("add"), "Add two and two")
+    assert board.accepts(board.agent("issue-digester"), "What is new?")
 
 
 async def test_plain_python_requests_reach_an_agent_that_can_answer(make_board):
     board = make_board()
     for task in ["Python code for fizzbuzz", "How do I reverse a string in Python?"]:
-        choice = await board.assign(board.select(task))
+        choice = await board.route(board.select(task))
         assert choice.best.id == "team:coding-agent"
         assert "was passed over: it needs the path" in choice.notes[0]
 

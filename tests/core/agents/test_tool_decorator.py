@@ -6,6 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from callboard import Context, ToolDefinition, ValidationError, agent, hookimpl, tool
+from callboard.testing import ToolCall
 
 
 class Order(BaseModel):
@@ -117,3 +118,21 @@ def test_a_bad_tool_is_its_plugins_diagnostic_and_the_others_stay(make_board):
     assert mixed.adds == {"tools": ["lookup_order"]}
     assert [each.code for each in mixed.diagnostics] == ["plugin-type"] * 2
     assert "The annotations of vague give no schema" in mixed.diagnostics[0].message
+
+
+def test_ask_takes_a_decorated_function_and_refuses_a_plain_one(make_board, scripted_model):
+    @tool
+    def double(number: int) -> int:
+        """Double a number."""
+        return 2 * number
+
+    @agent
+    async def count(context: Context, decorated: bool) -> str:
+        return await context.ask("Double 21.", tools=[double if decorated else len])
+
+    board = make_board(count)
+    scripted_model.reply(ToolCall("double", {"number": 21}), lambda asked: asked.tool_results[0])
+
+    assert board.handoff_sync("count", {"decorated": True}) == "42"
+    with pytest.raises(ValidationError, match="'len' is not a tool"):
+        board.handoff_sync("count", {"decorated": False})

@@ -81,6 +81,26 @@ def test_a_failure_keeps_the_rest_and_the_next_run_finishes(cli, project, script
     assert len(cli("examples", "generate", "--format=json").json["written"]) == 1
 
 
+def test_a_budget_holds_for_all_the_agents_together(cli, write, project):
+    spent = cli("examples", "generate", "dba", "--format=json").json["usage"]
+    for number in range(5):
+        write(f"agents/a{number}.md", f"---\ndescription: Tunes engine {number}.\n---\nTune.")
+    budget = int(3.5 * sum(spent.values()))
+    write("callboard.toml", f"[models]\ntoken_budget = {budget}")
+
+    result = cli("examples", "generate", "--format=json")
+
+    assert (result.status, len(result.json["written"]), result.json["left"]) == (1, 3, 3)
+    assert sum(result.json["usage"].values()) <= budget
+    assert "token_budget" in result.err
+
+
+def test_a_persons_example_wins_over_the_same_one_by_a_model(cli):
+    cli("examples", "generate")
+    assert cli("examples", "add", "dba", "Knows bread. 1").err == ""
+    assert cli("select", "Knows bread. 1", "--format=json").json["best"]["name"] == "dba"
+
+
 def test_adding_an_example_corrects_a_pick(cli, write):
     task = "Knows bread"
     assert cli("select", task, "--format=json").json["best"]["name"] == "baker"

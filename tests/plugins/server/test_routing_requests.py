@@ -18,6 +18,8 @@ def test_http_and_a2a(serve, make_board, write, scripted_model):
 
     takes = {each["id"]: each["takes_message"] for each in http.get("/api/agents").json()}
     assert (takes["team:roslyn-agent"], takes["review:security-hardening"]) == (True, False)
+    every = {each["id"]: each["unlisted"] for each in http.get("/api/agents?all=true").json()}
+    assert (every["team:code-reviewer"], "team:code-reviewer" in takes) == (True, False)
     for task, agent in [(SCAN, "review:security-hardening"), (FIZZBUZZ, "team:coding-agent")]:
         assert http.post("/api/conversations", json={"message": task}).json()["agent"] == agent
         run = http.post("/api/runs?wait=60", json={"task": task}).json()

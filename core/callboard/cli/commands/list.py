@@ -80,10 +80,7 @@ def _matching(
 
     board = terminal.board
     agents = board.agents(**filters)
-    is_filtered = any(value for key, value in filters.items() if key != "all")
-    if terminal.options.get("isolated"):  # The plugins' unlisted agents are there for workflows.
-        agents = [agent for agent in agents if not agent.unlisted]
-    elif (words or filters["all"]) and not is_filtered:
+    if words and not any(filters.values()) and not terminal.options.get("isolated"):
         agents += board.catalog.unlisted
     if source is not None:
         sources = sorted({slug(agent.source) for agent in board.catalog.entries})

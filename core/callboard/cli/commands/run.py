@@ -67,10 +67,10 @@ def command(
         chosen, reason = terminal.board.agent(agent), None
     else:
         choice = terminal.board.select(task, **query, limit=1, judge=False)
-        # The input's types depend on the agent, so all that is known yet is whether there is one.
-        given: object = {} if pairs or input_file or attached else None
-        assigning = _assign(terminal, choice, given, judge=judge, run_id=run_id)
-        chosen, reason = _announce(terminal, run_interruptibly(assigning))
+        # An input was written for some agent, whose error says more than another's answer would.
+        has_input = bool(pairs or input_file or attached)
+        routing = _route(terminal, choice, check_input=not has_input, judge=judge, run_id=run_id)
+        chosen, reason = _announce(terminal, run_interruptibly(routing))
     texts = read_attachments(attached, input_file, terminal.board.environment.limits)
     input = read_input(terminal, chosen.input_schema, pairs, input_file)
     options = {"task": task, "run_id": run_id, "grant": grant_for(terminal, task, input)}
@@ -84,10 +84,10 @@ def command(
     conclude(terminal, run)
 
 
-async def _assign(terminal: Terminal, choice: Choice, input: object, **options: Any) -> Choice:
+async def _route(terminal: Terminal, choice: Choice, **options: Any) -> Choice:
     grant = grant_for(terminal, choice.query.task)
     async with terminal.board as board:
-        return await board.assign(choice, input, grant=grant, **options)
+        return await board.route(choice, grant=grant, **options)
 
 
 def _announce(terminal: Terminal, choice: Choice) -> tuple[Agent, str]:

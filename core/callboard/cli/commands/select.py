@@ -55,4 +55,4 @@ def command(
 
 async def _judged(board: Callboard, choice: Choice) -> Choice:
     async with board:
-        return await board.judge(choice)
+        return await board.route(choice, check_input=False, judge=True)

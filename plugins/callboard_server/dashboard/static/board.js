@@ -82,7 +82,7 @@ class Board extends EventTarget {
 
   #readHealth = this.#reader("api/health", (health) => (this.health = health));
   #readAgents = this.#reader("api/agents?all=true", (agents) => {
-    this.agents = agents;
+    this.agents = /** @type {ListedAgent[]} */ (agents).filter((each) => !each.unlisted);
     this.#agentsByPath = Map.groupBy(this.agents ?? [], (each) => each.path);
   });
   #readDiagnostics = this.#reader("api/diagnostics?check=true", (answer) => {
