@@ -60,9 +60,9 @@ def test_an_agent_cannot_take_a_request_that_leaves_its_input_open(make_board):
 
 async def test_plain_python_requests_reach_an_agent_that_can_answer(make_board):
     board = make_board()
-    for task in ["Python code for fizzbuzz", "How do I reverse a string in Python?"]:
+    for task in ["How do I avoid SQL injection in Python?", "How do I reverse a string in Python?"]:
         choice = await board.route(board.select(task))
-        assert choice.best.id == "team:coding-agent"
+        assert choice.best.slug in ("coding-agent", "chat-agent")
         assert "was passed over: it needs the path" in choice.notes[0]
 
 

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from callboard import Callboard
 from callboard_evals.cases import read_cases
 from callboard_evals.changes import Changes
 
@@ -41,7 +40,8 @@ def repository(agent, write, cases):
     git("commit", "-m", "Start")
 
 
-def test_a_change_affects_the_cases_that_reach_it(project, write):
+def test_a_change_affects_the_cases_that_reach_it(project, make_board):
+    board = make_board()
     users_of_helper, everything = "helper lead flow", " ".join(TARGETS)
     for path, added, expected in [
         ("README.md", "Hello.", ""),
@@ -61,9 +61,9 @@ def test_a_change_affects_the_cases_that_reach_it(project, write):
     ]:
         before = file.read_text() if (file := project / path).exists() else None
         file.unlink() if added is None else file.write_text((before or "") + added)
-        with Callboard(project) as board:
-            affected = filter(Changes(board, "main").affect, read_cases(board, [], print))
-            assert [case.name for case in affected] == expected.split(), (path, added)
+        board.reload()
+        affected = filter(Changes(board, "main").affect, read_cases(board, [], print))
+        assert [case.name for case in affected] == expected.split(), (path, added)
         file.unlink() if before is None else file.write_text(before)
 
 

@@ -1,9 +1,13 @@
 """A mistake in an eval file is an error with its line, and nothing runs."""
 
+import re
+
 import pytest
 
 import callboard_evals
+from callboard import ValidationError
 from callboard.testing import check_plugin
+from callboard_evals.cases import read_cases
 
 HEAD = "agent: helper\ncases:\n  - name: one\n    task: Go\n"
 MISTAKES = {
@@ -41,14 +45,18 @@ FILES = {
 }
 
 
-def test_mistakes_are_refused(agent, write, cli):
+def test_mistakes_are_refused(agent, write, cli, make_board):
     agent("helper")
+    board = make_board()
     lines = {f"{HEAD}    {line}\n": f"a.yaml:5: {said}" for line, said in MISTAKES.items()}
     for text, said in (lines | FILES).items():
         write("evals/a.yaml", text)
-        result = cli("eval")
-        assert (result.status, result.out) == (2, ""), text
-        assert said in result.err
+        with pytest.raises(ValidationError, match=re.escape(said)):
+            read_cases(board, [], print)
+
+    result = cli("eval")
+    assert (result.status, result.out) == (2, "")
+    assert "a.yaml:7: The key 'contains' appears twice" in result.err
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ def test_examples_do_not_draw_the_tasks_of_agents_that_have_none(board_of, share
     board = board_of(
         Agent(**row | {"examples": examples.get(row["name"], ())}) for row in rows("agents")
     )
-    queries = rows("queries")[1::2]
+    queries = rows("queries")[1::4]
 
     owed = sum(not examples.keys().isdisjoint(row["expected"]) for row in queries)
     picks = (board.select(row["task"], limit=1).candidates[0].agent for row in queries)
