@@ -85,7 +85,7 @@ class CallerCatalog:
     def agents(
         self, caller: Caller, *, all: bool = False, **filters: Unpack[Filters]
     ) -> list[Agent]:
-        """Return the caller's agents. With no context, `all` adds inactive and shadowed ones.
+        """Return the caller's agents. `all` is that of `Callboard.agents`, if it has no context.
 
         A manager's token may be bound to a context, and must still find what it has disabled.
         """
