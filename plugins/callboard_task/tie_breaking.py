@@ -9,6 +9,7 @@ from enum import IntEnum
 
 from callboard import Agent
 from callboard_task.index import TaskScores
+from callboard_task.languages import named_languages
 from callboard_task.words import content_words, stem
 
 _FINALISTS = 8
@@ -124,6 +125,10 @@ class TieBreaker:
     def _replaces(self, agent: Agent, built_in: Agent) -> bool:
         """Tell whether an agent is the user's own for a built-in one's job, and suits the task."""
         if agent.tier == "built-in" or self._is_wrong_language(agent):
+            return False
+        # Few formats have a key for languages, so most agents state theirs only in words.
+        described = named_languages(f"{agent.name} {agent.description or ''}", ())
+        if self._languages and described and self._languages.isdisjoint(described):
             return False
         if _job_title(agent) == _job_title(built_in):
             return True

@@ -85,3 +85,11 @@ def test_the_users_agent_wins_over_a_built_in_only_at_the_same_job(make_board):
     assert board.select("Review my pull request").best.name == "code-reviewer"
     assert board.select("Update the README").best.name == "scribe"
     assert board.select("Write a function that parses dates").best.id == "team:coding-agent"
+
+
+def test_an_agent_described_for_one_language_replaces_a_built_in_only_there(make_board):
+    pro = Agent(name="python-pro", description="Writes Python services.", capabilities=["coding"])
+    board = make_board(pro)
+
+    assert board.select("Write a Rust authentication service").best.id == "team:coding-agent"
+    assert board.select("Write a Python authentication service").best.name == "python-pro"
