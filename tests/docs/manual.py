@@ -16,7 +16,7 @@ class Block:
     language: str
     text: str
     notes: dict
-    """What the comment just above it says, as in `<!-- not run: it installs -->`."""
+    """What the comments just above it say, as in `<!-- not run: it installs -->`."""
     output: str = ""
     """The `text` block just below it."""
 
@@ -43,15 +43,13 @@ class Page:
 
     @cached_property
     def blocks(self):
-        found = []
+        found, notes = [], {}
         for above, token in zip(self._tokens, self._tokens[1:], strict=False):
+            note = above.type == "html_block" and re.match(r"<!-- (.+?): (.+) -->", above.content)
+            notes = notes | {note[1]: note[2]} if note else {}
             if token.info == "text" and above.type == "fence":
                 found[-1].output = token.content
             elif token.type in ("fence", "code_block"):
-                note = above.type == "html_block" and re.match(
-                    r"<!-- (.+?): (.+) -->", above.content
-                )
-                notes = {note[1]: note[2]} if note else {}
                 place = f"{self.name}:{token.map[0] + 1}"
                 language = token.info if token.type == "fence" else "indented"
                 found.append(Block(place, language, token.content, notes))
@@ -85,4 +83,4 @@ class Page:
 
 
 README = Page("README.md")
-PAGES = [README, *map(Page, sorted(ROOT.glob("docs/*.md")))]
+PAGES = [README, *map(Page, sorted(ROOT.glob("docs/**/*.md")))]

@@ -11,8 +11,14 @@
 
 A file is kept for the rest of the page if it is named, by a first line such as `# routing.yaml` or
 by `<!-- file: PATH -->` above it. Under `<!-- not run: REASON -->`, a block is only parsed.
+A file with a mistake on purpose lists its codes, as in `<!-- check finds: too-powerful -->`.
+
+The model answers "Done." unless `<!-- the model replies: [REPLY, ...] -->` above a block lists its
+next replies, in YAML. A reply is a text, in which `{result}` is the last tool's result, or a tool
+call such as `{read_file: {path: a.txt}}`.
 """
 
+import importlib
 import inspect
 import io
 import json
@@ -20,8 +26,10 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
+import threading
 import tomllib
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
@@ -29,9 +37,11 @@ from types import ModuleType
 
 import click
 import pytest
+import uvicorn
 import yaml
 
 from callboard.cli.main import main
+from callboard.testing import ToolCall
 
 PLACES = {
     "yaml": "workflows/example.yaml",
@@ -45,6 +55,7 @@ PARSERS = {
     "toml": tomllib.loads,
     "yaml": yaml.safe_load,
 }
+BUILT_IN = ("cat", "eval", "mkdir")
 PROGRAMS = ("curl", "git", "jq")
 GIT_IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -59,6 +70,7 @@ class Reader(ExitStack):
         self.fixture = request.getfixturevalue
         self.module = ModuleType("example")
         self.fixture("monkeypatch").setitem(sys.modules, "example", self.module)
+        self.fixture("monkeypatch").syspath_prepend(self.fixture("project"))
         self.port = None
 
     def follow(self, block):
@@ -66,6 +78,8 @@ class Reader(ExitStack):
         if block.language in ("text", ""):
             return
         assert shell or block.language in PARSERS, "Fence it, with a language that is tested."
+        replies = yaml.safe_load(block.notes.get("the model replies", "[]"))
+        self.fixture("scripted_model").reply(*map(scripted, replies))
         if "not run" in block.notes:
             parse_commands(block) if shell else PARSERS[block.language](block.text)
         elif shell:
@@ -81,6 +95,7 @@ class Reader(ExitStack):
     def execute(self, block):
         if block.file:
             self.fixture("write")(block.file, block.text)
+            importlib.invalidate_caches()  # A later block may import it.
         names = vars(self.module)
         with redirect_stdout(io.StringIO()) as printed:
             exec(compile(block.text, block.place, "exec"), names)
@@ -93,22 +108,26 @@ class Reader(ExitStack):
         cli = self.fixture("cli")
         found = cli("check", "--format", "json").json["diagnostics"]
         # The project stays untrusted, so that no address in an example is ever contacted.
-        assert [each for each in found if each["code"] != "untrusted"] == []
+        found = [each for each in found if each["code"] != "untrusted"]
+        assert {each["code"] for each in found} == {*block.notes.get("check finds", "").split()}, found
         if block.language == "markdown":
             assert cli("show", file, *["--source", file] * (".." in file.parts)).status == 0
         if not block.file:
             file.unlink()
 
     def run(self, line):
-        program, *arguments = words = shlex.split(line, comments=True)
+        program, *arguments = words = shlex.split(line.replace("\\\n", ""), comments=True)
+        if program == "uvicorn":
+            return self.serve_application(arguments)
+        if words[:5] == ["python", "-m", "pip", "install", "-e"]:
+            return self.install(Path(words[5]))
         if program != "callboard":
             return self.run_in_shell(line)
         if arguments[0] == "serve":
             return self.serve(arguments)
         end = next((at for at, word in enumerate(words) if word in (">", "|")), len(words))
         result = self.fixture("cli")(*words[1:end])
-        expected = re.search(r"#.*\bexits (\d)", line)
-        assert result.status == (int(expected[1]) if expected else 0), f"{line}\n{result}"
+        assert result.status == expected_status(line), f"{line}\n{result}"
         match words[end:]:
             case [">", file]:
                 self.fixture("write")(file, result.out.encode())
@@ -120,7 +139,7 @@ class Reader(ExitStack):
     def run_in_shell(self, line, input=""):
         program = line.split()[0]
         # Any other might install something, or never end.
-        assert program in ("eval", "mkdir", *PROGRAMS), f"Put <!-- not run: WHY --> above: {line}"
+        assert program in (*BUILT_IN, *PROGRAMS), f"Put <!-- not run: WHY --> above: {line}"
         if program in PROGRAMS and not shutil.which(program):
             pytest.skip(f"The rest of the page needs {program}.")
         if program == "curl":
@@ -138,8 +157,30 @@ class Reader(ExitStack):
             timeout=120,
             check=False,
         )
-        assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
-        return done.stdout
+        assert done.returncode == expected_status(line), f"{line}\n{done.stdout}{done.stderr}"
+        return done.stdout + done.stderr
+
+    def install(self, folder):
+        """Make a plugin's package and its entry point visible, as pip would, with no download."""
+        project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        ((name, module),) = project["entry-points"]["callboard"].items()
+        self.fixture("install")(name, "", distribution=project["name"])
+        self.fixture("monkeypatch").syspath_prepend((folder / "src").resolve())
+        assert folder.resolve() in Path(importlib.import_module(module).__file__).parents
+        return ""
+
+    def serve_application(self, arguments):
+        """Serve the page's own application from a thread, on a free port."""
+        module, _, name = arguments[0].partition(":")
+        assert Path(f"{module}.py").is_file()
+        listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
+        self.port = listener.getsockname()[1]
+        server = uvicorn.Server(uvicorn.Config(getattr(self.module, name), log_config=None))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        self.callback(thread.join)
+        self.callback(setattr, server, "should_exit", True)
+        return ""
 
     def serve(self, arguments):
         """Leave a server running, on a free port that stands for the default one."""
@@ -156,6 +197,17 @@ class Reader(ExitStack):
                 self.port = address[1]
                 return said.replace(f":{self.port}", ":9500")
         raise AssertionError(f"The server did not start:\n{said}")
+
+
+def scripted(reply):
+    if isinstance(reply, dict):
+        return [ToolCall(*each) for each in reply.items()]
+    return lambda asked: reply.replace("{result}", "".join(asked.tool_results[-1:]))
+
+
+def expected_status(line):
+    said = re.search(r"#.*\bexits (\d+)", line)
+    return int(said[1]) if said else 0
 
 
 def commands(block):

@@ -48,6 +48,8 @@ def reader(request, write, scripted_model):
 def test_a_page_can_be_followed(page, reader, request):
     if "callboard_textkit" in page.text:
         request.getfixturevalue("textkit")
+    if "git switch" in page.text:  # Its reader has a repository, with a commit on main.
+        reader.run("git init -b main && git add . && git commit -m Start")
     if page.name == "hooks.md":  # It says once, above them all, where its examples' names are from.
         exec("from callboard import *", vars(reader.module))
 
@@ -66,6 +68,8 @@ def test_a_page_can_be_followed(page, reader, request):
         ("sh", "pip install .", {}),
         ("sh", "pip install . && callboard worker --quick", {"not run": "it installs"}),
         ("console", "$ callboard show code-reviewer\nWrites verse.", {}),
+        ("sh", "cat src/auth.py  # exits 1", {}),
+        ("console", "$ callboard run --agent python-pro Hi\nDone.", {"the model replies": "[No way]"}),
         ("indented", "callboard list", {}),
         ("python", "def test_it(make_board):\n    assert make_board().get('nobody')", {}),
         ("yaml", "steps: [{id: one, agent: nobody}]", {}),

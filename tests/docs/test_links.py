@@ -40,9 +40,9 @@ def test_every_page_that_the_source_names_is_there():
 
 
 def test_the_readmes_table_has_every_page():
-    listed = re.findall(r"\(docs/([\w-]+\.md)\)", README.sections["Documentation"])
+    listed = re.findall(r"\((docs/[\w/-]+\.md)\)", README.sections["Documentation"])
 
-    assert sorted(listed) == [page.name for page in PAGES if page is not README]
+    assert sorted(ROOT / each for each in listed) == [page.path for page in PAGES[1:]]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
