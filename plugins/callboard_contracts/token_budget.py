@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -233,9 +234,11 @@ class Reservation:
 
     def _refusal(self, why: str) -> RunLimitError:
         used, limit = self._used(), self._budget.limit
+        # Four decimals, or as many more as it takes for a small budget not to read as zero.
+        dollars = re.sub(r"0{1,6}$", "", f"{limit.dollars:,.10f}")
         setting, amounts = (
             (TOKEN_BUDGET, f"{used.tokens:,} tokens of its budget of {limit.tokens:,}"),
-            (COST_BUDGET, f"${used.dollars:,.4f} of its budget of ${limit.dollars:,.4f}"),
+            (COST_BUDGET, f"${used.dollars:,.4f} of its budget of ${dollars}"),
         )[self._tightest]
         return budget_exceeded(
             f"The run has used {amounts}, and {why}.",

@@ -50,6 +50,8 @@ def command(terminal: Terminal, workflows: tuple[str, ...], *, yes: bool, revoke
     try:
         terminal.show(Report("trust", data))
     except UntrustedError as error:  # A required plugin is untrusted, so no board can render this.
+        if revoke:
+            terminal.say(f"{environment.project} is now trusted with nothing.")
         terminal.say(str(error))
 
 
