@@ -71,6 +71,7 @@ class Reader(ExitStack):
         self.module = ModuleType("example")
         self.fixture("monkeypatch").setitem(sys.modules, "example", self.module)
         self.fixture("monkeypatch").syspath_prepend(self.fixture("project"))
+        self.callback(forget_modules, self.fixture("project"))
         self.port = None
 
     def follow(self, block):
@@ -109,7 +110,9 @@ class Reader(ExitStack):
         found = cli("check", "--format", "json").json["diagnostics"]
         # The project stays untrusted, so that no address in an example is ever contacted.
         found = [each for each in found if each["code"] != "untrusted"]
-        assert {each["code"] for each in found} == {*block.notes.get("check finds", "").split()}, found
+        assert {each["code"] for each in found} == {*block.notes.get("check finds", "").split()}, (
+            found
+        )
         if block.language == "markdown":
             assert cli("show", file, *["--source", file] * (".." in file.parts)).status == 0
         if not block.file:
@@ -197,6 +200,13 @@ class Reader(ExitStack):
                 self.port = address[1]
                 return said.replace(f":{self.port}", ":9500")
         raise AssertionError(f"The server did not start:\n{said}")
+
+
+def forget_modules(folder):
+    """Keep the modules that one page has imported from its project out of later tests."""
+    for file in folder.glob("*.py"):
+        if getattr(sys.modules.get(file.stem), "__file__", None) == str(file):
+            del sys.modules[file.stem]
 
 
 def scripted(reply):

@@ -69,7 +69,11 @@ def test_a_page_can_be_followed(page, reader, request):
         ("sh", "pip install . && callboard worker --quick", {"not run": "it installs"}),
         ("console", "$ callboard show code-reviewer\nWrites verse.", {}),
         ("sh", "cat src/auth.py  # exits 1", {}),
-        ("console", "$ callboard run --agent python-pro Hi\nDone.", {"the model replies": "[No way]"}),
+        (
+            "console",
+            "$ callboard run --agent python-pro Hi\nDone.",
+            {"the model replies": "[No way]"},
+        ),
         ("indented", "callboard list", {}),
         ("python", "def test_it(make_board):\n    assert make_board().get('nobody')", {}),
         ("yaml", "steps: [{id: one, agent: nobody}]", {}),
