@@ -79,6 +79,8 @@ class SqliteStore(RunStore):
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / "runs.db", MIGRATIONS)
         self._locks = folder / "locks"
+        self._listed_agents: dict[str, set[str]] = {}
+        """For each run that is locked here, the agents that its row is known to list."""
 
     @override
     def create(self, header: RunHeader) -> bool:
@@ -106,18 +108,21 @@ class SqliteStore(RunStore):
 
     def append(self, run_id: str, records: Sequence[Record]) -> None:
         """Add the records in one commit."""
-        agents = [{"run": run_id, "agent": each} for each in agents_in(records)]
+        listed = self._listed_agents.get(run_id, set())
+        agents = [each for each in agents_in(records) if each not in listed]
         if len(records) == 1 and records[0].kind != "status" and not agents:
             self._database.execute(_APPEND, _row(run_id, *records[0]))
             return
         with self._database.writing() as connection:
             connection.executemany(_APPEND, [_row(run_id, *record) for record in records])
-            connection.executemany(sqlite_search.ADD_AGENT, agents)
+            rows = ({"run": run_id, "agent": each} for each in agents)
+            connection.executemany(sqlite_search.ADD_AGENT, rows)
             if last := next((r.data for r in reversed(records) if r.kind == "status"), None):
                 connection.execute(
                     "UPDATE runs SET status = ?, deadline = ?, updated = ? WHERE id = ?",
                     (last["status"], last.get("deadline"), time.time(), run_id),
                 )
+        listed.update(agents)
 
     @override
     def read(self, run_id: str, skip: int = 0) -> list[Record]:
@@ -186,6 +191,7 @@ class SqliteStore(RunStore):
         lock = FileLock(file, mode=0o600, thread_local=False)
 
         def release() -> None:
+            self._listed_agents.pop(run_id, None)
             # Safe only while it is held: filelock starts again if what it locks has been removed.
             with suppress(OSError):
                 file.unlink()
@@ -200,6 +206,7 @@ class SqliteStore(RunStore):
             fix = "Check that the folder is writable, and that the disk has free space."
             message = f"The run cannot be locked: {error.strerror}."
             raise OperationError(message, fix=fix, path=self._locks) from error
+        self._listed_agents[run_id] = set()
         return release
 
     @override
