@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
+from itertools import chain
+
 from callboard import Agent
-from callboard_task.words import spaced
+from callboard_task.words import bigrams, content_words, ngrams, spaced, stem, words
 
 # Instructions open with what the agent is for, and go on to procedure that all agents share.
 _OPENING_CHARACTERS = 3000
@@ -30,6 +33,22 @@ class AgentText:
         """The part of the instructions that is searched."""
         self.opening_fill = len(self.opening) / _OPENING_CHARACTERS
         """The length of `opening`, as a fraction of the most that is searched."""
+        searched = f"{self.name, self.labels, self.description, self.examples}{self.opening}"
+        self.digest = hashlib.sha256(searched.encode(errors="surrogatepass")).hexdigest()[:24]
+        """Agents with the same digest have the same `terms`, `title` and `texts`."""
+
+    def terms(self) -> dict[str, list[str]]:
+        """Return the terms of each field of the lexical index."""
+        name = content_words(self.name)
+        phrases = [name, name, content_words(self.labels), content_words(self.description)]
+        # In prose "how" and "when" are noise; in an example they tell one request from another.
+        phrases += map(words, self.examples)
+        return {
+            "words": [*map(stem, chain(*phrases))],
+            "ngrams": ngrams(chain(*phrases)),
+            "bigrams": [*chain(*map(bigrams, phrases))],
+            "instructions": [*map(stem, content_words(self.opening))],
+        }
 
     @property
     def title(self) -> str:

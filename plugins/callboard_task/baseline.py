@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from callboard_task.agent_text import AgentText
 from callboard_task.words import content_words
 
 
@@ -24,13 +22,13 @@ class Baseline:
     instructions: float
     brevity: float
 
-    def level_for(self, task: str, agent_texts: Sequence[AgentText]) -> float:
-        """Return the baseline for a task among these agents."""
+    def level_for(self, task: str, agents: int, examples: int, openings: float) -> float:
+        """Return the baseline for a task, among so many agents, examples and full openings."""
         level = (
             self.floor
-            + self.agents * math.log(len(agent_texts))
-            + self.examples * math.log1p(sum(len(each.examples) for each in agent_texts))
-            + self.instructions * math.log1p(sum(each.opening_fill for each in agent_texts))
+            + self.agents * math.log(agents)
+            + self.examples * math.log1p(examples)
+            + self.instructions * math.log1p(openings)
         )
         return level * math.pow(len(set(content_words(task))) or 1, -self.brevity)
 

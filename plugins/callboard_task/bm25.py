@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from callboard_task.segments import Field, lengths_by_row
 
 _K1 = 1.5  # Term frequency saturation.
 _B = 0.75  # Length normalisation.
@@ -13,46 +15,54 @@ _B = 0.75  # Length normalisation.
 _UNSEEN_DOCUMENTS = 20
 
 
-class Bm25:
-    """An inverted index. It builds in less time than the numerical libraries take to import."""
+class Term(NamedTuple):
+    """What a catalog knows of one term.
 
-    def __init__(self, documents: Iterable[Iterable[str]]) -> None:
-        self._counts = [Counter(terms) for terms in documents]
-        self._rows_by_term: dict[str, list[int]] = defaultdict(list)
-        for row, counts in enumerate(self._counts):
-            for term in counts:
-                self._rows_by_term[term].append(row)
-        lengths = [counts.total() for counts in self._counts]
+    Attributes:
+        idf: Its inverse document frequency.
+        counts: How often it occurs, by the rows that have it.
+        strengths: Each of those rows, with its count saturated to between 0 and 1.
+    """
+
+    idf: float
+    counts: Mapping[int, int]
+    strengths: list[tuple[int, float]]
+
+
+class Bm25(dict[str, Term]):
+    """One field's terms, each worked out when it is first looked up.
+
+    It is plain Python, since a query takes less time than the numerical libraries take to import.
+    """
+
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        lengths = lengths_by_row(field)
         average = sum(lengths) / max(1, sum(map(bool, lengths))) or 1
         self._damping = [_K1 * (1 - _B * (1 - length / average)) for length in lengths]
-        self._postings: dict[str, list[tuple[int, float]]] = {}
+        self._unknown = self._term({})
+
+    def __missing__(self, text: str) -> Term:
+        counts: dict[int, int] = {}
+        for postings, rows in self._field:
+            for number in postings.find(text):
+                if (row := rows.get(number)) is not None:
+                    counts[row] = counts.get(row, 0) + 1
+        # Unknown terms are not remembered, or a server would grow with every task.
+        return self.setdefault(text, self._term(counts)) if counts else self._unknown
 
     def add_scores(self, query: Mapping[str, float], weight: float, scores: list[float]) -> None:
         """Add `weight` times each document's score for a query of weighted terms to `scores`."""
-        terms = {term: share * self.idf(term) for term, share in query.items()}
+        terms = [self[text] for text in query]
+        values = [share * term.idf for share, term in zip(query.values(), terms, strict=True)]
         # Terms that no document has count too: a task that is mostly unknown matches weakly.
-        length = math.hypot(*terms.values())
-        for term, value in terms.items():
-            if term in self._rows_by_term:
-                factor = weight * value / length
-                for row, strength in self._posting(term):
-                    scores[row] += factor * strength
+        length = math.hypot(*values)
+        for term, value in zip(terms, values, strict=True):
+            factor = weight * value / length
+            for row, strength in term.strengths:
+                scores[row] += factor * strength
 
-    def idf(self, term: str) -> float:
-        """Return a term's inverse document frequency."""
-        total = len(self._counts) + _UNSEEN_DOCUMENTS
-        return math.log((total + 1) / (len(self._rows_by_term.get(term, ())) + 0.5))
-
-    def count(self, row: int, term: str) -> int:
-        """Return how often a document has a term."""
-        return self._counts[row][term]
-
-    def has_term(self, term: str) -> bool:
-        """Tell whether any document has a term."""
-        return term in self._rows_by_term
-
-    def _posting(self, term: str) -> list[tuple[int, float]]:
-        if term not in self._postings:
-            counts = ((row, self._counts[row][term]) for row in self._rows_by_term[term])
-            self._postings[term] = [(row, n / (n + self._damping[row])) for row, n in counts]
-        return self._postings[term]
+    def _term(self, counts: Mapping[int, int]) -> Term:
+        damping = self._damping
+        idf = math.log((len(damping) + _UNSEEN_DOCUMENTS + 1) / (len(counts) + 0.5))
+        return Term(idf, counts, [(row, n / (n + damping[row])) for row, n in counts.items()])

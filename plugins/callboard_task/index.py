@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from operator import mul
+from typing import TYPE_CHECKING, NamedTuple
 
 from callboard import Agent, Catalog
 from callboard_task import baseline
 from callboard_task.agent_text import AgentText
-from callboard_task.lexical import LexicalIndex
+from callboard_task.lexical import LexicalIndex, LexicalMatch
 from callboard_task.words import words
 
 if TYPE_CHECKING:
+    from callboard_task.segment_store import SegmentStore
     from callboard_task.semantic.index import SemanticIndex
     from callboard_task.semantic.store import VectorStore
 
@@ -24,16 +26,28 @@ _EXAMPLES_DISCOUNT = 0.8
 """Examples give an agent more words to match by chance, and this evens the odds."""
 
 
+class _Pool(NamedTuple):
+    """The agents that earlier strategies have left, and how much text they have between them."""
+
+    agents: tuple[Agent, ...]
+    rows: list[int]
+    examples: int
+    openings: float
+
+
 class TaskIndex:
     """A catalog's lexical index, and its semantic index if there is an embedding model."""
 
-    def __init__(self, catalog: Catalog, store: VectorStore | None) -> None:
+    def __init__(
+        self, catalog: Catalog, segments: SegmentStore, vectors: VectorStore | None
+    ) -> None:
         self.catalog = catalog
         self.languages = {language for agent in catalog.entries for language in agent.languages}
         self.rows = {agent: row for row, agent in enumerate(catalog.entries)}
         self.texts = [AgentText(agent) for agent in catalog.entries]
         self.duplicates = _duplicates(catalog.entries, self.texts)
-        self.lexical = LexicalIndex(self.texts)
+        sources = (agent.source for agent in catalog.entries)
+        self.lexical = LexicalIndex(self.texts, segments.fields(self.texts, sources))
         self.example_owners: dict[tuple[str, ...], set[Agent]] = defaultdict(set)
         """The agents that the project's examples file gives a task to, by the task's words."""
         for agent in catalog.agents:
@@ -42,12 +56,23 @@ class TaskIndex:
         # Relative to the mean, so that it changes nothing where all agents have examples, or none.
         usual = sum(text.example_fill for text in self.texts) / len(self.texts)
         self.discounts = [_EXAMPLES_DISCOUNT ** (text.example_fill - usual) for text in self.texts]
+        self._pool = _Pool((), [], 0, 0)
         self._jobs: dict[Agent, Agent | None] = {}
         self.semantic: SemanticIndex | None = None
-        if store:
+        if vectors:
             from callboard_task.semantic import index
 
-            self.semantic = index.SemanticIndex(self.texts, store)
+            self.semantic = index.SemanticIndex(self.texts, vectors)
+
+    def pool(self, agents: Sequence[Agent]) -> _Pool:
+        """Return the rows and totals of some agents. Most tasks are put to the same ones."""
+        pool = self._pool
+        if pool.agents != (agents := tuple(agents)):
+            rows = [self.rows[agent] for agent in agents]
+            examples = sum(len(self.texts[row].examples) for row in rows)
+            openings = sum(self.texts[row].opening_fill for row in rows)
+            pool = self._pool = _Pool(agents, rows, examples, openings)
+        return pool
 
     def built_in_like(self, agent: Agent) -> Agent | None:
         """Return the built-in agent that would get an agent's own description as a task, if any."""
@@ -64,25 +89,27 @@ class TaskScores:
     """The relevance of some of an index's agents to one task, and its chance `baseline`."""
 
     def __init__(self, index: TaskIndex, task: str, agents: Sequence[Agent]) -> None:
-        self._index, self._task = index, task
+        self._index, self._lexical = index, LexicalMatch(index.lexical, task)
         self.exemplified = index.example_owners.get((*words(task),), set())
         """The agents that the project's examples file gives this very task to."""
         semantic = index.semantic
         self._semantic = semantic if semantic and semantic.encoder.supports(task) else None
-        scores = lexical = index.lexical.scores(task)
+        lexical = self._lexical.scores()
         if self._semantic:
             self._vector = self._semantic.encoder.encode(task)
             self._cosines = self._semantic.scores(self._vector)
             pairs = zip(self._cosines, lexical, strict=True)
             scores = [cosine + _LEXICAL_WEIGHT * bm25 for cosine, bm25 in pairs]
         else:
-            scores = [bm25 * each for bm25, each in zip(lexical, index.discounts, strict=True)]
-        self.relevance = {agent: scores[index.rows[agent]] for agent in agents}
+            scores = [*map(mul, lexical, index.discounts)]
+        pool = index.pool(agents)
+        scores = [scores[row] for row in pool.rows]
+        self.relevance = dict(zip(agents, scores, strict=True))
 
         fitted = baseline.SEMANTIC if self._semantic else baseline.LEXICAL
-        self.baseline = fitted.level_for(task, [index.texts[index.rows[a]] for a in agents])
-        leader = index.rows[max(agents, key=self.relevance.__getitem__)]
-        if index.lexical.is_incidental(task, leader):
+        self.baseline = fitted.level_for(task, len(agents), pool.examples, pool.openings)
+        leader = pool.rows[scores.index(max(scores))]
+        if self._lexical.is_incidental(leader):
             if self._semantic:
                 self.baseline += _LEXICAL_WEIGHT * lexical[leader] / _INCIDENTAL_PENALTY
             else:
@@ -97,12 +124,12 @@ class TaskScores:
     def reasons(self, agent: Agent) -> Iterator[str]:
         """Yield what in the task matched an agent."""
         row = self._index.rows[agent]
-        yield from self._index.lexical.reasons(self._task, row)
+        yield from self._lexical.reasons(row)
         if self._semantic:
             yield f"has a similarity of {self._cosines[row]:.2f} in meaning"
             example = self._semantic.nearest_example(self._vector, row)
         else:
-            example = self._index.lexical.nearest_example(self._task, row)
+            example = self._lexical.nearest_example(row)
         if example:
             yield f"its nearest example is {example!r}"
 
@@ -112,7 +139,7 @@ class TaskScores:
 
     def shared(self, agent: Agent) -> set[str]:
         """Return the stems that the task and an agent have in common."""
-        return self._index.lexical.shared(self._task, self._index.rows[agent])
+        return self._lexical.shared(self._index.rows[agent])
 
 
 def _duplicates(agents: Sequence[Agent], texts: Sequence[AgentText]) -> list[list[Agent]]:

@@ -10,6 +10,7 @@ from callboard import Agent, Catalog, Diagnostic, Environment, Ranking
 from callboard_task.index import TaskIndex, TaskScores
 from callboard_task.languages import named_languages
 from callboard_task.options import TASK_CHARACTERS, read_options
+from callboard_task.segment_store import SegmentStore
 from callboard_task.semantic.loading import open_store
 from callboard_task.tie_breaking import TieBreaker
 
@@ -22,7 +23,8 @@ class TaskStrategy:
     def __init__(self, environment: Environment) -> None:
         self._diagnostics: list[Diagnostic] = []
         options = read_options(environment, self._diagnostics.append)
-        self._store = open_store(options, environment, self._diagnostics.append)
+        self._segments = SegmentStore(environment)
+        self._vectors = open_store(options, environment, self._diagnostics.append)
         self._min_fit = options.min_fit
         self._judges = options.judge
         self._index: TaskIndex | None = None
@@ -36,11 +38,12 @@ class TaskStrategy:
         ties = self._break_ties(ranking, task[:TASK_CHARACTERS])
         if ties.dropped:
             ranking.drop(ties.dropped.get)
-        ranking.order_by(ties.order)
+        for key in ties.sort_keys():
+            ranking.order_by(key)
         ranking.explain(ties.reasons)
         if ranking.query.capabilities:
             # Any agent with the capability matches, and priority may outrank relevance.
-            ranking.fit = ties.score(ranking.ranked()[0])
+            ranking.fit = ties.score(ranking.ranked(1)[0])
             return
         ranking.fit = max(map(ties.score, ties.positions), default=0.0)
         ranking.matched = ranking.matched and ranking.fit >= self._min_fit
@@ -62,7 +65,7 @@ class TaskStrategy:
     def _index_of(self, catalog: Catalog) -> TaskIndex:
         with self._indexing:
             if self._index is None or self._index.catalog is not catalog:
-                self._index = TaskIndex(catalog, self._store)
+                self._index = TaskIndex(catalog, self._segments, self._vectors)
             return self._index
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from callboard import Agent
@@ -74,7 +74,8 @@ class TieBreaker:
             top = max(self._scores.baseline, *self.relevance.values())
             self.relevance |= dict.fromkeys(exemplified, top)
         best = heapq.nlargest(_FINALISTS, self.relevance, key=self.relevance.__getitem__)
-        leaders = sorted((agent for agent in best if self.relevance[agent]), key=self.order)
+        leaders = [agent for agent in best if self.relevance[agent]]
+        leaders.sort(key=lambda agent: (-self.relevance[agent], agent.priority))
         scores = [self.relevance[agent] for agent in leaders]
         bonus = self._scores.rerank(leaders)
         reranked = iter(sorted(bonus, key=lambda agent: -self.relevance[agent] - bonus[agent]))
@@ -85,9 +86,14 @@ class TieBreaker:
             self.positions[winner] = len(self.positions)
         self.relevance.update(zip(self.positions, scores, strict=True))
 
-    def order(self, agent: Agent) -> tuple[int, float, int]:
-        """Return the sort key of an agent."""
-        return self.positions.get(agent, _FINALISTS), -self.relevance[agent], agent.priority
+    def sort_keys(self) -> list[Callable[[Agent], float]]:
+        """Return the keys that order the agents. Each breaks the ties of the one before."""
+        relevance, positions = self.relevance, self.positions
+        return [
+            lambda agent: -relevance[agent],
+            lambda agent: positions.get(agent, _FINALISTS),
+            lambda agent: agent.priority,
+        ]
 
     def score(self, agent: Agent) -> float:
         """Return relevance on a scale from 0 to 1, where the baseline is 0.5."""

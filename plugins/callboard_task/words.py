@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, pairwise
 
 from Stemmer import Stemmer
 
@@ -57,7 +59,7 @@ def words(text: str) -> list[str]:
 
     `WebSocket` counts whole and in parts. A script without spaces gives overlapping pairs.
     """
-    return [word for chunk in text.split() for word in _words_of(chunk)]
+    return [*chain.from_iterable(map(_words_of, text.split()))]
 
 
 def content_words(text: str) -> list[str]:
@@ -84,6 +86,16 @@ def char_ngrams(word: str) -> tuple[str, ...]:
     """Return a word's 4-grams, so that compounds, typos and inflections still match."""
     padded = f" {word} "
     return tuple(padded[start : start + 4] for start in range(len(padded) - 3))
+
+
+def ngrams(phrase: Iterable[str]) -> list[str]:
+    """Return the character n-grams of some words, other than stop words."""
+    return [piece for word in phrase if not is_stop_word(word) for piece in char_ngrams(word)]
+
+
+def bigrams(phrase: Iterable[str]) -> Iterator[str]:
+    """Yield the stems of each two neighbouring words."""
+    return map(" ".join, pairwise(map(stem, phrase)))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -90,7 +90,7 @@ class Pipeline:
         self._require_strategies(query != Query())
         agents = [*filter(among, catalog.agents)] if among else catalog.agents
         ranking = self._rank(catalog, query, agents)
-        ranked = ranking.ranked()
+        ranked = ranking.ranked(limit and max(limit, SHORTLIST))
         best = ranked[0] if ranked and ranking.matched else None
         falls_back = best is None and fallback
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -121,8 +122,18 @@ class Ranking:
         """
         self._judge = Judge(agent, by_default)
 
-    def ranked(self) -> list[Agent]:
-        """Return the remaining agents, best first by the keys so far, then by id."""
-        ids = [agent.id for agent in self.agents]
-        rows = sorted(zip(*self._keys, ids, range(len(ids)), strict=True))
-        return [self.agents[row[-1]] for row in rows]
+    def ranked(self, limit: int | None = None) -> list[Agent]:
+        """Return the remaining agents, best first by the keys so far, then by id.
+
+        Args:
+            limit: The most to return. The first few cost much less than all of them.
+        """
+        places: Sequence[int] = range(len(self.agents))
+        if limit and self._keys and limit < len(places):
+            # An agent whose first key is worse than that many others' is out of the running.
+            cutoff = heapq.nsmallest(limit, self._keys[0])[-1]
+            places = [place for place, key in enumerate(self._keys[0]) if not cutoff < key]
+        columns = [[column[place] for place in places] for column in self._keys]
+        ids = [self.agents[place].id for place in places]
+        rows = sorted(zip(*columns, ids, places, strict=True))
+        return [self.agents[row[-1]] for row in rows[:limit]]
