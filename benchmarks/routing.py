@@ -21,6 +21,7 @@ from callboard import Agent, Callboard, hookimpl
 from callboard_task.options import DEFAULT_MODEL
 
 SCRATCH = Path(tempfile.gettempdir()) / "callboard-routing-benchmark"
+SPEED_TARGETS = {"base": 0.15, "semantic": 0.6}
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,7 @@ def mixed(routers: dict[str, Builder], half: str) -> None:
 
 
 def speed(routers: dict[str, Builder], half: str) -> None:
-    """Print the median time of a warm query over 1,000 agents, with the routers taking turns."""
+    """Print the median CPU time of a warm query over 1,000 agents, with the routers taking turns."""
     toole = public("toole", half)
     pairs = itertools.islice(itertools.product(range(1, 7), enumerate(toole.agents)), 1000)
     # Each has two descriptions, so that no agent is merged with a copy.
@@ -178,12 +179,19 @@ def speed(routers: dict[str, Builder], half: str) -> None:
     built = {name: build(agents) for name, build in routers.items()}
     seconds: dict[str, list[float]] = {name: [] for name in built}
     for (task, _), (name, route) in itertools.product(toole.tasks[:400], built.items()):
-        start = time.perf_counter()
+        start = time.process_time()
         route(task)
-        seconds[name].append(time.perf_counter() - start)
-    _head("Router", "ms a query")
-    for name, times in seconds.items():
-        _row(name, f"{1000 * median(times):.1f}")
+        seconds[name].append(time.process_time() - start)
+    medians = {name: median(times) for name, times in seconds.items()}
+    peer = medians.get("semantic-router")
+    _head("Router", "ms a query", "To semantic-router", "At most")
+    for name, took in medians.items():
+        ratio = f"{took / peer:.3f}" if peer else "-"
+        _row(name, f"{1000 * took:.2f}", ratio, str(SPEED_TARGETS.get(name, "-")))
+    if not peer:
+        raise SystemExit("There are no ratios without semantic-router: see docs/routing.md.")
+    if missed := [name for name, most in SPEED_TARGETS.items() if medians[name] > most * peer]:
+        raise SystemExit(f"Over the target: {', '.join(missed)}.")
 
 
 def _answers(

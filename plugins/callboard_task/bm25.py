@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from array import array
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from callboard_task.segments import Field, lengths_by_row
@@ -21,12 +22,12 @@ class Term(NamedTuple):
     Attributes:
         idf: Its inverse document frequency.
         counts: How often it occurs, by the rows that have it.
-        strengths: Each of those rows, with its count saturated to between 0 and 1.
+        strengths: Each of those counts, saturated to between 0 and 1.
     """
 
     idf: float
     counts: Mapping[int, int]
-    strengths: list[tuple[int, float]]
+    strengths: Sequence[float]
 
 
 class Bm25(dict[str, Term]):
@@ -36,7 +37,7 @@ class Bm25(dict[str, Term]):
     """
 
     def __init__(self, field: Field) -> None:
-        self._field = field
+        self._field = [(postings, rows) for postings, rows in field if postings.terms]
         lengths = lengths_by_row(field)
         average = sum(lengths) / max(1, sum(map(bool, lengths))) or 1
         self._damping = [_K1 * (1 - _B * (1 - length / average)) for length in lengths]
@@ -59,10 +60,10 @@ class Bm25(dict[str, Term]):
         length = math.hypot(*values)
         for term, value in zip(terms, values, strict=True):
             factor = weight * value / length
-            for row, strength in term.strengths:
+            for row, strength in zip(term.counts, term.strengths, strict=True):
                 scores[row] += factor * strength
 
     def _term(self, counts: Mapping[int, int]) -> Term:
         damping = self._damping
         idf = math.log((len(damping) + _UNSEEN_DOCUMENTS + 1) / (len(counts) + 0.5))
-        return Term(idf, counts, [(row, n / (n + damping[row])) for row, n in counts.items()])
+        return Term(idf, counts, array("d", [n / (n + damping[row]) for row, n in counts.items()]))

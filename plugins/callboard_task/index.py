@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import mul
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from callboard import Agent, Catalog
 from callboard_task import baseline
 from callboard_task.agent_text import AgentText
 from callboard_task.lexical import LexicalIndex, LexicalMatch
+from callboard_task.relevance import Pool, Relevance
 from callboard_task.words import words
 
 if TYPE_CHECKING:
@@ -24,15 +25,6 @@ _INCIDENTAL_PENALTY = 2.0
 """One incidental word in common is weak evidence, so it counts half."""
 _EXAMPLES_DISCOUNT = 0.8
 """Examples give an agent more words to match by chance, and this evens the odds."""
-
-
-class _Pool(NamedTuple):
-    """The agents that earlier strategies have left, and how much text they have between them."""
-
-    agents: tuple[Agent, ...]
-    rows: list[int]
-    examples: int
-    openings: float
 
 
 class TaskIndex:
@@ -56,7 +48,7 @@ class TaskIndex:
         # Relative to the mean, so that it changes nothing where all agents have examples, or none.
         usual = sum(text.example_fill for text in self.texts) / len(self.texts)
         self.discounts = [_EXAMPLES_DISCOUNT ** (text.example_fill - usual) for text in self.texts]
-        self._pool = _Pool((), [], 0, 0)
+        self._pool = Pool((), [], self.texts)
         self._jobs: dict[Agent, Agent | None] = {}
         self.semantic: SemanticIndex | None = None
         if vectors:
@@ -64,14 +56,11 @@ class TaskIndex:
 
             self.semantic = index.SemanticIndex(self.texts, vectors)
 
-    def pool(self, agents: Sequence[Agent]) -> _Pool:
-        """Return the rows and totals of some agents. Most tasks are put to the same ones."""
+    def pool(self, agents: Sequence[Agent]) -> Pool:
+        """Return the pool of some agents, which is the last one again if they are the same."""
         pool = self._pool
-        if pool.agents != (agents := tuple(agents)):
-            rows = [self.rows[agent] for agent in agents]
-            examples = sum(len(self.texts[row].examples) for row in rows)
-            openings = sum(self.texts[row].opening_fill for row in rows)
-            pool = self._pool = _Pool(agents, rows, examples, openings)
+        if pool.agents != tuple(agents):
+            pool = self._pool = Pool(agents, [self.rows[agent] for agent in agents], self.texts)
         return pool
 
     def built_in_like(self, agent: Agent) -> Agent | None:
@@ -104,7 +93,7 @@ class TaskScores:
             scores = [*map(mul, lexical, index.discounts)]
         pool = index.pool(agents)
         scores = [scores[row] for row in pool.rows]
-        self.relevance = dict(zip(agents, scores, strict=True))
+        self.relevance = Relevance(pool, scores)
 
         fitted = baseline.SEMANTIC if self._semantic else baseline.LEXICAL
         self.baseline = fitted.level_for(task, len(agents), pool.examples, pool.openings)

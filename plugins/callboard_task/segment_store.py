@@ -25,7 +25,7 @@ from callboard import Environment
 from callboard.names import LANGUAGES
 from callboard.storage import write_atomically
 from callboard_task.agent_text import AgentText
-from callboard_task.segments import Field, Postings, Rows, Segment, merge
+from callboard_task.segments import Field, Postings, Rows, Segment, merge, numbered
 
 _FORMAT_VERSION = 1
 _CHECKSUM_BYTES = 4
@@ -92,7 +92,7 @@ def _serialize(segment: Segment) -> bytes:
     fields, arrays = [], []
     for name, postings in segment.fields.items():
         numbers = postings.offsets, postings.occurrences, postings.lengths
-        fields.append([name, postings.terms, [*map(len, numbers)]])
+        fields.append([name, [*postings.terms], [*map(len, numbers)]])
         arrays += numbers
     header = json.dumps([_version(), [segment.digests, fields]], separators=(",", ":"))
     body = b"".join([header.encode(), b"\n", *arrays])
@@ -114,7 +114,8 @@ def _deserialize(content: bytes) -> Segment | None:
         return read
 
     digests, fields = header
-    return Segment(digests, {name: Postings(terms, *map(numbers, n)) for name, terms, n in fields})
+    postings = {name: Postings(numbered(terms), *map(numbers, n)) for name, terms, n in fields}
+    return Segment(digests, postings)
 
 
 def _checksum(body: bytes | memoryview) -> bytes:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, count, pairwise
 
 Rows = Mapping[int, int]
 """Each document's row in today's catalog, by its number. One that has left it has no row."""
@@ -15,16 +14,16 @@ Rows = Mapping[int, int]
 
 @dataclass(frozen=True)
 class Postings:
-    """Where the terms of one field occur. It is flat, so loading it takes no work for each term.
+    """Where the terms of one field occur. It is flat, so that it loads quickly.
 
     Attributes:
-        terms: Every term, sorted.
-        offsets: The occurrences of `terms[n]` lie between `offsets[n]` and `offsets[n + 1]`.
+        terms: Each term's number. They are numbered in order, from 0.
+        offsets: The occurrences of term `n` lie between `offsets[n]` and `offsets[n + 1]`.
         occurrences: The number of the document, for each time that a term occurs.
         lengths: How many terms each document has.
     """
 
-    terms: list[str]
+    terms: Mapping[str, int]
     offsets: array[int]
     occurrences: array[int]
     lengths: array[int]
@@ -32,17 +31,15 @@ class Postings:
     @classmethod
     def of(cls, by_term: Mapping[str, Sequence[int]], lengths: Iterable[int]) -> Postings:
         """Flatten the occurrences of each term."""
-        terms = sorted(filter(by_term.get, by_term))
-        lists = [by_term[term] for term in terms]
+        terms = numbered(term for term, occurrences in by_term.items() if occurrences)
+        lists = [*filter(None, by_term.values())]
         offsets = accumulate(map(len, lists), initial=0)
         return cls(terms, *(array("I", each) for each in (offsets, chain(*lists), lengths)))
 
     def find(self, term: str) -> Sequence[int]:
         """Return the occurrences of a term."""
-        place = bisect_left(self.terms, term)
-        if place == len(self.terms) or self.terms[place] != term:
-            return ()
-        return self.occurrences[self.offsets[place] : self.offsets[place + 1]]
+        n = self.terms.get(term)
+        return () if n is None else self.occurrences[self.offsets[n] : self.offsets[n + 1]]
 
 
 Field = Sequence[tuple[Postings, Rows]]
@@ -80,6 +77,11 @@ class Segment:
         for row, digest in enumerate(digests):
             free[digest].append(row)
         return {n: free[digest].pop() for n, digest in enumerate(self.digests) if free[digest]}
+
+
+def numbered(terms: Iterable[str]) -> dict[str, int]:
+    """Number some terms from 0."""
+    return dict(zip(terms, count()))
 
 
 def lengths_by_row(field: Field) -> list[int]:

@@ -36,10 +36,10 @@ class TaskStrategy:
             ranking.report(replace(diagnostic, level="warning", plugin="task"))
         ranking.offer_judge(_JUDGE, by_default=self._judges)
         ties = self._break_ties(ranking, task[:TASK_CHARACTERS])
+        for keys in ties.sort_keys():
+            ranking.order_by(keys)
         if ties.dropped:
             ranking.drop(ties.dropped.get)
-        for key in ties.sort_keys():
-            ranking.order_by(key)
         ranking.explain(ties.reasons)
         if ranking.query.capabilities:
             # Any agent with the capability matches, and priority may outrank relevance.

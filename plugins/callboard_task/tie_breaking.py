@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from callboard import Agent
@@ -31,7 +30,7 @@ class TieBreaker:
     """The order of the agents for one task. `relevance` holds those not dropped."""
 
     def __init__(self, scores: TaskScores, languages: frozenset[str]) -> None:
-        self.relevance = dict(scores.relevance)
+        self.relevance = scores.relevance
         self.dropped: dict[Agent, str] = {}
         self.positions: dict[Agent, int] = {}
         """The finalists' order. Everyone else follows them by relevance."""
@@ -70,11 +69,10 @@ class TieBreaker:
 
     def order_finalists(self) -> None:
         """Rerank the top agents and break their ties. Scores are reassigned to stay descending."""
-        if exemplified := self._scores.exemplified & self.relevance.keys():
+        if exemplified := [agent for agent in self._scores.exemplified if agent in self.relevance]:
             top = max(self._scores.baseline, *self.relevance.values())
-            self.relevance |= dict.fromkeys(exemplified, top)
-        best = heapq.nlargest(_FINALISTS, self.relevance, key=self.relevance.__getitem__)
-        leaders = [agent for agent in best if self.relevance[agent]]
+            self.relevance.update(dict.fromkeys(exemplified, top))
+        leaders = self.relevance.best(_FINALISTS)
         leaders.sort(key=lambda agent: (-self.relevance[agent], agent.priority))
         scores = [self.relevance[agent] for agent in leaders]
         bonus = self._scores.rerank(leaders)
@@ -86,14 +84,14 @@ class TieBreaker:
             self.positions[winner] = len(self.positions)
         self.relevance.update(zip(self.positions, scores, strict=True))
 
-    def sort_keys(self) -> list[Callable[[Agent], float]]:
-        """Return the keys that order the agents. Each breaks the ties of the one before."""
-        relevance, positions = self.relevance, self.positions
-        return [
-            lambda agent: -relevance[agent],
-            lambda agent: positions.get(agent, _FINALISTS),
-            lambda agent: agent.priority,
-        ]
+    def sort_keys(self) -> tuple[Sequence[float], Sequence[int]]:
+        """Return two keys for each agent of the pool: its rank, and its priority to break a tie."""
+        pool = self.relevance.pool
+        ranks = [-score for score in self.relevance.scores]
+        ahead = -max(map(self.relevance.__getitem__, self.positions), default=0) - _FINALISTS
+        for agent, position in self.positions.items():
+            ranks[pool.places[agent]] = ahead + position
+        return ranks, pool.priorities
 
     def score(self, agent: Agent) -> float:
         """Return relevance on a scale from 0 to 1, where the baseline is 0.5."""

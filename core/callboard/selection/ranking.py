@@ -81,13 +81,16 @@ class Ranking:
             self.agents = [self.agents[index] for index in kept]
             self._keys = tuple([column[index] for index in kept] for column in self._keys)
 
-    def order_by(self, key: Callable[[Agent], Any]) -> None:
+    def order_by(self, key: Callable[[Agent], Any] | Sequence[Any]) -> None:
         """Add a sort key, which breaks the ties that earlier keys leave.
 
         Args:
-            key: Returns a comparable value for an agent. Lower values come first.
+            key: Returns a comparable value for an agent. Lower values come first. It may also be
+                the values themselves, one for each of `agents` and in that order.
         """
-        column = [key(agent) for agent in self.agents]
+        column = [*map(key, self.agents)] if callable(key) else [*key]
+        if len(column) != len(self.agents):
+            raise ValueError(f"order_by got {len(column)} values for {len(self.agents)} agents.")
         min(column, default=None)  # Keys that cannot be compared fail here, in their strategy.
         self._keys += (column,)
 

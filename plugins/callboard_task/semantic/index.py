@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,20 +22,33 @@ _KERNEL_GAMMA = 2.0
 _RIDGE_ALPHA = 0.1
 
 
-class SemanticIndex:
-    """One centroid for each agent: the mean vector of its name, description and examples."""
+class _Embedding(NamedTuple):
+    """The vectors of an agent's texts, and their centroid."""
 
-    def __init__(self, agent_texts: Sequence[AgentText], store: VectorStore) -> None:
-        vectors = store.vectors(text for each in agent_texts for text in (each.title, *each.texts))
+    texts: Vectors
+    centroid: Vectors
+
+
+class SemanticIndex:
+    """One centroid for each agent: the mean vector of its name, description and examples.
+
+    What has not changed is taken over from the `previous` index.
+    """
+
+    def __init__(
+        self, agent_texts: Sequence[AgentText], store: VectorStore, previous: SemanticIndex | None
+    ) -> None:
+        known = dict(previous._embeddings) if previous else {}
+        new = [each for each in agent_texts if each.digest not in known]
+        vectors = store.vectors(text for each in new for text in (each.title, *each.texts))
+        for each in new:
+            texts = np.array([vectors[text] for text in each.texts])
+            known[each.digest] = _Embedding(texts, _centroid(vectors[each.title], texts))
         self.encoder = store.encoder
         self._agent_texts = agent_texts
-        self._vectors = [np.array([vectors[text] for text in each.texts]) for each in agent_texts]
-        self._centroids = np.array(
-            [
-                _centroid(vectors[each.title], texts)
-                for each, texts in zip(agent_texts, self._vectors, strict=True)
-            ]
-        )
+        self._embeddings: dict[str, _Embedding] = {a.digest: known[a.digest] for a in agent_texts}
+        self._vectors = [known[each.digest].texts for each in agent_texts]
+        self._centroids = np.array([known[each.digest].centroid for each in agent_texts])
 
     def scores(self, task: Vectors) -> list[float]:
         """Return each agent's cosine similarity to the task, clipped at 0."""
