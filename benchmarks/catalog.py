@@ -1,4 +1,4 @@
-"""A warm `callboard list` of real agents, beside `llm models` in the same run.
+"""A warm `callboard list` and `select` of real agents, beside `llm models` in the same run.
 
     python benchmarks/catalog.py
 
@@ -23,6 +23,7 @@ from pathlib import Path
 
 ROUNDS = 9
 COLLECTIONS = ("claude-*", "copilot-awesome", "gemini", "codex")
+TASK = "review my python code for security problems"
 BIN = Path(sys.executable).parent
 
 
@@ -64,6 +65,7 @@ def measure(command: list[str]) -> tuple[float, float]:
 
 def main(folder: Path, corpus: Path) -> bool:
     """Print each figure beside its target, and say whether all are met."""
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
     os.environ.update(HOME=str(folder / "user"), CALLBOARD_HOME=str(folder / "home"))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"):
         os.environ.pop(name, None)
@@ -78,6 +80,13 @@ def main(folder: Path, corpus: Path) -> bool:
         print(f"cold list of {count:,}: {measure(command)[0]:.2f} s")
         listed = subprocess.check_output([*command, "--format", "json"], stderr=subprocess.DEVNULL)
         assert sum(a["source"] == f"team{count}" for a in json.loads(listed)["agents"]) == count
+    select = [callboard, "select", TASK, *commands["list 1000"][2:]]
+    for name, embeddings in (("words", "off"), ("semantic", "on")):
+        command = ["env", f"CALLBOARD_EMBEDDINGS={embeddings}", *select]
+        commands[f"select {name}"] = command
+        print(f"first select among 1,000, {name}: {measure(command)[0]:.2f} s")
+        chosen = subprocess.check_output([*command, "--format", "json"], stderr=subprocess.DEVNULL)
+        assert (b"has a similarity of" in chosen) == (embeddings == "on")
     for count in (100, 200_000):
         fill_repository(root := folder / f"repository{count}", count)
         commands[f"{count} files"] = command = [callboard, "list", "--project", str(root)]
@@ -88,6 +97,8 @@ def main(folder: Path, corpus: Path) -> bool:
         ("list of 1,000 / llm models", "list 1000", "llm models", 0, 0.5),
         ("list of 10,000 / 1,000, time", "list 10000", "list 1000", 0, 12),
         ("list of 10,000 / 1,000, memory", "list 10000", "list 1000", 1, 12),
+        ("select by words / llm models", "select words", "llm models", 0, 0.4),
+        ("select, semantic / llm models", "select semantic", "llm models", 0, 0.8),
         ("list among 200,000 files / 100", "200000 files", "100 files", 0, 2),
         ("--help / llm --help", "--help", "llm --help", 0, 0.2),
     ]

@@ -166,7 +166,7 @@ def mixed(routers: dict[str, Builder], half: str) -> None:
 
 
 def speed(routers: dict[str, Builder], half: str) -> None:
-    """Print the median CPU time of a warm query over 1,000 agents, with the routers taking turns."""
+    """Print the median CPU time of a warm query over 1,000 agents. The routers take turns."""
     toole = public("toole", half)
     pairs = itertools.islice(itertools.product(range(1, 7), enumerate(toole.agents)), 1000)
     # Each has two descriptions, so that no agent is merged with a copy.

@@ -28,15 +28,23 @@ _EXAMPLES_DISCOUNT = 0.8
 
 
 class TaskIndex:
-    """A catalog's lexical index, and its semantic index if there is an embedding model."""
+    """A catalog's lexical index, and its semantic index if there is an embedding model.
+
+    What has not changed is taken over from the `previous` index.
+    """
 
     def __init__(
-        self, catalog: Catalog, segments: SegmentStore, vectors: VectorStore | None
+        self,
+        catalog: Catalog,
+        segments: SegmentStore,
+        vectors: VectorStore | None,
+        previous: TaskIndex | None,
     ) -> None:
         self.catalog = catalog
         self.languages = {language for agent in catalog.entries for language in agent.languages}
         self.rows = {agent: row for row, agent in enumerate(catalog.entries)}
-        self.texts = [AgentText(agent) for agent in catalog.entries]
+        text_of = previous.text_of if previous else AgentText
+        self.texts: list[AgentText] = [*map(text_of, catalog.entries)]
         self.duplicates = _duplicates(catalog.entries, self.texts)
         sources = (agent.source for agent in catalog.entries)
         self.lexical = LexicalIndex(self.texts, segments.fields(self.texts, sources))
@@ -54,7 +62,13 @@ class TaskIndex:
         if vectors:
             from callboard_task.semantic import index
 
-            self.semantic = index.SemanticIndex(self.texts, vectors)
+            before = previous.semantic if previous else None
+            self.semantic = index.SemanticIndex(self.texts, vectors, before)
+
+    def text_of(self, agent: Agent) -> AgentText:
+        """Return an agent's text from this index, or afresh if its instructions may yet load."""
+        known = self.texts[self.rows[agent]] if agent in self.rows else None
+        return known if known and known.instructions else AgentText(agent)
 
     def pool(self, agents: Sequence[Agent]) -> Pool:
         """Return the pool of some agents, which is the last one again if they are the same."""

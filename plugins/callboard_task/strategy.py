@@ -65,7 +65,7 @@ class TaskStrategy:
     def _index_of(self, catalog: Catalog) -> TaskIndex:
         with self._indexing:
             if self._index is None or self._index.catalog is not catalog:
-                self._index = TaskIndex(catalog, self._segments, self._vectors)
+                self._index = TaskIndex(catalog, self._segments, self._vectors, self._index)
             return self._index
 
 

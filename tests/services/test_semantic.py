@@ -128,3 +128,13 @@ def test_a_folder_serves_as_the_model(select, hub_cache, monkeypatch):
     expected = select("my SQL join is slow").to_json()
     monkeypatch.setenv("CALLBOARD_EMBEDDINGS", str(next(hub_cache.glob("*/snapshots/*"))))
     assert select("my SQL join is slow").to_json() == expected
+
+
+def test_a_live_board_ranks_after_an_edit_as_a_new_one_does(select, tmp_path):
+    added = Agent(name="archivist", description="Plans backups.", examples=["restore my data"])
+    plugins = [callboard_task]
+    live = Callboard(project=tmp_path, home=tmp_path, user=False, discover=False, plugins=plugins)
+    for agent in [*AGENTS, added]:
+        live.register(agent)
+        choice = live.select("we lost a table")
+    assert choice.to_json() == select("we lost a table", [*AGENTS, added]).to_json()

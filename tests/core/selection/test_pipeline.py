@@ -61,6 +61,7 @@ def drops_all_then_fails(ranking):
     [
         drops_all_then_fails,
         lambda ranking: ranking.order_by(lambda agent: object()),
+        lambda ranking: ranking.order_by([1]),
         lambda ranking: ranking.explain(lambda agent: 1 / 0),
         lambda ranking: ranking.score(lambda agent: "high"),
     ],
