@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from callboard_task.words import content_words
+from callboard_task.relevance import Pool
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,15 @@ class Baseline:
     instructions: float
     brevity: float
 
-    def level_for(self, task: str, agents: int, examples: int, openings: float) -> float:
-        """Return the baseline for a task, among so many agents, examples and full openings."""
+    def level_for(self, content_words: Iterable[str], pool: Pool) -> float:
+        """Return the baseline for a task with these words, among a pool of agents."""
         level = (
             self.floor
-            + self.agents * math.log(agents)
-            + self.examples * math.log1p(examples)
-            + self.instructions * math.log1p(openings)
+            + self.agents * math.log(len(pool.agents))
+            + self.examples * math.log1p(pool.examples)
+            + self.instructions * math.log1p(pool.openings)
         )
-        return level * math.pow(len(set(content_words(task))) or 1, -self.brevity)
+        return level * math.pow(len(set(content_words)) or 1, -self.brevity)
 
 
 # Fitted on the tuning half of benchmarks/routing.py, on catalogs of 3 to 223 agents.

@@ -54,6 +54,8 @@ class Bm25(dict[str, Term]):
 
     def add_scores(self, query: Mapping[str, float], weight: float, scores: list[float]) -> None:
         """Add `weight` times each document's score for a query of weighted terms to `scores`."""
+        if not self._field:
+            return
         terms = [self[text] for text in query]
         values = [share * term.idf for share, term in zip(query.values(), terms, strict=True)]
         # Terms that no document has count too: a task that is mostly unknown matches weakly.

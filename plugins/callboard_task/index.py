@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from operator import mul
 from typing import TYPE_CHECKING
 
 from callboard import Agent, Catalog
@@ -93,24 +92,21 @@ class TaskScores:
 
     def __init__(self, index: TaskIndex, task: str, agents: Sequence[Agent]) -> None:
         self._index, self._lexical = index, LexicalMatch(index.lexical, task)
-        self.exemplified = index.example_owners.get((*words(task),), set())
+        self.exemplified = index.example_owners.get((*self._lexical.words,), set())
         """The agents that the project's examples file gives this very task to."""
         semantic = index.semantic
         self._semantic = semantic if semantic and semantic.encoder.supports(task) else None
-        lexical = self._lexical.scores()
+        pool, lexical = index.pool(agents), self._lexical.scores()
         if self._semantic:
             self._vector = self._semantic.encoder.encode(task)
-            self._cosines = self._semantic.scores(self._vector)
-            pairs = zip(self._cosines, lexical, strict=True)
-            scores = [cosine + _LEXICAL_WEIGHT * bm25 for cosine, bm25 in pairs]
+            self._cosines = cosines = self._semantic.scores(self._vector)
+            scores = [cosines[row] + _LEXICAL_WEIGHT * lexical[row] for row in pool.rows]
         else:
-            scores = [*map(mul, lexical, index.discounts)]
-        pool = index.pool(agents)
-        scores = [scores[row] for row in pool.rows]
+            scores = [lexical[row] * index.discounts[row] for row in pool.rows]
         self.relevance = Relevance(pool, scores)
 
         fitted = baseline.SEMANTIC if self._semantic else baseline.LEXICAL
-        self.baseline = fitted.level_for(task, len(agents), pool.examples, pool.openings)
+        self.baseline = fitted.level_for(self._lexical.content, pool)
         leader = pool.rows[scores.index(max(scores))]
         if self._lexical.is_incidental(leader):
             if self._semantic:

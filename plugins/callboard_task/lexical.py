@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from callboard_task.agent_text import AgentText
 from callboard_task.bm25 import Bm25
 from callboard_task.segments import Field
-from callboard_task.words import bigrams, char_ngrams, content_words, ngrams, stem, words
+from callboard_task.words import bigrams, char_ngrams, is_stop_word, ngrams, stem, words
 
 # Weights relative to a whole word of the name, description or examples.
 _STOP_WORD_WEIGHT = 0.5
@@ -30,28 +30,32 @@ class LexicalIndex:
 
 
 class LexicalMatch:
-    """What one task shares with the agents of an index."""
+    """What one task shares with the agents of an index.
+
+    Attributes:
+        words: The task's words.
+        content: The same without stop words.
+    """
 
     def __init__(self, index: LexicalIndex, task: str) -> None:
         self._index = index
-        self._words, self._content = words(task), content_words(task)
-        rarest_first = sorted(
-            dict.fromkeys(self._content), key=lambda word: -index.words[stem(word)].idf
-        )
+        self.words = words(task)
+        self.content = [word for word in self.words if not is_stop_word(word)]
+        terms = {word: index.words[stem(word)] for word in self.content}
         self._holders = [
             (
                 word,
-                index.words[stem(word)].counts,
+                terms[word].counts,
                 index.instructions[stem(word)].counts,
                 [index.ngrams[piece].counts for piece in char_ngrams(word)],
             )
-            for word in rarest_first
+            for word in sorted(terms, key=lambda word: -terms[word].idf)
         ]
-        """Each word, with the rows that have it, mention it, and have each of its pieces."""
+        """Each word, rarest first, with the rows that have it, mention it, or have its pieces."""
 
     def scores(self) -> list[float]:
         """Return each agent's score, which is 0 when it shares nothing with the task."""
-        index, asked, content = self._index, self._words, self._content
+        index, asked, content = self._index, self.words, self.content
         topics = {term: math.sqrt(times) for term, times in Counter(map(stem, content)).items()}
         pairs = [*bigrams(asked), *bigrams(content)]
         scores = [0.0] * len(index.agent_texts)
@@ -83,7 +87,7 @@ class LexicalMatch:
         shared = self.shared(row)
         if len(shared) != 1:
             return False
-        others = set(map(stem, self._content)) - shared
+        others = set(map(stem, self.content)) - shared
         return index.words[shared.pop()].counts.get(row, 0) < 2 and not all(
             index.words[term].counts or index.instructions[term].counts for term in others
         )
@@ -92,7 +96,7 @@ class LexicalMatch:
         """Return the agent's example whose words in common with the task have the most IDF."""
         if not (examples := self._index.agent_texts[row].examples):
             return None
-        asked = set(map(stem, self._words))
+        asked = set(map(stem, self.words))
 
         def shared(example: str) -> float:
             common = sorted(asked.intersection(map(stem, words(example))))

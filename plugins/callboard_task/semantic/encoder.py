@@ -34,6 +34,7 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._tokenizer = _compile(tokenizer)
+        self._multilingual = self._tokenizer.get_vocab_size() >= _MULTILINGUAL_VOCABULARY
         stamps = [
             (file, file.stat().st_size, file.stat().st_mtime) for file in (weights, tokenizer)
         ]
@@ -42,8 +43,7 @@ class Encoder:
     def supports(self, text: str) -> bool:
         """Tell whether the model knows a text's script. It cannot rank text in any other."""
         latin = [word[0] <= _LAST_LATIN_LETTER for word in words(text)]
-        multilingual = self._tokenizer.get_vocab_size() >= _MULTILINGUAL_VOCABULARY
-        return bool(latin) and (multilingual or 2 * sum(latin) >= len(latin))
+        return bool(latin) and (self._multilingual or 2 * sum(latin) >= len(latin))
 
     def encode(self, text: str) -> Vectors:
         """Return a text's vector, of length 1.

@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import callboard_task
-from callboard import Agent, Callboard, hookimpl
+from callboard import Agent, Callboard, Catalog
 from callboard_task import segment_store
 from callboard_task.agent_text import AgentText
 
 WORDS = ["review", "reviews", "python", "the", "invoice", "WebSocket", "café", "数据库", "a\0b"]
 TASK = "review the python invoices of a websocket 数据库"
 PHRASES = st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join)
-# The names repeat, so that some agents shadow others and have the very same text.
+# The names repeat, so that some agents have the very same text.
 AGENTS = st.builds(
     Agent,
     name=st.sampled_from(["reviewer", "biller", "python-pro"]),
@@ -31,8 +31,17 @@ AGENTS = st.builds(
 EDITS = st.lists(st.tuples(st.integers(0, 99), st.lists(AGENTS, max_size=2)), max_size=4)
 
 
+class Board(Callboard):
+    """A board whose catalog is a team's agents, as they were at its last reload."""
+
+    catalog = None
+
+    def reload(self):
+        self.catalog = Catalog(self.team.agents)
+
+
 class Team:
-    """A plugin whose agents a test can edit, and boards that have it."""
+    """Agents that a test can edit, and boards that have them."""
 
     def __init__(self, folder, size):
         self.folder, self.said = folder, []
@@ -42,19 +51,18 @@ class Team:
         ]
         (folder / "callboard.toml").write_text("[task]\nembeddings = false\n")
 
-    @hookimpl
-    def callboard_agents(self):
-        return self.agents
-
     def board(self, home="home"):
-        return Callboard(
+        board = Board(
             project=self.folder,
             home=self.folder / home,
             user=False,
             discover=False,
-            plugins=[callboard_task, self],
+            plugins=[callboard_task],
             progress=lambda message, *_: self.said.append(message),
         )
+        board.team = self
+        board.reload()
+        return board
 
     def afresh(self):
         shutil.rmtree(self.folder / "fresh", ignore_errors=True)
