@@ -89,7 +89,8 @@ def _by_field(*segments: tuple[Segment, Rows]) -> Mapping[str, Field]:
 
 
 def _serialize(segment: Segment) -> bytes:
-    fields, arrays = [], []
+    fields = []
+    arrays: list[array[int]] = []
     for name, postings in segment.fields.items():
         numbers = postings.offsets, postings.occurrences, postings.lengths
         fields.append([name, [*postings.terms], [*map(len, numbers)]])
