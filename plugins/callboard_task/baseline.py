@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from callboard_task.agent_text import AgentText
-from callboard_task.words import content_words
+from callboard_task.relevance import Pool
 
 
 @dataclass(frozen=True)
@@ -24,15 +23,15 @@ class Baseline:
     instructions: float
     brevity: float
 
-    def level_for(self, task: str, agent_texts: Sequence[AgentText]) -> float:
-        """Return the baseline for a task among these agents."""
+    def level_for(self, content_words: Iterable[str], pool: Pool) -> float:
+        """Return the baseline for a task with these words, among a pool of agents."""
         level = (
             self.floor
-            + self.agents * math.log(len(agent_texts))
-            + self.examples * _coverage(sum(len(e.examples) for e in agent_texts), len(agent_texts))
-            + self.instructions * math.log1p(sum(each.opening_fill for each in agent_texts))
+            + self.agents * math.log(len(pool.agents))
+            + self.examples * _coverage(pool.examples, len(pool.agents))
+            + self.instructions * math.log1p(pool.openings)
         )
-        return level * math.pow(len(set(content_words(task))) or 1, -self.brevity)
+        return level * math.pow(len(set(content_words)) or 1, -self.brevity)
 
 
 def _coverage(examples: int, agents: int) -> float:

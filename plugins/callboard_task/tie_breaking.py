@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
@@ -32,7 +31,7 @@ class TieBreaker:
     """The order of the agents for one task. `relevance` holds those not dropped."""
 
     def __init__(self, scores: TaskScores, languages: frozenset[str]) -> None:
-        self.relevance = dict(scores.relevance)
+        self.relevance = scores.relevance
         self.dropped: dict[Agent, str] = {}
         self.positions: dict[Agent, int] = {}
         """The finalists' order. Everyone else follows them by relevance."""
@@ -71,11 +70,11 @@ class TieBreaker:
 
     def order_finalists(self) -> None:
         """Rerank the top agents and break their ties. Scores are reassigned to stay descending."""
-        if exemplified := self._scores.exemplified & self.relevance.keys():
+        if exemplified := [agent for agent in self._scores.exemplified if agent in self.relevance]:
             top = max(self._scores.baseline, *self.relevance.values())
-            self.relevance |= dict.fromkeys(exemplified, top)
-        best = heapq.nlargest(_FINALISTS, self.relevance, key=self.relevance.__getitem__)
-        leaders = sorted((agent for agent in best if self.relevance[agent]), key=self.order)
+            self.relevance.update(dict.fromkeys(exemplified, top))
+        leaders = self.relevance.best(_FINALISTS)
+        leaders.sort(key=lambda agent: (-self.relevance[agent], agent.priority))
         scores = [self.relevance[agent] for agent in leaders]
         bonus = self._scores.rerank(leaders)
         reranked = iter(sorted(bonus, key=lambda agent: -self.relevance[agent] - bonus[agent]))
@@ -86,9 +85,14 @@ class TieBreaker:
             self.positions[winner] = len(self.positions)
         self.relevance.update(zip(self.positions, scores, strict=True))
 
-    def order(self, agent: Agent) -> tuple[int, float, int]:
-        """Return the sort key of an agent."""
-        return self.positions.get(agent, _FINALISTS), -self.relevance[agent], agent.priority
+    def sort_keys(self) -> tuple[Sequence[float], Sequence[int]]:
+        """Return two keys for each agent of the pool: its rank, and its priority to break a tie."""
+        pool = self.relevance.pool
+        ranks = [-score for score in self.relevance.scores]
+        ahead = -max(map(self.relevance.__getitem__, self.positions), default=0) - _FINALISTS
+        for agent, position in self.positions.items():
+            ranks[pool.places[agent]] = ahead + position
+        return ranks, pool.priorities
 
     def score(self, agent: Agent) -> float:
         """Return relevance on a scale from 0 to 1, where the baseline is 0.5."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -80,13 +81,16 @@ class Ranking:
             self.agents = [self.agents[index] for index in kept]
             self._keys = tuple([column[index] for index in kept] for column in self._keys)
 
-    def order_by(self, key: Callable[[Agent], Any]) -> None:
+    def order_by(self, key: Callable[[Agent], Any] | Sequence[Any]) -> None:
         """Add a sort key, which breaks the ties that earlier keys leave.
 
         Args:
-            key: Returns a comparable value for an agent. Lower values come first.
+            key: Returns a comparable value for an agent. Lower values come first. It may also be
+                the values themselves, one for each of `agents` and in that order.
         """
-        column = [key(agent) for agent in self.agents]
+        column = [*map(key, self.agents)] if callable(key) else [*key]
+        if len(column) != len(self.agents):
+            raise ValueError(f"order_by got {len(column)} values for {len(self.agents)} agents.")
         min(column, default=None)  # Keys that cannot be compared fail here, in their strategy.
         self._keys += (column,)
 
@@ -121,8 +125,18 @@ class Ranking:
         """
         self._judge = Judge(agent, by_default)
 
-    def ranked(self) -> list[Agent]:
-        """Return the remaining agents, best first by the keys so far, then by id."""
-        ids = [agent.id for agent in self.agents]
-        rows = sorted(zip(*self._keys, ids, range(len(ids)), strict=True))
-        return [self.agents[row[-1]] for row in rows]
+    def ranked(self, limit: int | None = None) -> list[Agent]:
+        """Return the remaining agents, best first by the keys so far, then by id.
+
+        Args:
+            limit: The most to return. The first few cost much less than all of them.
+        """
+        places: Sequence[int] = range(len(self.agents))
+        if limit and self._keys and limit < len(places):
+            # An agent whose first key is worse than that many others' is out of the running.
+            cutoff = heapq.nsmallest(limit, self._keys[0])[-1]
+            places = [place for place, key in enumerate(self._keys[0]) if not cutoff < key]
+        columns = [[column[place] for place in places] for column in self._keys]
+        ids = [self.agents[place].id for place in places]
+        rows = sorted(zip(*columns, ids, places, strict=True))
+        return [self.agents[row[-1]] for row in rows[:limit]]
