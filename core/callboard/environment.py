@@ -6,6 +6,7 @@ import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +16,7 @@ from callboard.diagnostics import Diagnostic
 from callboard.errors import ValidationError
 from callboard.limits import Limits
 from callboard.names import did_you_mean
+from callboard.parsing.cached import read_cached
 from callboard.privacy import protect_data_folder
 from callboard.redaction import find_secrets, names_a_credential, names_a_secret
 from callboard.settings.file import Option, Settings, find_settings
@@ -87,12 +89,13 @@ class Environment:
             config_folder=config,
             data_folder=data,
             cache_folder=data / "cache" if home else folders.user_cache_path,
-            settings=Settings.read(root, config),
+            settings=Settings(),
             trust=Trust(data, root, everything=trust),
             model=model or os.environ.get("CALLBOARD_MODEL") or None,
             progress=progress or _no_progress,
             ask=ask,
         )
+        environment.settings = read_settings(environment)
         environment.sandbox = sandbox or _settings_ask_for_sandbox(environment)
         return environment
 
@@ -187,6 +190,12 @@ class Environment:
         for table in self.settings.tables:
             if table.origin.in_project:
                 yield from map(table.need, table.options)
+
+
+def read_settings(environment: Environment) -> Settings:
+    """Return the user's and the project's settings as they are now."""
+    reader = partial(read_cached, environment)
+    return Settings.read(environment.project, environment.config_folder, reader)
 
 
 def _settings_ask_for_sandbox(environment: Environment) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from callboard import FileProvider, Runner, TrustRule, hookimpl
+import callboard
+from callboard import FileProvider, hookimpl
 
 _FOLDER = ".agent-orchestrator/agents"
 
@@ -23,12 +24,12 @@ def callboard_catalog_providers() -> list[FileProvider]:
 
 
 @hookimpl
-def callboard_runners() -> list[Runner]:
+def callboard_runners() -> list[callboard.Runner]:
     """Add the runner of procedural blueprints."""
-    return [Runner("script", f"{__name__}.script:run")]
+    return [callboard.Runner("script", f"{__name__}.script:run")]
 
 
 @hookimpl
-def callboard_trust_rules() -> list[TrustRule]:
+def callboard_trust_rules() -> list[callboard.TrustRule]:
     """Have `callboard trust` ask about their scripts."""
-    return [TrustRule("script", f"{__name__}.script:trust_requirements")]
+    return [callboard.TrustRule("script", f"{__name__}.script:trust_requirements")]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from callboard import Command, Service, hookimpl
-from callboard.services import CONVERSATIONS
+import callboard
+from callboard import Command, hookimpl
 
 if TYPE_CHECKING:
     from callboard import Setting
@@ -20,9 +20,11 @@ def callboard_settings() -> list[Setting]:
 
 
 @hookimpl
-def callboard_services() -> list[Service]:
+def callboard_services() -> list[callboard.Service]:
     """Add the service, which is imported when it is first used."""
-    return [Service(CONVERSATIONS, f"{__name__}.service:ConversationService")]
+    from callboard.services import CONVERSATIONS
+
+    return [callboard.Service(CONVERSATIONS, f"{__name__}.service:ConversationService")]
 
 
 @hookimpl

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from callboard import CallboardError, SourceFile
@@ -27,6 +28,7 @@ _PROJECT_DOCUMENT = re.compile(
 )
 
 
+@lru_cache(maxsize=1)  # Each Markdown format asks in turn about the same file.
 def non_agent_kind(file: SourceFile) -> str | None:
     """Describe the file if it is clearly not an agent, such as a README. Otherwise return None."""
     keys = file.header_keys or frozenset()

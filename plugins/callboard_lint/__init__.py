@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from callboard import CatalogRule, Environment, hookimpl
+import callboard
+from callboard import Environment, hookimpl
 
 _RULES = {
     "rules": {
@@ -28,12 +29,14 @@ _RULES = {
 
 
 @hookimpl
-def callboard_catalog_rules(environment: Environment) -> Iterator[CatalogRule]:
+def callboard_catalog_rules(environment: Environment) -> Iterator[callboard.CatalogRule]:
     """Register the rules. Each is named after the code of its diagnostics."""
     from callboard_lint.models import unknown_model
 
     for module, rules in _RULES.items():
         for name, description in rules.items():
-            yield CatalogRule(name, f"{__name__}.{module}:{name.replace('-', '_')}", description)
+            yield callboard.CatalogRule(
+                name, f"{__name__}.{module}:{name.replace('-', '_')}", description
+            )
     description = "An agent's model is misspelt, or is like no known model."
-    yield CatalogRule("unknown-model", partial(unknown_model, environment), description)
+    yield callboard.CatalogRule("unknown-model", partial(unknown_model, environment), description)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from callboard import Command, Service, hookimpl
-from callboard.services import MEMORY
+import callboard
+from callboard import Command, hookimpl
 
 if TYPE_CHECKING:
     from callboard import Setting
@@ -20,9 +20,11 @@ def callboard_settings() -> list[Setting]:
 
 
 @hookimpl
-def callboard_services() -> list[Service]:
+def callboard_services() -> list[callboard.Service]:
     """Add the service, which is imported when it is first used."""
-    return [Service(MEMORY, f"{__name__}.service:MemoryService")]
+    from callboard.services import MEMORY
+
+    return [callboard.Service(MEMORY, f"{__name__}.service:MemoryService")]
 
 
 @hookimpl

@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import lazy_loader
 
 from callboard import OutputRenderer, hookimpl
 from callboard_contracts.sarif import RUN_AS_SARIF
+
+if TYPE_CHECKING:
+    from callboard_review import results as results
+else:
+    __getattr__, _, _ = lazy_loader.attach(__name__, submodules=["results"])
 
 
 @hookimpl

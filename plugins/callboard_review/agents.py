@@ -1,18 +1,14 @@
-"""Declares the agents. Listing imports this module, so it imports no analyser."""
+"""Declares the agents. Listing imports this module, so it imports no analyser.
+
+The result types are named through the package, which imports them when a schema is first built.
+"""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import callboard_review
 from callboard import agent
-from callboard_review.results import (
-    AgentReview,
-    ChangeAndDiffs,
-    Documentation,
-    Quality,
-    Security,
-    Severity,
-)
 
 if TYPE_CHECKING:
     from callboard import Context
@@ -30,7 +26,7 @@ if TYPE_CHECKING:
 )
 def clean_code_scorer(
     context: Context, path: str | None = None, code: str | None = None, language: str | None = None
-) -> Quality:
+) -> callboard_review.results.Quality:
     """Score code quality from 0 to 100 by measured complexity, function length and lint."""
     from callboard_review.codebase import Codebase
     from callboard_review.quality.score import score_quality
@@ -50,7 +46,7 @@ def clean_code_scorer(
 )
 def security_hardening(
     context: Context, path: str | None = None, code: str | None = None, language: str | None = None
-) -> Security:
+) -> callboard_review.results.Security:
     """Scan code for security vulnerabilities, each with its file, line, rule and fix."""
     from callboard_review.codebase import Codebase
     from callboard_review.security import scan
@@ -70,7 +66,7 @@ def security_hardening(
 )
 def documentation_generator(
     context: Context, path: str | None = None, code: str | None = None, language: str | None = None
-) -> Documentation:
+) -> callboard_review.results.Documentation:
     """Extract an API reference from source code, and list its undocumented public names."""
     from callboard_review.codebase import Codebase
     from callboard_review.documentation.reference import generate_documentation
@@ -81,7 +77,7 @@ def documentation_generator(
 @agent(machinery=True, read_only=True)
 def change_analyser(
     context: Context, path: str, base: str, language: str | None = None, reviewer: str | None = None
-) -> ChangeAndDiffs:
+) -> callboard_review.results.ChangeAndDiffs:
     """Compare the working tree with its merge base, and report what the change brings."""
     from callboard_review.change.comparison import compare
     from callboard_review.change.files import ChangedFiles
@@ -90,11 +86,13 @@ def change_analyser(
 
     files = ChangedFiles(context, path, base, parse_language(language) if language else None)
     diffs = diffs_of(files) if reviewer else {}
-    return ChangeAndDiffs(compare(files, base), diffs)
+    return callboard_review.results.ChangeAndDiffs(compare(files, base), diffs)
 
 
 @agent(machinery=True)
-async def diff_reviewer(context: Context, reviewer: str, diffs: dict[str, str]) -> AgentReview:
+async def diff_reviewer(
+    context: Context, reviewer: str, diffs: dict[str, str]
+) -> callboard_review.results.AgentReview:
     """Hand a diff to another agent, and check its findings against the diff."""
     from callboard_review.change.reviewer import review_diffs
 
@@ -106,7 +104,7 @@ def review_verdict(
     context: Context,
     base: str | None = None,
     reviewer: str | None = None,
-    fail_on: Severity | None = None,
+    fail_on: callboard_review.results.Severity | None = None,
 ) -> dict[str, Any]:
     """Gather the steps of `code-review` into its result, and apply `fail_on`."""
     from callboard_review.verdict import failure

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from callboard import CatalogRule, Environment, RightsRule, Service, Setting, TrustRule, hookimpl
-from callboard.services import SANDBOX, TOOLS, WEB_SEARCH
+import callboard
+from callboard import Environment, RightsRule, hookimpl
 
 
 @hookimpl
-def callboard_settings() -> list[Setting]:
+def callboard_settings() -> list[callboard.Setting]:
     """Declare the keys of `[tools]`."""
     from callboard_tools.options import SETTINGS
 
@@ -18,15 +18,16 @@ def callboard_settings() -> list[Setting]:
 
 
 @hookimpl
-def callboard_services() -> list[Service]:
+def callboard_services() -> list[callboard.Service]:
     """Register the services. Each is imported on first use."""
+    from callboard.services import SANDBOX, TOOLS, WEB_SEARCH
     from callboard_contracts.tool_access import TOOL_ACCESS
 
     return [
-        Service(TOOLS, f"{__name__}.toolbox:ToolService"),
-        Service(SANDBOX, f"{__name__}.sandbox.service:SandboxService"),
-        Service(WEB_SEARCH, f"{__name__}.web.search:WebSearchService"),
-        Service(TOOL_ACCESS, f"{__name__}.access:AccessService"),
+        callboard.Service(TOOLS, f"{__name__}.toolbox:ToolService"),
+        callboard.Service(SANDBOX, f"{__name__}.sandbox.service:SandboxService"),
+        callboard.Service(WEB_SEARCH, f"{__name__}.web.search:WebSearchService"),
+        callboard.Service(TOOL_ACCESS, f"{__name__}.access:AccessService"),
     ]
 
 
@@ -51,9 +52,9 @@ def callboard_tools() -> list[Callable[..., object]]:
 
 
 @hookimpl
-def callboard_trust_rules() -> list[TrustRule]:
+def callboard_trust_rules() -> list[callboard.TrustRule]:
     """Have `callboard trust` ask about the MCP servers that the project's agents name."""
-    return [TrustRule("mcp-servers", f"{__name__}.mcp.trust:requirements")]
+    return [callboard.TrustRule("mcp-servers", f"{__name__}.mcp.trust:requirements")]
 
 
 @hookimpl
@@ -63,9 +64,9 @@ def callboard_rights_rules() -> list[RightsRule]:
 
 
 @hookimpl
-def callboard_catalog_rules(environment: Environment) -> list[CatalogRule]:
+def callboard_catalog_rules(environment: Environment) -> list[callboard.CatalogRule]:
     """Have `callboard check` look for tools that do not exist."""
     from callboard_tools.lint import unknown_tool
 
     description = "An agent lists a tool that is misspelt or does not exist."
-    return [CatalogRule("unknown-tool", partial(unknown_tool, environment), description)]
+    return [callboard.CatalogRule("unknown-tool", partial(unknown_tool, environment), description)]

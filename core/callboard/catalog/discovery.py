@@ -13,18 +13,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from callboard.catalog.cache import CacheFile
+from callboard.cache_file import CacheFile
 from callboard.catalog.index import Index
 from callboard.catalog.providers import SourceFinder
 from callboard.catalog.search import FoundSource, Search
 from callboard.catalog.sources import Source, UserFolders, source_id
-from callboard.catalog.stamps import is_settled, stamp
 from callboard.catalog.walk import Walk
 from callboard.diagnostics import Diagnostic
 from callboard.environment import Environment
 from callboard.files import is_within
 from callboard.imports import resolve
 from callboard.plugin.manager import Contribution
+from callboard.stamps import is_settled, stamp
 
 _WATCHED_FOLDERS = 2000
 """Each takes one of the system's watches. The watcher's regular poll covers the deeper ones."""

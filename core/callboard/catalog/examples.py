@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from callboard.catalog.agent import Agent
-from callboard.catalog.stamps import Stamp, is_settled, stamp
 from callboard.diagnostics import Diagnostic
 from callboard.environment import Environment
 from callboard.errors import CallboardError
-from callboard.parsing.data import read_data
+from callboard.parsing.cached import read_cached
 from callboard.parsing.fields import Fields
+from callboard.stamps import Stamp, is_settled, stamp
 
 FILE_NAME = "callboard.examples.yaml"
 VERSION = 1
@@ -35,7 +35,7 @@ class ExamplesFile:
             return self
         settled = now if is_settled(now) else None
         try:
-            document = read_data(path, environment.limits)
+            document = read_cached(environment, path, environment.limits)
             examples = _examples(Fields(document, document.data or {}))
         except CallboardError as error:
             return ExamplesFile({}, [error.to_diagnostic("unreadable")], settled)

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from callboard.catalog.stamps import change_time, is_settled_time
 from callboard.catalog.walk import IGNORED_FOLDERS, is_leftover
 from callboard.parsing.document import decode
+from callboard.stamps import change_time, is_settled_time
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

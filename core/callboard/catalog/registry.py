@@ -30,12 +30,12 @@ from callboard.catalog.search import FoundSource
 from callboard.catalog.sources import Source, UserFolders, all_sources, given_sources
 from callboard.catalog.walk import Walk
 from callboard.diagnostics import Diagnostic
-from callboard.environment import Environment, StrPath
+from callboard.environment import Environment, StrPath, read_settings
 from callboard.errors import CallboardError, ValidationError, describe
 from callboard.imports import resolve
 from callboard.plugin.info import Plugin
 from callboard.plugin.manager import Contribution, PluginManager
-from callboard.settings.file import Overlay, Settings
+from callboard.settings.file import Overlay
 
 if TYPE_CHECKING:
     from callboard.catalog.fetching import Fetcher
@@ -152,7 +152,7 @@ class Registry:
             environment, before = self._environment, self._state()
             settings = environment.settings
             try:
-                environment.settings = Settings.read(environment.project, environment.config_folder)
+                environment.settings = read_settings(environment)
                 self._scan()
             except CallboardError as error:
                 if self._walk is None:

@@ -17,7 +17,6 @@ from callboard.catalog.copies import as_copies
 from callboard.catalog.providers import FileProvider, require_agent
 from callboard.catalog.source_file import ReadOptions, SourceFile, diagnostic_of
 from callboard.catalog.sources import Source, UserFolders, tool_folder
-from callboard.catalog.stamps import is_settled, stamp
 from callboard.catalog.walk import Walk
 from callboard.diagnostics import Diagnostic
 from callboard.environment import Environment
@@ -28,6 +27,7 @@ from callboard.parsing.document import CANNOT_READ
 from callboard.parsing.vocabulary import CORE_VOCABULARY, Vocabulary
 from callboard.plugin.manager import Contribution
 from callboard.plugin.timeout import PluginTimeout
+from callboard.stamps import is_settled, stamp, stamps_in
 
 T = TypeVar("T")
 
@@ -197,17 +197,24 @@ class Scanner:
     @cached_property
     def code_key(self) -> str:
         """Fingerprint the parsing code, so that an upgrade or an edit invalidates the cache."""
-        core = Path(__file__).parent
-        files = [*core.glob("*.py"), *core.parent.glob("*.py"), *core.parent.glob("parsing/*.py")]
+        core = Path(__file__).parent.parent
+        files = {*core.glob("*.py")}
+        packages = {core / "catalog", core / "parsing"}
         for each in self._added:
             read = each.record.read
             module = read.partition(":")[0] if isinstance(read, str) else read.__module__
             package = sys.modules.get(module.partition(".")[0])
             if package and package.__file__:
                 entry = Path(package.__file__)
-                files += entry.parent.rglob("*.py") if entry.stem == "__init__" else [entry]
+                if entry.stem == "__init__":
+                    packages.add(entry.parent)
+                else:
+                    files.add(entry)
+        stamps = [stamp(file) for file in sorted(map(str, files))]
+        for folder in sorted(packages):
+            stamps += stamps_in(folder, ".py").values()
         versions = [(each.record.name, each.plugin.version) for each in self._added]
-        return json.dumps([versions, [stamp(file) for file in sorted(set(files))]])
+        return json.dumps([versions, stamps])
 
 
 def _with_path_in(folder: Path, agent: Agent, read_from: str) -> Agent:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from callboard.catalog.index import IgnoreRules
 from callboard.catalog.sources import UserFolders
-from callboard.catalog.stamps import Stamp, stamp
 from callboard.catalog.walk import IGNORED_FOLDERS, is_leftover
 from callboard.diagnostics import Diagnostic
 from callboard.errors import CallboardError
@@ -19,6 +18,7 @@ from callboard.limits import Limits
 from callboard.parsing.data import read_data
 from callboard.parsing.document import Document
 from callboard.parsing.fields import Fields
+from callboard.stamps import Stamp, stamp
 
 
 @dataclass(frozen=True)

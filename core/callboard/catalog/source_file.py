@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from callboard.catalog.agent import Agent, with_labels
 from callboard.catalog.redaction import strip_secrets
 from callboard.catalog.sources import UserFolders
-from callboard.catalog.stamps import Stamp, stamp
 from callboard.diagnostics import Diagnostic
 from callboard.errors import CallboardError
 from callboard.limits import Limits
@@ -22,6 +21,7 @@ from callboard.parsing.fields import Fields
 from callboard.parsing.labels import AUDIENCES, read_labels
 from callboard.parsing.typos import misspelt_tools
 from callboard.parsing.vocabulary import Vocabulary
+from callboard.stamps import Stamp, stamp
 
 _README = re.compile(r"readme([._-][a-z]{2}([_-][a-z]{2,4})?)?\.\w+")
 

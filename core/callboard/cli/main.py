@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import faulthandler
+import gc
 import re
 from contextlib import suppress
 from typing import Any
 
 import click
 
-from callboard.cli.plugin_commands import plugin_commands, print_plugin_problems
+from callboard.cli.plugin_commands import loaded_plugins, plugin_commands, print_plugin_problems
 from callboard.cli.stdio import discard_stdout, hiding_warnings, prepare_streams
 from callboard.cli.terminal import INTERRUPTED, say
 from callboard.errors import (
@@ -27,10 +29,18 @@ _BUILT_IN = (
     *("check", "list", "plugins", "run", "runs"),
     *("select", "show", "trust", "usage", "workflow"),
 )
+_OBJECTS_PER_COLLECTION = 50_000
+"""Modules and descriptors last until the end, so Python's default of 700 finds no garbage."""
 
 
 class RootGroup(click.Group):
     """Imports subcommands lazily, and loads plugins only for a name that is not built in."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the process's program, which spares the garbage collector needless passes."""
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)  # The system frees memory at once, and Python object by object.
+        return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         """Return the names of all subcommands."""
@@ -63,13 +73,30 @@ class RootGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """List the subcommands in `--help`, without importing those of plugins."""
-        rows = {name: added.record.help for name, added in plugin_commands(ctx).items()}
+        """List the subcommands in `--help`, from the cache if nothing has changed."""
+        from callboard.cli.help_cache import HelpCache
+        from callboard.environment import Environment
+
+        cache = None
+        with suppress(CallboardError):  # Loading the plugins will say what is wrong.
+            cache = HelpCache(Environment.find())
+        if not (summaries := cache and cache.load()):
+            summaries = self._summaries(ctx)
+            plugins = loaded_plugins(ctx)
+            # A failure, such as a timeout, may not happen the next time.
+            failed = any(each.level == "error" for p in plugins for each in p.diagnostics)
+            if cache and plugins and not failed:
+                cache.save(summaries, plugins)
+        with formatter.section("Commands"):
+            formatter.write_dl(sorted(summaries.items()))
+
+    def _summaries(self, ctx: click.Context) -> dict[str, str]:
+        """Return each subcommand's line in `--help`, without importing those of plugins."""
+        summaries = {name: added.record.help for name, added in plugin_commands(ctx).items()}
         for name in _BUILT_IN:
             if command := self.get_command(ctx, name):
-                rows[name] = command.get_short_help_str(limit=80)
-        with formatter.section("Commands"):
-            formatter.write_dl(sorted(rows.items()))
+                summaries[name] = command.get_short_help_str(limit=80)
+        return summaries
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run a subcommand. Exit 2 means that nothing ran, and 1 that something failed."""

@@ -15,6 +15,7 @@ from callboard.errors import CallboardError
 if TYPE_CHECKING:
     from callboard.diagnostics import Diagnostic
     from callboard.plugin.command import Command
+    from callboard.plugin.info import Plugin
     from callboard.plugin.manager import Contribution
 
 
@@ -30,17 +31,23 @@ def plugin_commands(
     return commands
 
 
+def loaded_plugins(ctx: click.Context) -> Sequence[Plugin]:
+    """Return the plugins that `plugin_commands` found, which are none if loading failed."""
+    plugins: Sequence[Plugin] = ctx.meta[__name__][1]
+    return plugins
+
+
 def print_plugin_problems(ctx: click.Context) -> None:
     """Print the load problems that may explain why a subcommand is missing."""
-    for each in ctx.meta[__name__][1]:
+    for each in _problems(loaded_plugins(ctx)):
         if each.code != "plugin-timeout":
             say(f"{each.level}: {each}", "yellow")
 
 
 def _load(
     project: str | None, *, required: bool
-) -> tuple[Mapping[str, Contribution[Command]], list[Diagnostic]]:
-    """Load the plugins, and return their subcommands and their errors and warnings."""
+) -> tuple[Mapping[str, Contribution[Command]], list[Plugin]]:
+    """Load the plugins, and return their subcommands and themselves."""
     from callboard.environment import Environment
     from callboard.plugin.command import COMMANDS
     from callboard.plugin.manager import PluginManager
@@ -54,11 +61,14 @@ def _load(
                 raise
             say(f"warning: the commands of plugins are missing: {error}", "yellow")
             return {}, []
-    problems = [d for plugin in plugins.all for d in plugin.diagnostics if d.level != "note"]
-    for each in problems:
+    for each in _problems(plugins.all):
         if each.code == "plugin-timeout":  # Explain the delay, even under `--help`.
             say(f"{each.level}: {each}", "yellow")
-    return commands, problems
+    return commands, plugins.all
+
+
+def _problems(plugins: Sequence[Plugin]) -> list[Diagnostic]:
+    return [each for plugin in plugins for each in plugin.diagnostics if each.level != "note"]
 
 
 def _project_option(args: Sequence[str]) -> str | None:

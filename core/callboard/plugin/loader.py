@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -83,8 +84,11 @@ def _given(plugins: GivenPlugins) -> Iterator[tuple[Plugin, object]]:
 
 def _installed() -> Iterator[tuple[Plugin, object]]:
     seen = set()
-    for distribution in distributions():
+    # For a path that does not exist, as `python311.zip` seldom does, it would import a ZIP reader.
+    for distribution in distributions(path=[p for p in sys.path if os.path.exists(p or ".")]):
         try:
+            if GROUP not in (distribution.read_text("entry_points.txt") or ""):
+                continue  # Parsing every package's entry points takes longer than loading ours.
             entry_points = distribution.entry_points.select(group=GROUP)
         except (TypeError, ValueError, OSError):
             continue  # Some other package's metadata is damaged, which does not concern us.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from callboard.errors import CallboardError
 from callboard.limits import Limits
 from callboard.names import fold, slug
 from callboard.parsing.data import read_data
+from callboard.parsing.document import Document
 from callboard.parsing.fields import Fields
 from callboard.parsing.labels import Labels, read_labels
 from callboard.settings.check import CheckSettings
@@ -171,12 +172,14 @@ class Settings:
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
     @classmethod
-    def read(cls, project: Path, user_folder: Path | None) -> Settings:
+    def read(
+        cls, project: Path, user_folder: Path | None, reader: Callable[[Path], Document] = read_data
+    ) -> Settings:
         """Read both files. An unreadable one is an error, because it may restrict agents."""
         settings = cls()
         for folder in dict.fromkeys(filter(None, [user_folder, project])):
             if file := find_settings(folder):
-                document = read_data(file)
+                document = reader(file)
                 settings._add(Fields(document, document.data), in_project=folder != user_folder)
                 settings.diagnostics += document.diagnostics
         return settings

@@ -20,6 +20,15 @@ def stamp(path: str | os.PathLike[str]) -> Stamp:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
+def stamps_in(folder: str | os.PathLike[str], ending: str = "") -> dict[str, Stamp]:
+    """Return the stamps of a package's files with an ending, at any depth, by sorted path."""
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        paths += [os.path.join(parent, name) for name in names if name.endswith(ending)]
+    return {path: stamp(path) for path in sorted(paths)}
+
+
 def change_time(path: str) -> int | None:
     """Return when a file, or a folder's list of names, last changed. None if it is absent."""
     try:
