@@ -1,10 +1,11 @@
 """A warm `callboard list` of real agents, beside `llm models` in the same run.
 
-    python benchmarks/catalog.py
+    python benchmarks/catalog.py [--large]
 
 It copies the Markdown and TOML agents under `$CALLBOARD_SHARED/corpus`, renamed so that none
-shadows another, until there are 1,000 and 10,000. It also lists one crew in a repository of
-200,000 other files, and in one of 100. Compile bytecode first: pip does, uv does not.
+shadows another, until there are 1,000. `--large` takes minutes: it adds 10,000 agents, and one crew
+in a repository of 200,000 other files and in one of 100. Compile bytecode first:
+pip does, uv does not.
 """
 
 from __future__ import annotations
@@ -62,7 +63,7 @@ def measure(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
-def main(folder: Path, corpus: Path) -> bool:
+def main(folder: Path, corpus: Path, *, large: bool) -> bool:
     """Print each figure beside its target, and say whether all are met."""
     os.environ.update(HOME=str(folder / "user"), CALLBOARD_HOME=str(folder / "home"))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"):
@@ -71,28 +72,30 @@ def main(folder: Path, corpus: Path) -> bool:
     callboard, llm = str(BIN / "callboard"), shutil.which("llm") or str(BIN / "llm")
     commands = {"llm models": [llm, "models"], "llm --help": [llm, "--help"]}
     commands["--help"] = [callboard, "--help"]
-    for count in (1000, 10_000):
+    for count in (1000, 10_000) if large else (1000,):
         fill(team := folder / str(count) / f"team{count}", corpus, count)
         command = [callboard, "list", "--project", str(team.parent), "--source", str(team)]
         commands[f"list {count}"] = command
         print(f"cold list of {count:,}: {measure(command)[0]:.2f} s")
         listed = subprocess.check_output([*command, "--format", "json"], stderr=subprocess.DEVNULL)
         assert sum(a["source"] == f"team{count}" for a in json.loads(listed)["agents"]) == count
-    for count in (100, 200_000):
+    for count in (100, 200_000) if large else ():
         fill_repository(root := folder / f"repository{count}", count)
         commands[f"{count} files"] = command = [callboard, "list", "--project", str(root)]
         print(f"cold list among {count:,} files: {measure(command)[0]:.2f} s")
         assert b":scout" in subprocess.check_output([*command, "--format", "json"])
     samples = [{name: measure(each) for name, each in commands.items()} for _ in range(ROUNDS)]
     rows = [
-        ("list of 1,000 / llm models", "list 1000", "llm models", 0, 0.5),
+        ("list of 1,000 / llm models", "list 1000", "llm models", 0, 0.22),
         ("list of 10,000 / 1,000, time", "list 10000", "list 1000", 0, 12),
         ("list of 10,000 / 1,000, memory", "list 10000", "list 1000", 1, 12),
         ("list among 200,000 files / 100", "200000 files", "100 files", 0, 2),
-        ("--help / llm --help", "--help", "llm --help", 0, 0.2),
+        ("--help / llm --help", "--help", "llm --help", 0, 0.12),
     ]
     met = True
     for label, *names, column, most in rows:
+        if not commands.keys() >= {*names}:
+            continue
         one, other = (statistics.median(s[name][column] for s in samples) for name in names)
         unit = ("s", "MB")[column]
         print(f"{label:32} {one:.2f} / {other:.2f} {unit} = {one / other:.2f}  (at most {most})")
@@ -106,4 +109,4 @@ if __name__ == "__main__":
         print("Skipped: CALLBOARD_SHARED names no folder.")
         sys.exit()
     with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(not main(Path(temporary), shared / "corpus"))
+        sys.exit(not main(Path(temporary), shared / "corpus", large="--large" in sys.argv))

@@ -3,8 +3,8 @@
     python benchmarks/scale.py [--size 1000] [--rounds 3] [agents] [steps] [runs]
 
 A command's start-up would hide a square at the smaller size, so growth is reckoned above what the
-command costs at a size of 10. Linear growth is then about 10, and the exit status is 1 past 20.
-Times are of the processor, the least of the rounds.
+command costs at a size of 10. Linear growth is then about 10, and the exit status is 1 past 20, or
+past 12 for agents. Times are of the processor, the least of the rounds.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ from workload import scratch_project
 from callboard import Callboard
 from callboard.names import CAPABILITIES
 
-MOST_GROWTH = 20
+MOST_GROWTH = {"agents": 12, "steps": 20, "runs": 20}
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 # A child starts with its parent's peak memory, so a bare interpreter has to be the parent.
 METER = """
@@ -64,6 +64,11 @@ def cost(*arguments: str, status: int = 0) -> Cost:
     return Cost(seconds, megabytes)
 
 
+def warm_cost(*arguments: str) -> Cost:
+    """Return the least of several runs, as 1,000 agents add little more than start-up varies by."""
+    return min(cost(*arguments) for _ in range(3))
+
+
 def agents(size: int) -> Costs:
     """Measure a catalog whose vocabulary, capabilities, overlays and slips all grow with it."""
     chance, overlays = random.Random(size), []
@@ -81,9 +86,9 @@ def agents(size: int) -> Costs:
     Path("callboard.toml").write_text("".join(overlays))
     time.sleep(2)  # The cache keeps no file that was written a moment ago.
     yield "`list`, with an empty cache", cost("list")
-    yield "`list`", cost("list")
+    yield "`list`", warm_cost("list")
     yield "`select TASK`", cost("select", f"reviews {' '.join(words[:5])}")
-    yield "`check`", cost("check")
+    yield "`check`", warm_cost("check")
 
 
 def steps(size: int) -> Costs:
@@ -153,7 +158,8 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     sizes, linear = (10, options.size, 10 * options.size), True
-    print(f"| | {sizes[1]:,} | {sizes[2]:,} | Growth in time | In memory |\n|---|---|---|---|---|")
+    print(f"| | {sizes[1]:,} | {sizes[2]:,} | Growth in time | In memory | Target |")
+    print("|---" * 6 + "|")
     with scratch_project() as project:
         for name in options.subjects:
             samples = defaultdict(lambda: defaultdict(list))
@@ -168,9 +174,9 @@ def main() -> int:
                     for base, small, large, noise in zip(*least, NOISE, strict=True)
                 ]
                 cells = [f"{each.seconds:.2f} s, {each.megabytes:.0f} MB" for each in least[1:]]
-                cells += [f"{each:.1f}" for each in growth]
+                cells += [f"{each:.1f}" for each in growth] + [str(MOST_GROWTH[name])]
                 print(f"| {name.title()}, {label} | {' | '.join(cells)} |", flush=True)
-                linear &= max(growth) <= MOST_GROWTH
+                linear &= max(growth) <= MOST_GROWTH[name]
     return int(not linear)
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from zlib import crc32
 
@@ -22,8 +23,8 @@ _INDEXED_HASHES, _BUCKET_SIZE, _MAX_COMPARISONS, _MIN_SHARED = 12, 8, 4, 3
 
 def near_duplicate(catalog: Catalog) -> Iterator[Diagnostic]:
     """Find agents with nearly the text of another. Namesakes are copies that are meant."""
-    sketches: dict[Agent, list[int]] = {}
-    buckets: dict[int, list[Agent]] = defaultdict(list)
+    sketches: dict[Agent, Sequence[int]] = {}
+    buckets: dict[int, tuple[Agent, ...]] = {}
     reported: set[tuple[str, str]] = set()
     most = max(_MIN_WORDS, min(_MAX_WORDS, _TOTAL_WORDS // max(len(catalog.agents), 1)))
     for agent in own_agents(catalog):
@@ -31,13 +32,13 @@ def near_duplicate(catalog: Catalog) -> Iterator[Diagnostic]:
         if len(sketch) < _MIN_PHRASES or not agent.instructions:
             continue
         keys = sketch[:_INDEXED_HASHES]
-        shared = Counter(other for key in keys for other in buckets[key])
+        shared = Counter(other for key in keys for other in buckets.get(key, ()))
         likely = (other for other, n in shared.most_common(_MAX_COMPARISONS) if n >= _MIN_SHARED)
         twin = next((o for o in likely if _similarity(sketch, sketches[o]) >= _NEARLY_SAME), None)
         if twin is None:
-            sketches[agent] = sketch
+            sketches[agent] = array("q", sketch)  # A fifth of the size of a list.
             for key in keys:
-                buckets[key] = [*buckets[key], agent][-_BUCKET_SIZE:]
+                buckets[key] = (*buckets.get(key, ()), agent)[-_BUCKET_SIZE:]
         elif not _are_namesakes(agent, twin) and (twin.slug, agent.slug) not in reported:
             reported.add((twin.slug, agent.slug))
             message = f"{agent.id} has nearly the same text as {twin.id}."
@@ -103,7 +104,7 @@ def _sketch(text: str, most: int = _MAX_WORDS) -> list[int]:
     return sorted({*map(hash, zip(codes, codes[1:], codes[2:], strict=False))})[:_SKETCH_SIZE]
 
 
-def _similarity(one: list[int], other: list[int]) -> float:
+def _similarity(one: Sequence[int], other: Sequence[int]) -> float:
     """Estimate the share of their phrases that two texts have in common."""
     sample = sorted({*one, *other})[:_SKETCH_SIZE]
     return len({*one}.intersection(other, sample)) / max(len(sample), 1)

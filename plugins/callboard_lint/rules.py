@@ -34,14 +34,18 @@ def indistinguishable(catalog: Catalog) -> Iterator[Diagnostic]:
         words = re.findall(r"\w+", (agent.description or "").casefold())
         if agent.status == "active" and (words or agent.capabilities):
             labels = words, agent.capabilities, agent.languages, agent.tags, agent.examples
-            other = first.setdefault((*map(frozenset, labels), agent.priority), agent)
-            # Plugins and crews are installed apart, so each may hold its own copy.
-            names = [{each.slug, Path(each.path or each.id).name} for each in (agent, other)]
-            is_copy = agent.namespace != other.namespace and names[0] & names[1]
-            if other is not agent and not is_copy:
+            key = *(tuple(sorted({*each})) for each in labels), agent.priority
+            other = first.setdefault(key, agent)
+            if other is not agent and not _is_copy(agent, other):
                 message = f"Selection cannot tell {agent.id} from {other.id}."
                 fix = "Give one its own description, examples or priority, or turn it off."
                 yield _warning(agent, "indistinguishable", message, fix)
+
+
+def _is_copy(agent: Agent, other: Agent) -> bool:
+    """Plugins and crews are installed apart, so each may hold its own copy of an agent."""
+    names = [{each.slug, Path(each.path or each.id).name} for each in (agent, other)]
+    return agent.namespace != other.namespace and bool(names[0] & names[1])
 
 
 def missing_handoff(catalog: Catalog) -> Iterator[Diagnostic]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from callboard import RemoteProvider, RightsRule, Runner, Setting, TrustRule, hookimpl
+import callboard
+from callboard import RemoteProvider, RightsRule, Setting, hookimpl
 
 SETTINGS = [Setting.text("python", "the path of the Python that runs local graphs")]
 
@@ -24,19 +25,19 @@ def callboard_catalog_providers() -> list[RemoteProvider]:
 
 
 @hookimpl
-def callboard_runners() -> list[Runner]:
+def callboard_runners() -> list[callboard.Runner]:
     """Register a runner for each type. They also run the cards and graphs that files name."""
     return [
-        Runner("a2a", f"{__name__}.a2a.runner:run"),
-        Runner("langgraph", f"{__name__}.langgraph.runner:run"),
-        Runner("mcp", f"{__name__}.mcp:run"),
+        callboard.Runner("a2a", f"{__name__}.a2a.runner:run"),
+        callboard.Runner("langgraph", f"{__name__}.langgraph.runner:run"),
+        callboard.Runner("mcp", f"{__name__}.mcp:run"),
     ]
 
 
 @hookimpl
-def callboard_trust_rules() -> list[TrustRule]:
+def callboard_trust_rules() -> list[callboard.TrustRule]:
     """Make `callboard trust` ask about the cards and graphs that files name."""
-    return [TrustRule("remote", f"{__name__}.trust:requirements")]
+    return [callboard.TrustRule("remote", f"{__name__}.trust:requirements")]
 
 
 @hookimpl

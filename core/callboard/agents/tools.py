@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, over
 
 from callboard.errors import CallboardError, OperationError, ValidationError, describe
 from callboard.plugin.manager import RECORD_ATTRIBUTE, Hook
-from callboard.services import Tool
 
 if TYPE_CHECKING:
     from callboard.agents.context import Context
     from callboard.agents.signature import Signature
+    from callboard.services import Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
 Right = Literal["read", "write", "exec", "net"]
@@ -78,6 +78,8 @@ class ToolDefinition:
 
     def bind(self, context: Context) -> Tool:
         """Return the tool for one running agent, which validates arguments and checks its right."""
+        from callboard.services import Tool  # Late, because every listing imports this module.
+
         call = partial(self._call, context)
         return Tool(self.name, self.description, self.parameters, call, self.aliases)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Generic, Literal, TypeVar
 
 from callboard import names
@@ -211,7 +212,8 @@ class Agent:
 
     def to_json(self, *, detail: bool = False) -> dict[str, Any]:
         """Return the agent as `list` shows it, or with `detail` as `show` does."""
-        pairs = ((key, getattr(self, key)) for key in (_SUMMARY + _DETAIL if detail else _SUMMARY))
+        keys = _SUMMARY + _DETAIL if detail else _SUMMARY
+        pairs = zip(keys, attrgetter(*keys)(self), strict=True)
         data = {key: list(value) if isinstance(value, tuple) else value for key, value in pairs}
         return data | masked(self.mcp_servers, self.extra) if detail else data
 

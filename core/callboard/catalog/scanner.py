@@ -48,6 +48,7 @@ class Scanner:
         self._dialects = {provider.name: provider.dialect for provider in self.providers}
         self._results: dict[Source, dict[str, ScanResult]] = {}
         self._last_good: dict[str, list[Agent]] = {}
+        self._claims: dict[str, Callable[[SourceFile], int]] = {}
         self._timed_out: set[str] = set()
 
     def walk(self) -> Walk:
@@ -161,7 +162,7 @@ class Scanner:
         for each in self._added:
             if file.name.endswith(tuple(each.record.endings)):
                 try:
-                    claim = self._with_timeout(each, partial(_claim_on, file, each.record))
+                    claim = self._with_timeout(each, partial(self._claim, each.record, file))
                     if claim > best_claim:
                         best, best_claim = each, claim
                 except (Exception, SystemExit, PluginTimeout) as error:  # noqa: BLE001 - one provider
@@ -173,6 +174,12 @@ class Scanner:
         if best is None:
             problems += unreadable
         return best
+
+    def _claim(self, provider: FileProvider, file: SourceFile) -> int:
+        # Every provider is asked about every file, and most answer faster than an import does.
+        if provider.name not in self._claims:
+            self._claims[provider.name] = resolve(provider.claim)
+        return self._claims[provider.name](file)
 
     def _with_timeout(self, provider: Contribution[FileProvider], work: Callable[[], T]) -> T:
         """Call a provider. After one timeout, its further calls fail without waiting."""
@@ -225,10 +232,6 @@ def _with_path_in(folder: Path, agent: Agent, read_from: str) -> Agent:
 def _may_pass(problem: Diagnostic) -> bool:
     """Say whether a problem may go away though no file changes: a plugin's, or the system's."""
     return bool(problem.plugin) or problem.message.startswith(CANNOT_READ)
-
-
-def _claim_on(file: SourceFile, provider: FileProvider) -> int:
-    return resolve(provider.claim)(file)
 
 
 def _agents_in(file: SourceFile, provider: FileProvider) -> list[Agent]:

@@ -29,8 +29,10 @@ _BUILT_IN = (
     *("check", "list", "plugins", "run", "runs"),
     *("select", "show", "trust", "usage", "workflow"),
 )
-_OBJECTS_PER_COLLECTION = 50_000
-"""Modules and descriptors last until the end, so Python's default of 700 finds no garbage."""
+_QUERIES = ("check", "list", "select", "show")
+"""The subcommands that run no agent."""
+_COLLECTOR_THRESHOLDS = (50_000, 2, 2)
+"""Modules and descriptors last until the end, so a pass every 700 objects finds no garbage."""
 
 
 class RootGroup(click.Group):
@@ -38,7 +40,7 @@ class RootGroup(click.Group):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as the process's program, which spares the garbage collector needless passes."""
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        gc.set_threshold(*_COLLECTOR_THRESHOLDS)
         atexit.register(gc.freeze)  # The system frees memory at once, and Python object by object.
         return super().__call__(*args, **kwargs)
 
@@ -129,10 +131,13 @@ class RootGroup(click.Group):
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="callboard %(version)s")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """One catalog of your agents, a reasoned choice among them, and runs that survive a crash.
 
     \b
     Try:  callboard list
           callboard workflow run code-review --input path=.
     """  # noqa: D301 - click needs the \b itself
+    if ctx.invoked_subcommand not in _QUERIES:
+        atexit.unregister(gc.freeze)  # An agent may leave a file that only the collector flushes.

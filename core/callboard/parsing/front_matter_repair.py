@@ -18,6 +18,7 @@ _AGENT_KEYS = (
 _DIALOGUE = frozenset({"user", "assistant", "context", "commentary", "http", "https"})
 
 _ENTRY = re.compile(r"(?P<indent>\s*)(?P<key>[A-Za-z][\w-]*(?: [a-z]+)?)\s*[:\uff1a](?P<rest>.*)")
+_PLAIN_DESCRIPTION = re.compile(r"description: [A-Za-z][A-Za-z0-9 ,.;'()/-]*\n*")
 _TIGHT_ENTRY = re.compile(r"([A-Za-z][\w-]*)(?::(?!\s)| *= *)(\S.*)")
 
 
@@ -86,6 +87,8 @@ def _description_end(
 def _is_text(lines: list[str]) -> bool:
     """Say whether these lines are valid YAML whose first key holds a scalar."""
     source = "\n".join(lines)
+    if _PLAIN_DESCRIPTION.fullmatch(source):
+        return True  # As most are, which spares parsing them twice.
     try:
         data = strict_yaml.parse(Document("", source), source)
     except (YamlSyntaxError, ValidationError):

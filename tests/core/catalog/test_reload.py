@@ -4,10 +4,12 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import aclosing
 
 import pytest
 
 from callboard import Callboard
+from callboard.catalog.registry import Registry
 
 
 def descriptions(catalog):
@@ -51,6 +53,25 @@ async def test_files_are_added_edited_renamed_and_deleted(watched, agent_file, p
 
     (project / ".claude/agents/b.md").unlink()
     await until(lambda catalog: descriptions(catalog) == {})
+
+
+async def test_a_log_stops_causing_reloads_and_an_edit_still_shows(agent_file, write, monkeypatch):
+    async def changes(*folders, **options):
+        for number in range(50):
+            yield {("modified", str(write("agents/app.log", f"line {number}")))}
+        yield {("modified", str(agent_file("agents/a.md", description="Edited")))}
+
+    reloads, reload = [], Registry.reload
+    monkeypatch.setattr(Registry, "reload", lambda self: reloads.append(1) or reload(self))
+    monkeypatch.setattr("callboard.catalog.watcher.awatch", changes)
+    monkeypatch.setattr("callboard.catalog.watcher._REST_PER_RELOAD", 1e9)
+    agent_file("agents/a.md")
+
+    async with aclosing(Callboard().watch()) as catalogs:
+        seen = [descriptions(await anext(catalogs)) for _ in range(2)]
+
+    assert seen == [{"a": "Is a"}, {"a": "Edited"}]
+    assert len(reloads) == 4  # At the start, twice for the log, and for the edit.
 
 
 async def test_settings_and_the_targets_of_links_are_watched(watched, agent_file, write, project):
