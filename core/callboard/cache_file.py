@@ -22,7 +22,10 @@ class CacheOwner(Protocol):
     """The part of an `Environment` that the cache needs."""
 
     cache_folder: Path
-    progress: Callable[[str, int, int], None]
+
+    @property
+    def progress(self) -> Callable[[str, int, int], None]:
+        """Is told when the cache is damaged or cannot be written."""
 
 
 class CacheFile:
