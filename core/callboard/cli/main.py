@@ -31,16 +31,17 @@ _BUILT_IN = (
 )
 _QUERIES = ("check", "list", "select", "show")
 """The subcommands that run no agent."""
-_COLLECTOR_THRESHOLDS = (50_000, 2, 2)
-"""Modules and descriptors last until the end, so a pass every 700 objects finds no garbage."""
+_PYTHONS_THRESHOLDS = gc.get_threshold()
+_QUERY_THRESHOLD = 500_000
+"""A query keeps its modules and agents to the end, so collecting more often finds no garbage."""
 
 
 class RootGroup(click.Group):
     """Imports subcommands lazily, and loads plugins only for a name that is not built in."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """Run as the process's program, which spares the garbage collector needless passes."""
-        gc.set_threshold(*_COLLECTOR_THRESHOLDS)
+        """Run as the process's program, with little garbage collection unless agents may run."""
+        gc.set_threshold(_QUERY_THRESHOLD)
         atexit.register(gc.freeze)  # The system frees memory at once, and Python object by object.
         return super().__call__(*args, **kwargs)
 
@@ -140,4 +141,6 @@ def main(ctx: click.Context) -> None:
           callboard workflow run code-review --input path=.
     """  # noqa: D301 - click needs the \b itself
     if ctx.invoked_subcommand not in _QUERIES:
-        atexit.unregister(gc.freeze)  # An agent may leave a file that only the collector flushes.
+        # An agent may run for days, or leave a file that only the collector flushes.
+        gc.set_threshold(*_PYTHONS_THRESHOLDS)
+        atexit.unregister(gc.freeze)
