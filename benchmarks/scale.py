@@ -3,8 +3,8 @@
     python benchmarks/scale.py [--size 1000] [--rounds 3] [agents] [steps] [runs]
 
 A command's start-up would hide a square at the smaller size, so growth is reckoned above what the
-command costs at a size of 10. Linear growth is then about 10, and the exit status is 1 past the
-target. Times are of the processor, the least of the rounds.
+command costs at a size of 10. Linear growth is then about 10, and the exit status is 1 past 20, or
+past 12 for agents. Times are of the processor, the least of the rounds.
 """
 
 from __future__ import annotations
@@ -64,6 +64,11 @@ def cost(*arguments: str, status: int = 0) -> Cost:
     return Cost(seconds, megabytes)
 
 
+def warm_cost(*arguments: str) -> Cost:
+    """Return the least of several runs, as 1,000 agents add little more than start-up varies by."""
+    return min(cost(*arguments) for _ in range(3))
+
+
 def agents(size: int) -> Costs:
     """Measure a catalog whose vocabulary, capabilities, overlays and slips all grow with it."""
     chance, overlays = random.Random(size), []
@@ -81,11 +86,11 @@ def agents(size: int) -> Costs:
     Path("callboard.toml").write_text("".join(overlays))
     time.sleep(2)  # The cache keeps no file that was written a moment ago.
     yield "`list`, with an empty cache", cost("list")
-    yield "`list`", cost("list")
-    yield "`check`", cost("check")
+    yield "`list`", warm_cost("list")
+    yield "`check`", warm_cost("check")
     select = "select", f"reviews {' '.join(words[:5])}"
     yield "`select TASK`, with no index", cost(*select)
-    yield "`select TASK`", cost(*select)
+    yield "`select TASK`", warm_cost(*select)
     with Path(f"agents/{words[1]}-1.md").open("a") as file:
         file.write("An edit.\n")
     yield "`select TASK`, after an edit", cost(*select)
@@ -158,7 +163,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     sizes, linear = (10, options.size, 10 * options.size), True
-    print(f"| | {sizes[1]:,} | {sizes[2]:,} | Growth in time | In memory | At most |")
+    print(f"| | {sizes[1]:,} | {sizes[2]:,} | Growth in time | In memory | Target |")
     print("|---" * 6 + "|")
     with scratch_project() as project:
         for name in options.subjects:

@@ -17,7 +17,6 @@ from callboard.catalog.copies import as_copies
 from callboard.catalog.providers import FileProvider, require_agent
 from callboard.catalog.source_file import ReadOptions, SourceFile, diagnostic_of
 from callboard.catalog.sources import Source, UserFolders, tool_folder
-from callboard.catalog.stamps import is_settled, stamp
 from callboard.catalog.walk import Walk
 from callboard.diagnostics import Diagnostic
 from callboard.environment import Environment
@@ -28,6 +27,7 @@ from callboard.parsing.document import CANNOT_READ
 from callboard.parsing.vocabulary import CORE_VOCABULARY, Vocabulary
 from callboard.plugin.manager import Contribution
 from callboard.plugin.timeout import PluginTimeout
+from callboard.stamps import is_settled, stamp, stamps_in
 
 T = TypeVar("T")
 
@@ -48,6 +48,7 @@ class Scanner:
         self._dialects = {provider.name: provider.dialect for provider in self.providers}
         self._results: dict[Source, dict[str, ScanResult]] = {}
         self._last_good: dict[str, list[Agent]] = {}
+        self._claims: dict[str, Callable[[SourceFile], int]] = {}
         self._timed_out: set[str] = set()
 
     def walk(self) -> Walk:
@@ -161,7 +162,7 @@ class Scanner:
         for each in self._added:
             if file.name.endswith(tuple(each.record.endings)):
                 try:
-                    claim = self._with_timeout(each, partial(_claim_on, file, each.record))
+                    claim = self._with_timeout(each, partial(self._claim, each.record, file))
                     if claim > best_claim:
                         best, best_claim = each, claim
                 except (Exception, SystemExit, PluginTimeout) as error:  # noqa: BLE001 - one provider
@@ -173,6 +174,12 @@ class Scanner:
         if best is None:
             problems += unreadable
         return best
+
+    def _claim(self, provider: FileProvider, file: SourceFile) -> int:
+        # Every provider is asked about every file, and most answer faster than an import does.
+        if provider.name not in self._claims:
+            self._claims[provider.name] = resolve(provider.claim)
+        return self._claims[provider.name](file)
 
     def _with_timeout(self, provider: Contribution[FileProvider], work: Callable[[], T]) -> T:
         """Call a provider. After one timeout, its further calls fail without waiting."""
@@ -197,17 +204,24 @@ class Scanner:
     @cached_property
     def code_key(self) -> str:
         """Fingerprint the parsing code, so that an upgrade or an edit invalidates the cache."""
-        core = Path(__file__).parent
-        files = [*core.glob("*.py"), *core.parent.glob("*.py"), *core.parent.glob("parsing/*.py")]
+        core = Path(__file__).parent.parent
+        files = {*core.glob("*.py")}
+        packages = {core / "catalog", core / "parsing"}
         for each in self._added:
             read = each.record.read
             module = read.partition(":")[0] if isinstance(read, str) else read.__module__
             package = sys.modules.get(module.partition(".")[0])
             if package and package.__file__:
                 entry = Path(package.__file__)
-                files += entry.parent.rglob("*.py") if entry.stem == "__init__" else [entry]
+                if entry.stem == "__init__":
+                    packages.add(entry.parent)
+                else:
+                    files.add(entry)
+        stamps = [stamp(file) for file in sorted(map(str, files))]
+        for folder in sorted(packages):
+            stamps += stamps_in(folder, ".py").values()
         versions = [(each.record.name, each.plugin.version) for each in self._added]
-        return json.dumps([versions, [stamp(file) for file in sorted(set(files))]])
+        return json.dumps([versions, stamps])
 
 
 def _with_path_in(folder: Path, agent: Agent, read_from: str) -> Agent:
@@ -218,10 +232,6 @@ def _with_path_in(folder: Path, agent: Agent, read_from: str) -> Agent:
 def _may_pass(problem: Diagnostic) -> bool:
     """Say whether a problem may go away though no file changes: a plugin's, or the system's."""
     return bool(problem.plugin) or problem.message.startswith(CANNOT_READ)
-
-
-def _claim_on(file: SourceFile, provider: FileProvider) -> int:
-    return resolve(provider.claim)(file)
 
 
 def _agents_in(file: SourceFile, provider: FileProvider) -> list[Agent]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import faulthandler
+import gc
 import re
 from contextlib import suppress
 from typing import Any
 
 import click
 
-from callboard.cli.plugin_commands import plugin_commands, print_plugin_problems
+from callboard.cli.plugin_commands import loaded_plugins, plugin_commands, print_plugin_problems
 from callboard.cli.stdio import discard_stdout, hiding_warnings, prepare_streams
 from callboard.cli.terminal import INTERRUPTED, say
 from callboard.errors import (
@@ -27,10 +29,21 @@ _BUILT_IN = (
     *("check", "list", "plugins", "run", "runs"),
     *("select", "show", "trust", "usage", "workflow"),
 )
+_QUERIES = ("check", "list", "select", "show")
+"""The subcommands that run no agent."""
+_PYTHONS_THRESHOLDS = gc.get_threshold()
+_QUERY_THRESHOLD = 500_000
+"""A query keeps its modules and agents to the end, so collecting more often finds no garbage."""
 
 
 class RootGroup(click.Group):
     """Imports subcommands lazily, and loads plugins only for a name that is not built in."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the process's program, with little garbage collection unless agents may run."""
+        gc.set_threshold(_QUERY_THRESHOLD)
+        atexit.register(gc.freeze)  # The system frees memory at once, and Python object by object.
+        return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         """Return the names of all subcommands."""
@@ -63,13 +76,30 @@ class RootGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """List the subcommands in `--help`, without importing those of plugins."""
-        rows = {name: added.record.help for name, added in plugin_commands(ctx).items()}
+        """List the subcommands in `--help`, from the cache if nothing has changed."""
+        from callboard.cli.help_cache import HelpCache
+        from callboard.environment import Environment
+
+        cache = None
+        with suppress(CallboardError):  # Loading the plugins will say what is wrong.
+            cache = HelpCache(Environment.find())
+        if not (summaries := cache and cache.load()):
+            summaries = self._summaries(ctx)
+            plugins = loaded_plugins(ctx)
+            # A failure, such as a timeout, may not happen the next time.
+            failed = any(each.level == "error" for p in plugins for each in p.diagnostics)
+            if cache and plugins and not failed:
+                cache.save(summaries, plugins)
+        with formatter.section("Commands"):
+            formatter.write_dl(sorted(summaries.items()))
+
+    def _summaries(self, ctx: click.Context) -> dict[str, str]:
+        """Return each subcommand's line in `--help`, without importing those of plugins."""
+        summaries = {name: added.record.help for name, added in plugin_commands(ctx).items()}
         for name in _BUILT_IN:
             if command := self.get_command(ctx, name):
-                rows[name] = command.get_short_help_str(limit=80)
-        with formatter.section("Commands"):
-            formatter.write_dl(sorted(rows.items()))
+                summaries[name] = command.get_short_help_str(limit=80)
+        return summaries
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run a subcommand. Exit 2 means that nothing ran, and 1 that something failed."""
@@ -102,10 +132,15 @@ class RootGroup(click.Group):
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="callboard %(version)s")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """One catalog of your agents, a reasoned choice among them, and runs that survive a crash.
 
     \b
     Try:  callboard list
           callboard workflow run code-review --input path=.
     """  # noqa: D301 - click needs the \b itself
+    if ctx.invoked_subcommand not in _QUERIES:
+        # An agent may run for days, or leave a file that only the collector flushes.
+        gc.set_threshold(*_PYTHONS_THRESHOLDS)
+        atexit.unregister(gc.freeze)
