@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, over
 
 from callboard.errors import CallboardError, OperationError, ValidationError, describe
 from callboard.plugin.manager import RECORD_ATTRIBUTE, Hook
+from callboard.services import Tool
 
 if TYPE_CHECKING:
     from callboard.agents.context import Context
     from callboard.agents.signature import Signature
-    from callboard.services import Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
 Right = Literal["read", "write", "exec", "net"]
