@@ -23,7 +23,7 @@ jobs:
         include:
           - { python: "3.11", env: "py311,examples,crewai" }
           - { python: "3.12", env: "py312,slim" }
-          - { python: "3.13", env: py313 }
+          - { python: "3.13", env: "py313,docs" }
           - { python: "3.11", env: "coverage,lint" }
     steps:
       - uses: actions/checkout@v4

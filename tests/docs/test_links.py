@@ -39,10 +39,12 @@ def test_every_page_that_the_source_names_is_there():
     assert [link for link in named if not leads_somewhere(link, README.path)] == []
 
 
-def test_the_readmes_table_has_every_page():
-    listed = re.findall(r"\(docs/([\w-]+\.md)\)", README.sections["Documentation"])
+def test_the_index_lists_every_page_once():
+    index = Page("docs/index.md")
+    rows = re.findall(r"^\| \[.+?\]\((\w.+?)\)", index.text, re.MULTILINE)
+    pages = {each.resolve() for each in ROOT.glob("docs/**/*.md")} - {index.path}
 
-    assert sorted(listed) == [page.name for page in PAGES if page is not README]
+    assert sorted(index.path.parent / each for each in rows) == sorted(pages)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
