@@ -22,6 +22,7 @@ def test_the_entries_are_the_public_names():
 def test_each_entry_links_to_the_file_that_defines_it():
     def defines(file, name):
         last = name.rpartition(".")[2]
-        return re.search(rf"^((class|def|async def) {last}\b|{last}(:| =))", file.read_text(), re.M)
+        definition = rf"^((class|def|async def) {last}\b|{last}(:| =))"
+        return re.search(definition, file.read_text(), re.MULTILINE)
 
     assert [name for name, file in ENTRIES if not defines(file, name)] == []
