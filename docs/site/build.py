@@ -94,7 +94,12 @@ def main() -> int:
         yaml.safe_dump({"INHERIT": "../../docs/site/zensical.yml", "nav": navigation()})
     )
     command = [sys.executable, "-m", "zensical", "build", "--strict"]
-    return subprocess.call(command, cwd=BUILD)  # noqa: S603
+    done = subprocess.run(command, cwd=BUILD, stderr=subprocess.PIPE, text=True, check=False)  # noqa: S603
+    sys.stderr.write(done.stderr)
+    # Griffe reads the docstrings, and `--strict` does not count its warnings.
+    if "griffe: " in done.stderr:
+        sys.exit("Correct the docstrings that are named above.")
+    return done.returncode
 
 
 if __name__ == "__main__":
