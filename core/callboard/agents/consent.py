@@ -1,4 +1,8 @@
-"""Asks the user, in mid-run, for a right or for trust that the run lacks."""
+"""Asks the user, in mid-run, for a right or for trust that the run lacks.
+
+Consent is asked for on the spot, and holds for the rest of the run. An approval is different: it
+is for one action, and the run waits for it with no process. `waiting.py` has those.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +11,10 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from callboard.agents.grants import VERBS, Grant
+from callboard.agents.waiting import require_approval
 from callboard.environment import Environment
 from callboard.events import EventName
 from callboard.journal.records import Record, RunHeader
@@ -16,11 +22,14 @@ from callboard.journal.signals import audit_entry
 from callboard.threads import in_thread
 from callboard.trust import TrustRequirement
 
+if TYPE_CHECKING:
+    from callboard.agents.invocation import Invocation
+
 _HOW_COMMANDS_RUN = {True: " in a sandbox", False: " as you (--sandbox would confine them)"}
 
 
 class Consent:
-    """Asks one question at a time, and each once a run. With nobody to ask, the answer is no."""
+    """Asks the user one question at a time, and none twice. With no user, the answer is no."""
 
     def __init__(
         self, environment: Environment, grant: Grant, emit: Callable[[str, dict[str, str]], None]
@@ -63,7 +72,22 @@ class Consent:
             return self._answers[subject]
 
 
-def consent_record(right: str) -> Record:
+async def permit(invocation: Invocation, right: str, doing: str) -> None:
+    """Return once the agent has a right: by its grant, an approval, or its user's consent."""
+    grant, frame = invocation.grant, invocation.frame
+    if right in grant.ask:
+        if not (frame.call.data.get("type") == "tool" and right in frame.approved):
+            await require_approval(invocation, doing, right)
+        return
+    askable = right in grant.ceiling - grant.rights
+    if askable and await invocation.run.consent.grant_right(right, doing):
+        invocation.grant = replace(invocation.grant, rights=invocation.grant.rights | {right})
+        invocation.journal.log.add(_consent_record(right))
+        await invocation.journal.commit()
+    invocation.grant.require(right)
+
+
+def _consent_record(right: str) -> Record:
     """Build the record of the user's consent to a right, which a resumed run keeps."""
     data = audit_entry("allow", None, None) | {"message": right}
     return Record(f":allow:{right}", "signal", data)

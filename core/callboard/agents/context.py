@@ -6,27 +6,19 @@ import asyncio
 import concurrent.futures
 import copy
 from collections import ChainMap
-from collections.abc import (
-    AsyncIterator,
-    Awaitable,
-    Callable,
-    Coroutine,
-    Iterable,
-    Mapping,
-    Sequence,
-)
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
-from callboard.agents import inner_calls, waiting
-from callboard.agents.child_calls import hand_off
+from callboard.agents import consent, inner_calls, waiting
 from callboard.agents.copy_on_read import CopyOnRead
 from callboard.agents.decorator import as_declared
 from callboard.agents.handoff import Chain, Handoff
+from callboard.agents.inner_handoffs import hand_off
 from callboard.agents.once import run_once
 from callboard.agents.schemas import TypedSchema
 from callboard.events import EventName
@@ -65,39 +57,39 @@ class Context:
     An `@agent` function gets one by declaring a `Context` parameter. Only Callboard creates them.
     """
 
-    def __init__(self, call: Invocation) -> None:
-        self._call = call
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
 
     @property
     def agent(self) -> Agent:
         """The running agent's own descriptor."""
-        return self._call.agent
+        return self._invocation.agent
 
     @property
     def input(self) -> Any:
         """A copy of the agent's input, bound to its schema."""
-        return copy.deepcopy(self._call.input)
+        return copy.deepcopy(self._invocation.input)
 
     @property
     def task(self) -> str | None:
         """What the agent is asked to do, in words."""
-        return self._call.handoff.task
+        return self._invocation.handoff.task
 
     @property
     def reason(self) -> str | None:
         """Why the work was handed to this agent."""
-        return self._call.handoff.reason
+        return self._invocation.handoff.reason
 
     @property
     def request(self) -> Any:
         """What started the run: its task, or else its input."""
-        header = self._call.run.header
+        header = self._invocation.run.header
         return header.task or copy.deepcopy(header.input)
 
     @property
     def chain(self) -> tuple[str, ...]:
         """`user`, then the id of each agent that the work passed through on its way here."""
-        return self._call.handoff.chain.agents()
+        return self._invocation.handoff.chain.agents()
 
     @property
     def results(self) -> Mapping[str, Any]:
@@ -107,37 +99,37 @@ class Context:
     @property
     def metadata(self) -> Mapping[str, Any]:
         """The run's metadata, such as its tenant. A resume and a handoff keep it."""
-        return CopyOnRead(self._call.run.header.metadata)
+        return CopyOnRead(self._invocation.run.header.metadata)
 
     @property
     def run_id(self) -> str:
         """The id of the run."""
-        return self._call.run.header.id
+        return self._invocation.run.header.id
 
     @property
     def trace_id(self) -> str:
         """32 hexadecimal digits, which every event of the run carries."""
-        return self._call.run.header.trace_id
+        return self._invocation.run.header.trace_id
 
     @property
     def attempt(self) -> int:
         """The number of this attempt at the step, from 1."""
-        return keys.attempt_of(self._call.handoff.key)
+        return keys.attempt_of(self._invocation.handoff.key)
 
     @property
     def idempotency_key(self) -> str:
         """A key that is the same for every attempt at this step, to deduplicate side effects."""
-        return f"{self.run_id}/{keys.path_of(self._call.handoff.key)}"
+        return f"{self.run_id}/{keys.path_of(self._invocation.handoff.key)}"
 
     @property
     def environment(self) -> Environment:
         """The project, the settings and the user's trust."""
-        return self._call.run.environment
+        return self._invocation.run.environment
 
     @property
     def grant(self) -> Grant:
         """What this agent may touch: its rights, and the folders within its reach."""
-        grant, approved = self._call.grant, self._call.frame.approved
+        grant, approved = self._invocation.grant, self._invocation.frame.approved
         return replace(grant, rights=grant.rights | approved) if approved else grant
 
     def path(self, path: StrPath, *, write: bool = False) -> Path:
@@ -167,7 +159,7 @@ class Context:
         Raises:
             PermissionDeniedError: The run lacks the right and the user did not grant it.
         """
-        await waiting.permit(self._call, right, doing)
+        await consent.permit(self._invocation, right, doing)
 
     async def require_approval(self, doing: str) -> None:
         """Suspend the step until a person approves an action. A rejection cancels the run.
@@ -175,7 +167,7 @@ class Context:
         Args:
             doing: What the agent wants to do. The approval holds for this text only.
         """
-        await waiting.require_approval(self._call, doing, None)
+        await waiting.require_approval(self._invocation, doing, None)
 
     @overload
     async def once(
@@ -202,7 +194,9 @@ class Context:
         Returns:
             Its result, as the type that its return annotation declares, or else as JSON values.
         """
-        return await run_once(self._call, name, partial(function, *args, **kwargs), lasting=True)
+        return await run_once(
+            self._invocation, name, partial(function, *args, **kwargs), lasting=True
+        )
 
     def once_sync(
         self, name: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
@@ -216,11 +210,11 @@ class Context:
     ) -> T:
         """Await a function whose result changes, such as a build, and that a prompt depends on.
 
-        It is recorded as a tool call is: replayed after a crash or a wait, and unlike `once` made
-        afresh by a retry, and by each further call with the same name.
+        The result is recorded, and replayed after a crash or a wait, as a tool's is. Unlike with
+        `once`, a retry calls the function again, and so does each further call with this name.
         """
         work = partial(function, *args, **kwargs)
-        result: T = await run_once(self._call, name, work, lasting=False)
+        result: T = await run_once(self._invocation, name, work, lasting=False)
         return result
 
     @overload
@@ -263,7 +257,7 @@ class Context:
         Raises:
             TimedOutError: Nothing was sent in time.
         """
-        return await waiting.wait_for_event(self._call, name, schema, timeout, message)
+        return await waiting.wait_for_event(self._invocation, name, schema, timeout, message)
 
     def wait_for_sync(self, name: str, **options: Any) -> Any:
         """Do what `wait_for` does, from an agent that is not async."""
@@ -277,7 +271,7 @@ class Context:
         Raises:
             PermissionDeniedError: The project is not trusted with `need`.
         """
-        if not await self._call.run.consent.grant_trust(need):
+        if not await self._invocation.run.consent.grant_trust(need):
             raise need.refusal()
 
     @property
@@ -327,7 +321,7 @@ class Context:
             choose_model: Returns the name to use for `call.model`. A reply that is replayed does
                 without it, and so needs no server.
         """
-        return await inner_calls.call_model(self._call, call, send, choose_model)
+        return await inner_calls.call_model(self._invocation, call, send, choose_model)
 
     async def call_tool(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
         """Call a tool for a model, through the middleware.
@@ -338,11 +332,12 @@ class Context:
         Raises:
             RunLimitError: The tool reached a limit of the run.
         """
-        return (await inner_calls.call_tool(self._call, tool, arguments))[0]
+        text, _ = await inner_calls.call_tool(self._invocation, tool, arguments)
+        return text
 
     def tools(self) -> AbstractAsyncContextManager[Sequence[Tool]]:
         """Open the tools that this agent may use: `async with context.tools() as tools`."""
-        return self._routed(self.service(TOOLS).open(self))
+        return inner_calls.recording_calls(self._invocation, self.service(TOOLS).open(self))
 
     @property
     def memory(self) -> Memory:
@@ -362,7 +357,7 @@ class Context:
         Raises:
             OperationError: No plugin provides it.
         """
-        service = self._call.run.services.get(name)
+        service = self._invocation.run.services.get(name)
         return service.for_context(self) if hasattr(type(service), "for_context") else service
 
     def agents(
@@ -381,16 +376,16 @@ class Context:
             tags: Tags that it must all have.
             context: `internal` or `external`: only the agents visible there. None is no filter.
         """
-        return self._call.lookup.agents(Query.of(None, capabilities, language, tags, context))
+        return self._invocation.lookup.agents(Query.of(None, capabilities, language, tags, context))
 
     def find(self, name: str) -> Agent:
         """Return the agent that `handoff` would run for this name, or raise `NotFoundError`."""
-        return self._call.lookup.find(name, self.agent)
+        return self._invocation.lookup.find(name, self.agent)
 
     @property
     def scope(self) -> Mapping[str, Agent]:
         """The agents that the workflow defines around this step, by slug."""
-        return dict(self._call.lookup.scoped)
+        return dict(self._invocation.lookup.scoped)
 
     def select(
         self,
@@ -413,7 +408,7 @@ class Context:
             limit: The most candidates to return. None is all.
         """
         query = Query.of(task, capabilities, language, tags, context)
-        return self._call.lookup.select(query, limit=limit, fallback=False)
+        return self._invocation.lookup.select(query, limit=limit, fallback=False)
 
     @overload
     async def handoff(
@@ -454,22 +449,22 @@ class Context:
         Raises:
             CallboardError: That agent failed. The subclass says how.
         """
-        call = self._call
+        invocation = self._invocation
         handoff = Handoff(
-            key=call.handoff.key,
+            key=invocation.handoff.key,
             input=input,
             task=task,
             reason=reason,
             timeout=timeout,
             results=self._results(),
-            chain=Chain(self.agent.id, call.handoff.chain),
-            callers=(*call.handoff.callers, self.agent.id),
-            rights=tuple(call.grant.narrowed(rights).ceiling),
+            chain=Chain(self.agent.id, invocation.handoff.chain),
+            callers=(*invocation.handoff.callers, self.agent.id),
+            rights=tuple(invocation.grant.narrowed(rights).ceiling),
         )
         if not callable(agent):
-            return await hand_off(call, agent, handoff)
-        found = call.lookup.registry.find_function(agent)
-        return as_declared(found, await hand_off(call, found, handoff))
+            return await hand_off(invocation, agent, handoff)
+        found = invocation.lookup.registry.find_function(agent)
+        return as_declared(found, await hand_off(invocation, found, handoff))
 
     @overload
     def handoff_sync(
@@ -499,46 +494,39 @@ class Context:
             name: An `EventName`, such as `HANDOFF_TEXT` for streamed text, or a name of your own.
             **data: The event's data, as JSON values.
         """
-        call = self._call
+        invocation = self._invocation
         if name != EventName.HANDOFF_TEXT or "text" not in data:
-            call.run.emit(name, {"key": call.handoff.key, **data})
-        elif call.run.middleware.holds_text:
-            call.text_was_held = True
+            invocation.run.emit(name, {"key": invocation.handoff.key, **data})
+        elif invocation.run.middleware.holds_text:
+            invocation.text_was_held = True
         else:
-            call.run.emit_text(**{"key": call.handoff.key, **data})
+            invocation.run.emit_text(**{"key": invocation.handoff.key, **data})
 
     def count_usage(self, **counts: int) -> None:
         """Add to the step's usage, such as `input_tokens` and `output_tokens`."""
-        self._call.count_usage(counts)
+        self._invocation.count_usage(counts)
 
     def count_reply(self, reply: ModelReply) -> None:
-        """Add the `usage`, `model` and `cost` of a reply that `call_model` does not return."""
-        self._call.count_usage(reply.usage, reply.model, reply.cost)
+        """Count the tokens and the cost of a reply that did not come back through `call_model`."""
+        self._invocation.count_usage(reply.usage, reply.model, reply.cost)
 
     @property
     def run_cost(self) -> float:
         """The US dollars that the whole run has spent so far, on models whose price is known."""
-        return self._call.run.usage.cost
+        return self._invocation.run.usage.cost
 
     @property
     def run_usage(self) -> Mapping[str, int]:
         """The usage of the whole run so far."""
-        return dict(self._call.run.usage.tokens)
-
-    @asynccontextmanager
-    async def _routed(
-        self, opening: AbstractAsyncContextManager[Sequence[Tool]]
-    ) -> AsyncIterator[Sequence[Tool]]:
-        async with opening as tools:
-            yield [inner_calls.routed(self._call, tool) for tool in tools]
+        return dict(self._invocation.run.usage.tokens)
 
     def _blocking(self, name: str, work: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
         refuse_on_loop(name)
-        self._call.require_running()
+        self._invocation.require_running()
         try:
-            return asyncio.run_coroutine_threadsafe(work(), self._call.run.loop).result()
+            return asyncio.run_coroutine_threadsafe(work(), self._invocation.run.loop).result()
         except concurrent.futures.CancelledError:  # An agent's `except Exception` would take it.
             raise asyncio.CancelledError from None
 
     def _results(self) -> Mapping[str, Any]:
-        return ChainMap(self._call.outputs, self._call.handoff.results)  # type: ignore[arg-type]
+        return ChainMap(self._invocation.outputs, self._invocation.handoff.results)  # type: ignore[arg-type]

@@ -28,7 +28,7 @@ class Grant:
     """The files and folders within reach: the project, then those that the user named."""
     rights: frozenset[str]
     ceiling: frozenset[str] = frozenset(RIGHTS)
-    """The rights that no restriction of the agent or its callers rules out, granted or not."""
+    """The most rights that the user could give it. Its and its callers' restrictions lower it."""
     ask: frozenset[str] = frozenset()
     """The rights that each tool call gets only once a person approves it."""
     sandbox: bool = False

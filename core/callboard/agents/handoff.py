@@ -43,7 +43,7 @@ class Handoff(NamedTuple):
     callers: tuple[str, ...] = ()
     """The agents that are waiting for this call to end, outermost first."""
     rights: tuple[str, ...] | None = None
-    """The most that its callers leave it of the run's grant. None is all of it."""
+    """The rights that its callers pass on. None means all those of the run's grant."""
 
     def start_record(self, agent: str, now: float) -> CallRecord:
         """Return the record of this request, for a call that has not run yet."""

@@ -1,8 +1,13 @@
-"""The one path of an agent's model and tool calls: journal, middleware, the thing itself."""
+"""Makes an agent's model and tool calls.
+
+Each call is first looked up in the step's journal. If it has no record, it passes through the
+middleware to the model or the tool, and its result is recorded before the agent gets it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -10,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
-from callboard.agents.step_journal import Frame, digest_of
+from callboard.agents.step_journal import CallFrame, digest_of
 from callboard.errors import CallboardError, Failure, PermissionDeniedError, RunLimitError
 from callboard.events import EventName
 from callboard.journal.values import storable, well_formed
@@ -34,7 +39,7 @@ async def call_model(
 ) -> ModelReply:
     """Make one request to a model, or replay its reply. What `send` was billed for is counted."""
 
-    async def work(frame: Frame) -> dict[str, Any]:
+    async def work(frame: CallFrame) -> dict[str, Any]:
 
         async def counted(call: ModelCall) -> ModelReply:
             if "usage" not in frame.call.data:  # Otherwise it names the model that was paid.
@@ -46,7 +51,7 @@ async def call_model(
         chosen = call.replace(model=await choose_model()) if choose_model else call
         frame.call.data["model"] = chosen.model
         layers = invocation.run.middleware.model
-        reply = await (_through(layers, chosen, counted) if layers else counted(chosen))
+        reply = await (_through_middleware(layers, chosen, counted) if layers else counted(chosen))
         fields = {"result": reply.text, "tool_calls": reply.tool_calls, "raw": reply.raw}
         stored: dict[str, Any] = storable(well_formed(fields), "The model's reply")
         return stored | {"truncated": reply.truncated}
@@ -61,7 +66,7 @@ async def call_model(
     return ModelReply(data["result"], model=data.get("model"), cost=data.get("cost"), **details)
 
 
-async def _through(
+async def _through_middleware(
     layers: Layers[ModelCall, ModelReply], call: ModelCall, send: Proceed[ModelCall, ModelReply]
 ) -> ModelReply:
     """Pass middleware a copy of a call, so that a change in place reaches no later request."""
@@ -83,7 +88,8 @@ async def call_tool(
     invocation: Invocation, tool: Tool, arguments: Mapping[str, Any]
 ) -> tuple[str, CallboardError | None]:
     """Call a tool, or replay its result. Returns the text, and any error that it reports."""
-    function = tool.call.tool.call if isinstance(tool.call, _Routed) else tool.call
+    # A tool from `Context.tools` comes here by itself, and must not be recorded twice.
+    function = tool.call.tool.call if isinstance(tool.call, _RecordedCall) else tool.call
     reply_id = _reply_that_asked_for(tool.name, arguments)
     # Before the middleware, so that no other spelling of an argument gets past a guard.
     arguments = {tool.aliases.get(name, name): value for name, value in arguments.items()}
@@ -95,7 +101,7 @@ async def call_tool(
         errors[text] = error
         return text
 
-    async def work(frame: Frame) -> dict[str, Any]:
+    async def work(frame: CallFrame) -> dict[str, Any]:
         async def perform(call: ToolCall) -> str:
             sent = well_formed(dict(call.arguments))
             frame.call.data["arguments"] = storable(sent, f"The arguments of {tool.name}")
@@ -136,19 +142,23 @@ def _conversation(call: ModelCall) -> Any:
 
 
 def _reply_that_asked_for(name: str, arguments: Mapping[str, Any]) -> str | None:
-    """Tell apart the equal tool calls of conversations that run at once."""
+    """Return the id of the reply that asked for a tool call, to tell it from an equal call."""
     reply = _LAST_REPLY.get() or {}
     asked = ((each["name"], each["arguments"]) for each in reply.get("tool_calls", ()))
     return reply["id"] if (name, arguments) in asked else None
 
 
-def routed(invocation: Invocation, tool: Tool) -> Tool:
-    """Return a tool whose `call` takes the path above, for agents that call tools themselves."""
-    return replace(tool, call=_Routed(invocation, tool))
+@asynccontextmanager
+async def recording_calls(
+    invocation: Invocation, opening: AbstractAsyncContextManager[Sequence[Tool]]
+) -> AsyncIterator[Sequence[Tool]]:
+    """Open tools whose `call` goes through `call_tool`, for agents that call tools themselves."""
+    async with opening as tools:
+        yield [replace(tool, call=_RecordedCall(invocation, tool)) for tool in tools]
 
 
 @dataclass(frozen=True)
-class _Routed:
+class _RecordedCall:
     invocation: Invocation
     tool: Tool
 

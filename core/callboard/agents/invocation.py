@@ -12,17 +12,17 @@ from typing import Any, Protocol, cast
 
 from pydantic_core import from_json, to_json
 
-from callboard.agents.child_calls import HandoffNumbers
 from callboard.agents.context import Context
 from callboard.agents.decorator import FunctionRunner
 from callboard.agents.handoff import USER, Handoff
+from callboard.agents.inner_handoffs import HandoffNumbers
 from callboard.agents.inputs import input_problems
 from callboard.agents.lookup import AgentLookup
 from callboard.agents.requests import input_for
 from callboard.agents.run_state import RunState
 from callboard.agents.runners import Expansion, runner_of
 from callboard.agents.schemas import against_schema, bad_input, bad_output
-from callboard.agents.step_journal import Frame, StepJournal, current_frame, digest_of
+from callboard.agents.step_journal import CallFrame, StepJournal, current_frame, digest_of
 from callboard.catalog.agent import READ_ONLY_RIGHTS, Agent
 from callboard.errors import (
     Failure,
@@ -49,10 +49,10 @@ _MAX_TOO_DEEP = 10
 class Expander(Protocol):
     """Deals with a workflow that an agent returns in place of an output."""
 
-    def plan(self, workflow: Expansion, call: Invocation) -> tuple[dict[str, Any], Any]:
+    def plan(self, workflow: Expansion, invocation: Invocation) -> tuple[dict[str, Any], Any]:
         """Validate the workflow, and return its plan as JSON and its input."""
 
-    async def run_inline(self, workflow: Expansion, call: Invocation) -> Any:
+    async def run_inline(self, workflow: Expansion, invocation: Invocation) -> Any:
         """Run the workflow inside the call, and return its result."""
 
 
@@ -85,8 +85,9 @@ class Invocation:
         self.tasks: set[asyncio.Task[Any]] = set()
         """Where its handoffs run, so that none outlives it."""
         self.text_was_held = False
+        """Whether streamed text was kept from listeners, because middleware may change it."""
         self.ended = False
-        self._is_step = is_step
+        self._is_step = is_step  # Otherwise it is an inner call of another agent.
         self._announced = False
         self._context: Context | None = None
 
@@ -97,23 +98,23 @@ class Invocation:
         return self._context
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> CallFrame:
         """The innermost call that the agent has in progress in this task."""
         return current_frame(self.root)
 
     @cached_property
     def locks(self) -> dict[str, asyncio.Lock]:
-        """Keep two tasks from making the same `once` call, by its digest."""
+        """A lock for each `once` call, by its digest, so that two tasks never both make it."""
         return defaultdict(asyncio.Lock)
 
     @cached_property
     def handoff_numbers(self) -> HandoffNumbers:
-        """What numbers its handoffs."""
+        """The numbers that go in the keys of its handoffs."""
         earlier = self.journal.earlier_handoffs(self.lasting_digest())
         return HandoffNumbers(earlier, self.root.call.handoff_calls())
 
     async def execute(
-        self, journal: StepJournal, root: Frame, on_start: Callable[[CallRecord], None]
+        self, journal: StepJournal, root: CallFrame, on_start: Callable[[CallRecord], None]
     ) -> CallRecord:
         """Run the agent. Its failure is recorded, and only a cancellation is raised.
 
@@ -128,7 +129,7 @@ class Invocation:
         record["status"] = "running"
         clock, status = time.perf_counter(), "cancelled"
         try:
-            work = self._through_middleware() if self.run.middleware.agent else self._output()
+            work = self._through_middleware() if self.run.middleware.agent else self._run_agent()
             output = await (work if self.handoff.timeout is None else self._in_time(work))
             if journal.run_limit:
                 raise journal.run_limit
@@ -145,7 +146,7 @@ class Invocation:
                 record["error"] = Failure.of(journal.run_limit or error).to_json()
             status = "failed"
         finally:
-            # Whatever an agent makes of being cancelled in order to wait, it is waiting.
+            # A wait cancels the agent. It is waiting even if it caught that, or then failed.
             self._end("waiting" if suspension.begun else status, time.perf_counter() - clock)
         return record
 
@@ -153,7 +154,7 @@ class Invocation:
         self,
         kind: CallType,
         digest: str,
-        work: Callable[[Frame], Awaitable[dict[str, Any]]],
+        work: Callable[[CallFrame], Awaitable[dict[str, Any]]],
         *,
         lasting: bool = False,
         rebuild: Callable[[dict[str, Any]], Exception] | None = None,
@@ -166,7 +167,7 @@ class Invocation:
             digest: Identifies its request.
             work: Returns the fields to record, `result` among them.
             lasting: Replay a success from an earlier attempt at the step too.
-            rebuild: Makes the exception to raise, from the record of work that raised.
+            rebuild: Takes the record of a call that failed, and returns the exception to raise.
             **fields: What is known of the call before it is made.
         """
         self.require_running()
@@ -202,7 +203,7 @@ class Invocation:
 
     def require_running(self) -> None:
         """Raise if the call has ended, as it has for a thread that outlived its timeout."""
-        # Not the limit's own error again, which an agent that caught it once would catch for ever.
+        # Cancel it, since an agent that caught the limit's error once would catch it again.
         if self.journal.suspension.begun or self.journal.run_limit:
             raise asyncio.CancelledError
         if self.ended:
@@ -238,7 +239,7 @@ class Invocation:
             raise TimedOutError(message, fix="Raise the timeout, or give it less to do.") from error
 
     async def _through_middleware(self) -> Any:
-        """Record only what gets through, so that what middleware removes is never stored."""
+        """Run the agent inside the middleware. Only what that passes on is ever stored."""
         self.record.pop("task", None)
         self._on_start(self.record)
 
@@ -247,7 +248,7 @@ class Invocation:
             self.handoff = self.handoff._replace(task=call.task, input=input)
             if call.task is not None:
                 self.record["task"] = call.task
-            return await self._output()
+            return await self._run_agent()
 
         call = AgentCall(self.agent, self.handoff.task, self.context.input, self.context)
         output = await self.run.middleware.agent.wrap(call, innermost)
@@ -255,7 +256,7 @@ class Invocation:
             self.record.pop("plan", None)
         return storable(output, f"The output of {self.agent.id}", self.run.limits)
 
-    async def _output(self) -> Any:
+    async def _run_agent(self) -> Any:
         agent, handoff = self.agent, self.handoff
         self._check_limits()
         input = input_for(

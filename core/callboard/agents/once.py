@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from callboard.agents.schemas import TypedSchema
-from callboard.agents.step_journal import Frame
+from callboard.agents.step_journal import CallFrame
 from callboard.errors import CallboardError, Failure, ValidationError
 from callboard.journal.values import storable, well_formed
 from callboard.threads import in_thread
@@ -30,7 +30,7 @@ async def run_once(
         fix = 'Write context.once("charge", function, *arguments).'
         raise ValidationError(f"once needs a name, not {name!r}.", fix=fix)
 
-    async def work(frame: Frame) -> dict[str, Any]:
+    async def work(frame: CallFrame) -> dict[str, Any]:
         try:
             is_async = inspect.iscoroutinefunction(function)
             result = function() if is_async else await in_thread(function)

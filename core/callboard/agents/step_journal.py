@@ -28,7 +28,7 @@ _STORED_IF_EMPTY = ("index", "result", "arguments", "cost")
 
 
 class StepLog(Protocol):
-    """Where the records of one attempt at a step go."""
+    """The run's journal, as one attempt at a step sees it. Each backend has its own."""
 
     key: str
     records: Sequence[Record]
@@ -47,13 +47,13 @@ class StepLog(Protocol):
 
 
 @dataclass(eq=False, slots=True)
-class Frame:
+class CallFrame:
     """A call in progress. The calls made inside it are matched against its recorded children."""
 
     call: InnerCall
-    parent: Frame | None = None
+    parent: CallFrame | None = None
     owner: object = None
-    """Stands for the invocation whose code is running in it."""
+    """A token that the frames of one invocation share, to tell them from its caller's."""
     approved: frozenset[str] = frozenset()
     """The rights that a person has approved for it alone."""
     is_stored: bool = True
@@ -86,9 +86,10 @@ class Frame:
         return False
 
     def diverge(self) -> list[InnerCall]:
-        """Give up the recorded calls that would have followed one that now has no match.
+        """Give up the unmatched records, because the agent has made a call that has none.
 
-        Among concurrent calls nothing follows anything: a call with no record was just in flight.
+        They are kept if any call was concurrent. The new call may then have been in flight when
+        the step stopped, and so it does not show that the agent has changed.
         """
         calls = [call for each in (self._unmatched or {}).values() for call in each]
         if any(call.data.get("concurrent") for call in calls):
@@ -97,10 +98,10 @@ class Frame:
         return calls
 
 
-_CURRENT: ContextVar[Frame | None] = ContextVar("frame", default=None)
+_CURRENT: ContextVar[CallFrame | None] = ContextVar("frame", default=None)
 
 
-def current_frame(root: Frame) -> Frame:
+def current_frame(root: CallFrame) -> CallFrame:
     """Return the innermost call that an invocation has in progress here, or else its `root`."""
     frame = _CURRENT.get()
     return frame if frame and frame.owner is root.owner else root
@@ -115,7 +116,7 @@ def digest_of(*request: Any) -> str:
 
 
 class StepJournal:
-    """The calls of one attempt at a step, its handoffs' calls included."""
+    """Finds and records the inner calls of one attempt at a step, and writes them to its `log`."""
 
     def __init__(self, log: StepLog, note: Callable[[str], None]) -> None:
         self.log = log
@@ -139,7 +140,7 @@ class StepJournal:
         """Return the handoffs that an agent made before this execution, in any attempt."""
         return self._handoffs.get(caller, [])
 
-    def find(self, frame: Frame, digest: str, *, lasting: bool = False) -> InnerCall | None:
+    def find(self, frame: CallFrame, digest: str, *, lasting: bool = False) -> InnerCall | None:
         """Return a call's record, or None if it must be made afresh.
 
         Args:
@@ -161,14 +162,17 @@ class StepJournal:
             )
         return call
 
-    def begin(self, frame: Frame, kind: CallType, digest: str, **fields: Any) -> InnerCall:
+    def begin(self, frame: CallFrame, kind: CallType, digest: str, **fields: Any) -> InnerCall:
         """Add a call that has no record. Nothing is stored until it, or a call inside it, ends."""
         call = _child_of(frame, type=kind, digest=digest, status="running", **fields)
         self._history.setdefault(digest, []).append(call)
         return call
 
     async def perform(
-        self, frame: Frame, call: InnerCall, work: Callable[[Frame], Awaitable[dict[str, Any]]]
+        self,
+        frame: CallFrame,
+        call: InnerCall,
+        work: Callable[[CallFrame], Awaitable[dict[str, Any]]],
     ) -> None:
         """Do a call's work, and return once its outcome is safe.
 
@@ -182,7 +186,7 @@ class StepJournal:
             self.store_enclosing(frame)
             await self.suspension.park(frame, None)
         inherited = frozenset[str]() if call.data["type"] == "tool" else frame.approved
-        inner = Frame(call, frame, frame.owner, inherited, is_stored=False)
+        inner = CallFrame(call, frame, frame.owner, inherited, is_stored=False)
         token, clock = _CURRENT.set(inner), time.perf_counter()
         outcome: dict[str, Any] = {"status": "cancelled"}
         call.data["concurrent"] = call.data.get("concurrent") or frame.is_concurrent()
@@ -211,7 +215,7 @@ class StepJournal:
         if isinstance(error, RunLimitError):
             self.run_limit = self.run_limit or error
 
-    def count_usage(self, frame: Frame, charge: Charge) -> None:
+    def count_usage(self, frame: CallFrame, charge: Charge) -> None:
         """Record tokens: with the model's reply if they paid for one, and otherwise alone."""
         data, fields = frame.call.data, charge._asdict()
         if charge.cost is None:
@@ -229,12 +233,12 @@ class StepJournal:
         if len(shares) > 1:
             data["shares"] = shares
 
-    def store(self, frame: Frame, call: InnerCall) -> None:
+    def store(self, frame: CallFrame, call: InnerCall) -> None:
         """Queue all that is known of a call, after the calls that it is inside."""
         self.store_enclosing(frame)
         self.write(call, **{k: v for k, v in call.data.items() if v or k in _STORED_IF_EMPTY})
 
-    def store_enclosing(self, frame: Frame) -> None:
+    def store_enclosing(self, frame: CallFrame) -> None:
         """Queue the start of each call in progress around `frame` that has no record yet."""
         if not frame.is_stored and frame.parent:
             frame.is_stored = True
@@ -254,7 +258,7 @@ class StepJournal:
             raise
 
 
-def _child_of(frame: Frame, **data: Any) -> InnerCall:
+def _child_of(frame: CallFrame, **data: Any) -> InnerCall:
     # Random, since a worker that is thought lost may still be adding calls to the same step.
     identity = {"id": os.urandom(6).hex(), "parent": frame.call.data.get("id")}
     frame.call.children.append(call := InnerCall({**identity, "started": time.time(), **data}))

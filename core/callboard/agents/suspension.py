@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from callboard.journal.waits import Wait
 
 if TYPE_CHECKING:
-    from callboard.agents.step_journal import Frame
+    from callboard.agents.step_journal import CallFrame
 
 IDLE_SECONDS = 0.1
 """How long no call must be in flight, so that a concurrent branch can reach its next one."""
@@ -29,12 +29,12 @@ class Suspension:
         self.waits: list[Wait] = []
         """What it waits for, once it has."""
         self._task = task
-        self._working: set[Frame] = set()
-        self._parked: dict[asyncio.Future[NoReturn], tuple[Frame, Wait | None]] = {}
+        self._working: set[CallFrame] = set()
+        self._parked: dict[asyncio.Future[NoReturn], tuple[CallFrame, Wait | None]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
     @contextmanager
-    def working(self, frame: Frame) -> Iterator[None]:
+    def working(self, frame: CallFrame) -> Iterator[None]:
         """Mark a call as in flight."""
         self._working.add(frame)
         try:
@@ -43,7 +43,7 @@ class Suspension:
             self._working.discard(frame)
             self._restart_timer()
 
-    async def park(self, frame: Frame, wait: Wait | None) -> NoReturn:
+    async def park(self, frame: CallFrame, wait: Wait | None) -> NoReturn:
         """Block until the step is suspended, which raises `CancelledError`."""
         if self.begun:  # The agent has caught its cancellation, and tried to go on.
             raise asyncio.CancelledError
@@ -72,9 +72,9 @@ class Suspension:
             self._timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._suspend_if_idle)
 
     def _suspend_if_idle(self) -> None:
-        blocked: set[Frame | None] = set()
+        blocked: set[CallFrame | None] = set()
         for frame, _ in self._parked.values():
-            enclosing: Frame | None = frame
+            enclosing: CallFrame | None = frame
             while enclosing:
                 blocked.add(enclosing)
                 enclosing = enclosing.parent

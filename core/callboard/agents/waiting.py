@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from callboard.agents.consent import consent_record
 from callboard.agents.schemas import TypedSchema, schema_fault
 from callboard.agents.step_journal import digest_of
 from callboard.durations import seconds_in
@@ -58,21 +56,6 @@ async def wait_for_event(
         except ValidationError as error:  # The type's validators say more than its JSON Schema.
             note = f"{error.message} The step waits for other data."
             invocation.context.emit(EventName.HANDOFF_NOTE, message=note)
-
-
-async def permit(invocation: Invocation, right: str, doing: str) -> None:
-    """Return once the agent has a right: by its grant, an approval, or its user's consent."""
-    grant, frame = invocation.grant, invocation.frame
-    if right in grant.ask:
-        if not (frame.call.data.get("type") == "tool" and right in frame.approved):
-            await require_approval(invocation, doing, right)
-        return
-    askable = right in grant.ceiling - grant.rights
-    if askable and await invocation.run.consent.grant_right(right, doing):
-        invocation.grant = replace(invocation.grant, rights=invocation.grant.rights | {right})
-        invocation.journal.log.add(consent_record(right))
-        await invocation.journal.commit()
-    invocation.grant.require(right)
 
 
 async def require_approval(invocation: Invocation, doing: str, right: str | None) -> None:

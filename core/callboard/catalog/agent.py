@@ -67,10 +67,10 @@ class Agent:
         priority: Lower is more specialised, and is chosen first.
         status: An inactive agent never runs.
         examples: Tasks that it suits, for selection.
-        machinery: Whether it is a building block that workflows call by name, and that is never
-            listed or selected.
-        unlisted: Whether it is never selected, and listed only when asked for. Unlike `machinery`,
-            a request to the server may call it, and any other agent of its name is found first.
+        machinery: Whether it is only a part of workflows, which call it by name. It is never
+            listed or selected, and a request to the server cannot call it.
+        unlisted: Whether it is kept out of selection and of the plain list. A search finds it,
+            and anyone may call it by name, unless another agent has that name.
         workflows: The workflows that begin with it. They are suggested when it suits a task.
         tools: The tools that it may use, as its format names them. None means unrestricted.
         denied_tools: The tools that it may not use.
@@ -87,15 +87,17 @@ class Agent:
         instructions: Its system prompt, or a function that loads it on first use.
         input_schema: The JSON Schema of its input, or a function that loads it.
         output_schema: The JSON Schema of its output, or a function that loads it.
-        source: The first half of the id. The catalog sets this and the fields below.
+        source: The first half of the id. The catalog sets it. The fields below are for the
+            catalog and for providers to set.
         tier: Who supplies it: the project, the user, a plugin or Callboard itself.
         dialect: The import string of its format's `Dialect`. Read it with `Dialect.of(agent)`.
         shadowed_by: The file of the agent that has the same id and takes precedence.
-        rights_of: What works out `rights`.
+        rights_of: The function that works out `rights`.
         namespace: The plugin, crew or package that holds it. `namespace:slug` names it too.
         callable_if_named: Whether an agent that names it as a delegate may call it, even if it
             is hidden from models or inactive. An overlay that switches it off clears this.
-        secondary: Whether it gives way to any other agent with the same id or short name.
+        secondary: Whether it gives way to any other agent with the same id or short name. It is
+            listed and selected as usual.
         path_in_source: For a downloaded source, such as a git repository, the path of its file
             there. Unlike `path`, it is the same on every machine.
         copy_of: For an unedited copy by `callboard export`, its origin's id, and then its file if
@@ -140,7 +142,7 @@ class Agent:
     input_schema: Lazy[Schema] = Lazy()
     output_schema: Lazy[Schema] = Lazy()
 
-    # The catalog fills these in.
+    # The catalog and the providers fill these in.
     source: str = ""
     tier: Tier = "plugin"
     dialect: str | None = None
@@ -198,9 +200,9 @@ class Agent:
 
     @property
     def rights(self) -> tuple[str, ...]:
-        """Those of `read`, `write`, `exec` and `net` that its own limits leave it.
+        """Those of `read`, `write`, `exec` and `net` that its own restrictions leave it.
 
-        Only `read_only` limits an agent that is code, or that is in no catalog.
+        For an agent that is code, or that is in no catalog, only `read_only` counts.
         """
         usable = {*self.rights_of(self)} if self.rights_of else RIGHTS
         return tuple(r for r in (READ_ONLY_RIGHTS if self.read_only else RIGHTS) if r in usable)

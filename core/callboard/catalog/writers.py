@@ -89,8 +89,8 @@ class AgentWriter:
             patterns on `delegate`.
         model: Takes `NAME` or `PROVIDER:NAME`, and returns the target's name for it or None.
         comment: How the format writes a comment, for the line that marks a copy as generated.
-        skills: The writer for the tool's folder of skills, if it has one. A skill whose limits
-            that writer cannot hold is written as an agent.
+        skills: The writer for the tool's folder of skills, if it has one. If that writer cannot
+            express a skill's restrictions, the skill is written as an agent.
     """
 
     name: str

@@ -12,10 +12,17 @@ ENDED: tuple[RunStatus, ...] = ("succeeded", "failed", "cancelled")
 STATUSES: tuple[RunStatus, ...] = ("running", "waiting", *ENDED)
 
 Kind = Literal["step", "call", "inner", "status", "resume", "signal"]
-"""`step` is the state of a step; `call` is a selection, a policy's decision, a sleep, a halt or the
-end of a wait; `inner` is a call that a step's agent made; `status` is the run's state; `resume`
-grants fresh attempts; `signal` is an approval, a rejection, a cancellation, sent data or consent,
-of which the first for a key is the only one kept."""
+"""What a record is about.
+
+- `step`: the state of a step. For a step that calls an agent, the data is a `CallRecord`.
+- `inner`: a call that a step's agent made, such as one of a model or a tool.
+- `call`: any other result that a replay needs. That is a selection, a policy's decision, a sleep,
+  the failure that stopped parallel branches, or the end of a wait.
+- `status`: the state of the run.
+- `resume`: a failed run was resumed, so its failed steps get fresh attempts.
+- `signal`: an approval, a rejection, a cancellation, sent data or consent. Only the first signal
+  with a key is kept.
+"""
 _LISTED_CHARACTERS = 500
 FORMAT_VERSION = 2
 """In format 1, an item or a branch that waits gives up its slot to the next."""

@@ -48,10 +48,10 @@ from callboard.runs.rerun import grant_within, reused_records, todays_plan
 from callboard.runs.search import RunSearch
 from callboard.runs.usage import usage_rows
 from callboard.runs.view import Run, Waiting, run_of
-from callboard.runtime.interpreter import bind_input
 from callboard.runtime.runtime import Runtime
 from callboard.storage import LockedError
 from callboard.threads import blocking
+from callboard.workflow.inputs import bind_input
 from callboard.workflow.model import Workflow
 
 logger = logging.getLogger("callboard")

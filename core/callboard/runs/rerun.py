@@ -13,8 +13,8 @@ from callboard.journal.resume import results_in
 from callboard.middleware import StartCall
 from callboard.names import did_you_mean
 from callboard.runs.view import Run, StepRun, run_of
-from callboard.runtime.interpreter import bind_input
 from callboard.runtime.runtime import Runtime
+from callboard.workflow.inputs import bind_input
 from callboard.workflow.model import Workflow
 from callboard.workflow.plan import Plan
 

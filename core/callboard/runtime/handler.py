@@ -14,7 +14,7 @@ from callboard.agents.invocation import Invocation
 from callboard.agents.lookup import AgentLookup
 from callboard.agents.run_state import RunState
 from callboard.agents.runners import Expansion
-from callboard.agents.step_journal import Frame, StepJournal, StepLog
+from callboard.agents.step_journal import CallFrame, StepJournal, StepLog
 from callboard.environment import Environment
 from callboard.errors import CallboardError, Failure
 from callboard.events import EventName, handoff_event, record_event
@@ -23,10 +23,11 @@ from callboard.journal.resume import RunUsage
 from callboard.journal.values import storable
 from callboard.runtime.effects import ApplyPolicy, CallAgent, SelectAgent, Stopped
 from callboard.runtime.inline import InlineReplayer
-from callboard.runtime.interpreter import Interpreter, bind_input
+from callboard.runtime.interpreter import Interpreter
 from callboard.runtime.replay import EffectHandler
 from callboard.runtime.runtime import Runtime
 from callboard.selection.revising import recordable_question
+from callboard.workflow.inputs import bind_input
 from callboard.workflow.model import Workflow
 from callboard.workflow.origin import Origin
 from callboard.workflow.plan import Plan, Scope
@@ -69,7 +70,7 @@ class LocalEffectHandler(EffectHandler):
             lambda note: self.run.emit(EventName.HANDOFF_NOTE, {"key": log.key, "message": note}),
         )
         try:
-            record = await invocation.execute(journal, Frame(journal.root), log.started)
+            record = await invocation.execute(journal, CallFrame(journal.root), log.started)
         finally:
             journal.suspension.close()
         if journal.store_error:
@@ -145,30 +146,32 @@ class _Expander:
     handler: LocalEffectHandler
     scope: Scope
 
-    def plan(self, workflow: Expansion, call: Invocation) -> tuple[dict[str, Any], Any]:
-        plan, input = self._validate(cast("Workflow", workflow), call)
+    def plan(self, workflow: Expansion, invocation: Invocation) -> tuple[dict[str, Any], Any]:
+        plan, input = self._validate(cast("Workflow", workflow), invocation)
         return plan.to_json(), input
 
-    async def run_inline(self, workflow: Expansion, call: Invocation) -> Any:
-        plan, input = self._validate(cast("Workflow", workflow), call)
+    async def run_inline(self, workflow: Expansion, invocation: Invocation) -> Any:
+        plan, input = self._validate(cast("Workflow", workflow), invocation)
 
         start = Handoff(
-            call.handoff.key,
+            invocation.handoff.key,
             input,
-            call.handoff.task,
-            chain=Chain(call.agent.id, call.handoff.chain),
-            callers=(*call.handoff.callers, call.agent.id),
-            rights=tuple(call.grant.ceiling),
+            invocation.handoff.task,
+            chain=Chain(invocation.agent.id, invocation.handoff.chain),
+            callers=(*invocation.handoff.callers, invocation.agent.id),
+            rights=tuple(invocation.grant.ceiling),
         )
-        interpreter = Interpreter(InlineReplayer(self.handler, call), call.run.limits)
+        interpreter = Interpreter(InlineReplayer(self.handler, invocation), invocation.run.limits)
         try:
             return await interpreter.run(plan, start, self.scope)
         except Stopped as stopped:
             raise stopped.failure.to_error() from stopped
 
-    def _validate(self, workflow: Workflow, call: Invocation) -> tuple[Plan, Any]:
-        if workflow.origin == Origin() and call.agent.tier in ("plugin", "built-in"):
-            workflow = workflow.with_origin(Origin(plugin=call.agent.source))
-        input = storable(workflow.input_or(call.input), "The workflow's input", call.run.limits)
-        input = bind_input(workflow, input, call.handoff.task, inherited=True)
+    def _validate(self, workflow: Workflow, invocation: Invocation) -> tuple[Plan, Any]:
+        if workflow.origin == Origin() and invocation.agent.tier in ("plugin", "built-in"):
+            workflow = workflow.with_origin(Origin(plugin=invocation.agent.source))
+        input = storable(
+            workflow.input_or(invocation.input), "The workflow's input", invocation.run.limits
+        )
+        input = bind_input(workflow, input, invocation.handoff.task, inherited=True)
         return self.handler.runtime.validator().require(workflow, input, self.scope), input

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from typing_extensions import override
 
-from callboard.agents.child_calls import call_inside
+from callboard.agents.inner_handoffs import recorded_handoff
 from callboard.agents.invocation import Invocation
-from callboard.agents.step_journal import Frame
+from callboard.agents.step_journal import CallFrame
 from callboard.agents.waiting import wait_inside
 from callboard.errors import CallboardError, TimedOutError
 from callboard.journal import keys
@@ -37,16 +37,16 @@ class InlineReplayer(Replayer):
         if isinstance(effect, ReportStatus):
             return await super().perform(key, effect)
         if isinstance(effect, CallAgent):
-            return await self._call_inside(key, effect)
+            return await self._call_agent(key, effect)
 
-        async def decide(frame: Frame) -> dict[str, Any]:
+        async def decide(frame: CallFrame) -> dict[str, Any]:
             return {"result": await self._local.decide(key, effect)}
 
         return dict((await self._caller.recorded("decision", self._digest(key), decide))["result"])
 
     @override
     async def sleep(self, key: str, seconds: float) -> None:
-        async def sleep(frame: Frame) -> dict[str, Any]:
+        async def sleep(frame: CallFrame) -> dict[str, Any]:
             await asyncio.sleep(seconds)
             return {"result": None}
 
@@ -62,13 +62,13 @@ class InlineReplayer(Replayer):
         except TimedOutError:
             raise TimeoutError from None
 
-    async def _call_inside(self, key: str, effect: CallAgent) -> dict[str, Any]:
+    async def _call_agent(self, key: str, effect: CallAgent) -> dict[str, Any]:
         try:
             invocation = self._local.invocation(effect)
         except CallboardError as error:
             return dict(self._local.never_started(effect, error))
         subject, task = self._digest(key, effect.agent, effect.handoff.input), effect.handoff.task
-        return dict(await call_inside(self._caller, subject, task, lambda number: invocation))
+        return dict(await recorded_handoff(self._caller, subject, task, lambda number: invocation))
 
     def _digest(self, key: str, *request: Any) -> str:
         return self._caller.lasting_digest(key.removeprefix(self._caller.handoff.key), *request)

@@ -9,15 +9,13 @@ from __future__ import annotations
 import itertools
 import json
 from collections import ChainMap
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from callboard.agents.handoff import Chain, Handoff
-from callboard.agents.inputs import bind, with_defaults
-from callboard.agents.schemas import against_schema, summary
 from callboard.errors import CallboardError, Failure, LimitExceededError, ValidationError
 from callboard.journal import keys
 from callboard.journal.records import Record, RunHeader, status_record
@@ -32,57 +30,19 @@ from callboard.runtime.effects import (
     Stopped,
     Suspended,
 )
+from callboard.runtime.frames import Attempt, Flow, Frame, exposed_ids
 from callboard.runtime.inbox import timeout_of
 from callboard.runtime.replay import Replayer
 from callboard.selection import judging
 from callboard.selection.query import Query
 from callboard.templating.sizes import Sizes
 from callboard.workflow.error_handling import default_handling, merge_handling, only_retries
-from callboard.workflow.model import ErrorHandling, Loop, Select, Step, Workflow
+from callboard.workflow.inputs import bind_input
+from callboard.workflow.model import ErrorHandling, Loop, Select, Step
 from callboard.workflow.plan import Plan, Scope, enter
 from callboard.workflow.policies import FailedAttempt
 from callboard.workflow.references import none_if_absent
 from callboard.workflow.values import compute, evaluate
-
-
-class Flow(NamedTuple):
-    """What passes from one step to the next."""
-
-    value: Any
-    chain: Chain
-
-
-@dataclass(frozen=True, slots=True)
-class Frame:
-    """The position of a list of steps in a run, and the variables that they can read."""
-
-    plan: Plan
-    prefix: str
-    variables: Mapping[str, Any]
-    results: ChainMap[str, Any]
-    handling: ErrorHandling
-    scope: Scope
-    callers: tuple[str, ...]
-    rights: tuple[str, ...] | None
-
-    def inner(self, prefix: str, **variables: Any) -> Frame:
-        """Return a frame whose steps' results stay its own until they are merged."""
-        results = self.results.new_child()
-        merged = {**self.variables, **variables, "steps": results}
-        return replace(self, prefix=prefix, variables=merged, results=results)
-
-
-@dataclass(slots=True)
-class Attempt:
-    """One try at one step."""
-
-    step: Step
-    key: str
-    frame: Frame
-    after: str | None
-    flow: Flow
-    """Its input, once that has been worked out."""
-    fallback_agent: str | None
 
 
 class _Failed(Exception):  # noqa: N818 - an outcome, not a fault
@@ -106,19 +66,6 @@ async def interpret(header: RunHeader, plan: Plan, replayer: Replayer, limits: L
         deadline = {"deadline": min(replayer.deadlines)} if replayer.deadlines else {}
         return status_record("waiting", replayer.now(), **deadline)
     return status_record("succeeded", replayer.now(), output=output)
-
-
-def bind_input(workflow: Workflow, input: Any, task: str | None, *, inherited: bool = False) -> Any:
-    """Return the input fitted to the workflow's schema, or raise `ValidationError`."""
-    schema = workflow.input_schema
-    if schema is None:
-        return input
-    input = with_defaults(schema, bind(schema, input, task, inherited=inherited))
-    if problems := against_schema(schema, input):
-        raise ValidationError(
-            f"The workflow {workflow.id} cannot take this input: {summary(problems)}."
-        )
-    return input
 
 
 class Interpreter:
@@ -242,7 +189,7 @@ class Interpreter:
             # The condition may be there to guard the very thing that the input refers to.
             with suppress(ValidationError):
                 flow = Flow(self._evaluate(step.input, frame), flow.chain)
-        frame.results.update(dict.fromkeys(_exposed_ids(step), flow.value))
+        frame.results.update(dict.fromkeys(exposed_ids(step), flow.value))
         return flow
 
     async def _call(self, attempt: Attempt) -> Flow:
@@ -274,15 +221,10 @@ class Interpreter:
         chain = Chain(record["agent"], chain)
         if "plan" not in record:
             return Flow(record["output"], chain)
+        # The agent returned a workflow, whose steps run in its place and with its rights.
         callers, rights = (*frame.callers, record["agent"]), tuple(record["rights"])
-        start = Handoff(
-            attempt.key,
-            record["input"],
-            record.get("task"),
-            chain=chain,
-            callers=callers,
-            rights=rights,
-        )
+        input, task = record["input"], record.get("task")
+        start = Handoff(attempt.key, input, task, chain=chain, callers=callers, rights=rights)
         plan = Plan.from_json(record["plan"])
         return await self._compound(
             attempt, partial(self._nested, plan, start, frame.scope, frame.handling)
@@ -309,17 +251,10 @@ class Interpreter:
         self, attempt: Attempt, chosen: dict[str, Any], task: str | None
     ) -> dict[str, Any]:
         """Call the judge as a step inside this one, whose id no workflow can give to another."""
-        frame, judge, key = attempt.frame, chosen["judge"], f"{attempt.key}/select.judge"
+        judge, key = chosen["judge"], f"{attempt.key}/select.judge"
         await self._report(attempt, "running")
-        handoff = Handoff(
-            key,
-            judge["input"],
-            task,
-            timeout=judging.TIMEOUT_SECONDS,
-            chain=attempt.flow.chain,
-            callers=frame.callers,
-            rights=frame.rights,
-        )
+        handoff = attempt.handoff(key, judge["input"], task)
+        handoff = handoff._replace(timeout=judging.TIMEOUT_SECONDS)
         call = await self._replayer.perform(key, CallAgent(judge["agent"], handoff, {}, None))
         if "error" in call and Failure(**call["error"]).ends_run:
             raise _Failed(Failure(**call["error"]))
@@ -388,14 +323,7 @@ class Interpreter:
         step, frame = attempt.step, attempt.frame
         plan, task = frame.plan.workflows[step.workflow or ""], self._text(step.task, frame)
         input = bind_input(plan.workflow, attempt.flow.value, task, inherited=step.input is None)
-        start = Handoff(
-            attempt.key,
-            input,
-            task,
-            chain=attempt.flow.chain,
-            callers=frame.callers,
-            rights=frame.rights,
-        )
+        start = attempt.handoff(attempt.key, input, task)
         return await self._nested(plan, start, {}, frame.handling)
 
     async def _steps(self, attempt: Attempt) -> Flow:
@@ -467,10 +395,3 @@ class Interpreter:
         if self._attempts > self._limits.steps_per_run:
             failure = Failure.of(self._limits.exceeded("steps_per_run", "The run"))
             raise Stopped(replace(failure, step=keys.path_of(path)))
-
-
-def _exposed_ids(step: Step) -> Iterator[str]:
-    """Yield the steps within a step that later steps can refer to."""
-    for inner in () if step.for_each is not None else step.parallel or step.steps or ():
-        yield inner.id
-        yield from _exposed_ids(inner)

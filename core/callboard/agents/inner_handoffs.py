@@ -1,4 +1,4 @@
-"""One agent's call of another, recorded inside the caller's step."""
+"""A handoff from one agent to another, which is an inner call of the caller's step."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from callboard.agents.step_journal import Frame, digest_of
+from callboard.agents.step_journal import CallFrame, digest_of
 from callboard.errors import Failure, NotFoundError, ValidationError
 from callboard.journal.calls import InnerCall
 from callboard.journal.records import CallRecord
@@ -25,8 +25,9 @@ _TOTALS = ("usage", "cost", "models", "handoffs")
 class HandoffNumbers:
     """Numbers one agent's handoffs, so that a key does not depend on which came first.
 
-    A handoff's key decides which `once` results it finds. So it gets the number that the same
-    request had in an earlier attempt, or else the same agent and input, and never another's.
+    The number is part of a handoff's key, and the key decides which `once` results it finds. So a
+    handoff takes the number of the same request in an earlier attempt. Failing that, it takes the
+    number of one with the same agent and input, and otherwise a number that was never used.
     """
 
     def __init__(self, earlier: Sequence[InnerCall], current: Iterable[InnerCall]) -> None:
@@ -60,14 +61,14 @@ async def hand_off(caller: Invocation, agent: str | Agent, handoff: Handoff) -> 
         return type(caller)(caller.run, agent, own, caller.lookup, caller.expander, is_step=False)
 
     subject = caller.lasting_digest("handoff", agent.id, input)
-    record = await call_inside(caller, subject, handoff.task, invocation)
+    record = await recorded_handoff(caller, subject, handoff.task, invocation)
     if "error" in record:
         raise Failure(**record["error"]).to_error()
     caller.outputs[agent.slug] = record["output"]
     return storable(record["output"], "The output")
 
 
-async def call_inside(
+async def recorded_handoff(
     caller: Invocation, subject: str, task: str | None, invocation: Callable[[int], Invocation]
 ) -> CallRecord:
     """Return the record of an agent's call inside `caller`, running it only if there is none.
@@ -84,37 +85,37 @@ async def call_inside(
     if call and call.finished:
         return cast("CallRecord", call.data["record"] | call.totals())
     number = call.data["index"] if call else caller.handoff_numbers.take(digest, subject)
-    child = invocation(number)
+    callee = invocation(number)
     # Without the task, which middleware may yet remove.
-    unstarted = {key: value for key, value in child.record.items() if key != "task"}
-    fields = {"agent": caller.agent.id, "index": number, "slug": child.agent.slug}
+    unstarted = {key: value for key, value in callee.record.items() if key != "task"}
+    fields = {"agent": caller.agent.id, "index": number, "slug": callee.agent.slug}
     fields |= {"subject": subject, "caller": caller.lasting_digest()}
     call = call or journal.begin(frame, "handoff", digest, record=unstarted, **fields)
 
-    async def work(inner: Frame) -> dict[str, Any]:
+    async def work(inner: CallFrame) -> dict[str, Any]:
         # Its number is part of its idempotency key, so it must be safe before anything is done.
         journal.store_enclosing(inner)
         await journal.commit()
         inner.approved = frozenset()
 
         def started(record: CallRecord) -> None:
-            journal.write(inner.call, record=_without_inner(record))
+            journal.write(inner.call, record=_without_totals(record))
 
-        running = asyncio.create_task(child.execute(journal, inner, started))
+        running = asyncio.create_task(callee.execute(journal, inner, started))
         caller.tasks.add(running)
         running.add_done_callback(caller.tasks.discard)
         try:
             record = await running
         finally:
-            inner.call.data["record"] = _without_inner(child.record)
+            inner.call.data["record"] = _without_totals(callee.record)
         if record["status"] == "waiting":  # It caught its cancellation.
             raise asyncio.CancelledError
         return {"status": "failed" if "error" in record else "succeeded"}
 
     await journal.perform(frame, call, work)
-    return child.record
+    return callee.record
 
 
-def _without_inner(record: CallRecord) -> dict[str, Any]:
-    """Leave out what the calls inside it have records of their own for."""
+def _without_totals(record: CallRecord) -> dict[str, Any]:
+    """Leave out the totals, which are added up from the inner calls when they are needed."""
     return {key: value for key, value in record.items() if key not in _TOTALS}
