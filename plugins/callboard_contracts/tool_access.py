@@ -1,4 +1,4 @@
-"""What an agent's limits leave it, in no format's spelling. The `tools` plugin works it out."""
+"""The tools that an agent may use, by Callboard's names. The `tools` plugin works them out."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class McpTool(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ToolAccess:
-    """All that an agent may use, under its own limits and the settings'.
+    """All that an agent may use, under its own restrictions and the settings'.
 
     Attributes:
         built_in: The built-in tools that it may use. Its delegates are patterns on `delegate`.
@@ -48,7 +48,7 @@ class ToolAccess:
 
 
 class ToolAccessService(Protocol):
-    """Reads agents' limits as a run would, without running anything."""
+    """Reads agents' restrictions as a run would, without running anything."""
 
     def of(self, agent: Agent) -> ToolAccess:
         """Return what an agent may use."""

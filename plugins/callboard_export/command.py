@@ -16,6 +16,7 @@ from callboard.commands import Terminal, with_terminal
 from callboard.names import did_you_mean, printable
 from callboard_export.exporter import Entry, Exporter, Outcome
 from callboard_export.origins import Origins
+from callboard_export.translation import LEFT_OUT
 
 _LABELS = {"unsafe": "UNSAFE ", "narrowed": "narrowed ", "dropped": ""}
 
@@ -31,7 +32,7 @@ _LABELS = {"unsafe": "UNSAFE ", "narrowed": "narrowed ", "dropped": ""}
 )
 @click.option("--from", "source", metavar="SOURCE", help="Only the agents of this source.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if a copy is stale.")
-@click.option("--allow-loss", is_flag=True, help="Write even an agent whose limits would be lost.")
+@click.option("--allow-loss", is_flag=True, help="Write an agent even if it loses restrictions.")
 def command(
     terminal: Terminal,
     agents: Sequence[str],
@@ -118,7 +119,7 @@ def _lines(outcome: Outcome, *, check: bool) -> Iterator[str]:
 
 def _losses(losses: Sequence[Entry]) -> Iterator[str]:
     """Yield a line for each loss, and one for all those that only say that a key is left out."""
-    plain = [each["key"] for each in losses if each["message"] == "It is left out."]
+    plain = [each["key"] for each in losses if each["message"] == LEFT_OUT]
     for each in losses:
         if each["key"] not in plain:
             yield f"{_LABELS[each['kind']]}{each['key']}: {each['message']}"

@@ -1,4 +1,4 @@
-"""Fits an agent's limits to what a target can express, so that its rights never widen."""
+"""Fits an agent's restrictions to what a target can express, so that its rights never widen."""
 
 from __future__ import annotations
 
@@ -7,20 +7,17 @@ from dataclasses import dataclass, field
 
 from callboard import Agent, AgentWriter, Loss
 from callboard_contracts.tool_access import McpTool, Patterns, ToolAccess, ToolAccessService
+from callboard_support.builtin_tools import DELEGATE, MEMORY, READ, SHELL, WEB, WRITE
 
-READ = ("read_file", "list_files", "search_files")
-WRITE = ("write_file", "edit_file")
-WEB = ("fetch_url", "search_web")
-SHELL = ("run_command",)
-DELEGATE = ("delegate",)
 MCP = "mcp"
-_EVERY_TOOL = (*READ, *WRITE, *SHELL, *WEB, *DELEGATE)
-_MEMORY = ("remember", "recall")
+"""Stands for the tools of all MCP servers, in `AgentWriter.tools`."""
+_COMMON_TOOLS = (*READ, *WRITE, *SHELL, *WEB, *DELEGATE)
+"""The built-in tools that a target is taken to have. That is all but those for memory."""
 
 
 @dataclass
-class Limits:
-    """An agent's limits in a target's terms. The fields are those of `AgentCopy`."""
+class CopyRestrictions:
+    """An agent's restrictions in a target's terms. The fields are those of `AgentCopy`."""
 
     tools: list[str] | None = None
     denied_tools: list[str] = field(default_factory=list)
@@ -30,43 +27,43 @@ class Limits:
 
 
 class Narrowing:
-    """Works out the limits of one agent's copy for one target."""
+    """Works out the restrictions of one agent's copy for one target."""
 
     def __init__(
         self, agent: Agent, access: ToolAccess, writer: AgentWriter, service: ToolAccessService
     ) -> None:
         self._agent, self._access, self._writer, self._service = agent, access, writer, service
-        self._limits = Limits()
+        self._restrictions = CopyRestrictions()
         self._why: dict[str, tuple[str, str]] = {}
         """For each built-in tool that had to go, the key to blame and the reason."""
         self._has_all_mcp = _has_all_mcp(agent, access)
 
-    def limits(self) -> Limits:
-        """Return the copy's limits, and what was lost on the way."""
-        limits, writer = self._limits, self._writer
-        if is_unlimited(self._agent, self._access):
-            return limits
-        granted = self._granted()
-        refused = [name for name in writer.tools if name not in granted]
+    def restrictions(self) -> CopyRestrictions:
+        """Return the copy's restrictions, and what was lost on the way."""
+        restrictions, writer = self._restrictions, self._writer
+        if is_unrestricted(self._agent, self._access):
+            return restrictions
+        fitting = self._fitting()
+        unfit = [name for name in writer.tools if name not in fitting]
         if "tools" not in writer.keys:
-            limits.denied_tools = refused if "denied_tools" in writer.keys else []
-            kept = self._without(limits.denied_tools)
-            self._report_unexpressed(kept, granted)
+            restrictions.denied_tools = unfit if "denied_tools" in writer.keys else []
+            kept = self._without(restrictions.denied_tools)
+            self._report_unexpressed(kept, fitting)
         elif self._can_stay_open():
-            limits.denied_tools = [*refused, *self._mcp_names(self._access.denied_mcp_tools)]
-            limits.denied_tools += self._access.denied_other_tools
-            kept = self._without(refused)
+            restrictions.denied_tools = [*unfit, *self._mcp_names(self._access.denied_mcp_tools)]
+            restrictions.denied_tools += self._access.denied_other_tools
+            kept = self._without(unfit)
         else:
-            kept = {tool for name in granted for tool in writer.tools[name]}
-            limits.tools = [*self._broadest(granted), *self._others()]
+            kept = {tool for name in fitting for tool in writer.tools[name]}
+            restrictions.tools = [*self._broadest(fitting), *self._others()]
         self._report_narrowed(kept)
-        return limits
+        return restrictions
 
-    def _granted(self) -> list[str]:
+    def _fitting(self) -> list[str]:
         """Return the target's tools that give the agent nothing that it lacks."""
-        granted = [name for name, tools in self._writer.tools.items() if self._fits(name, tools)]
+        fitting = [name for name, tools in self._writer.tools.items() if self._fits(name, tools)]
         # A command can name a file, so the shell would undo a denial that the target cannot hold.
-        held = {tool for name in granted for tool in self._writer.tools[name]}
+        held = {tool for name in fitting for tool in self._writer.tools[name]}
         unheld = [
             pattern
             for tools in (READ, WRITE)
@@ -76,14 +73,14 @@ class Narrowing:
         ]
         if unheld:
             self._why["run_command"] = "denied_tools", f"keep commands from {_few(unheld)}"
-            granted = [name for name in granted if "run_command" not in self._writer.tools[name]]
+            fitting = [name for name in fitting if "run_command" not in self._writer.tools[name]]
         if self._agent.read_only:
             self._why["delegate"] = "read_only", "make its delegates read-only"
-            granted = [name for name in granted if "delegate" not in self._writer.tools[name]]
-        for patterns in (self._limits.allowed_patterns, self._limits.denied_patterns):
-            for name in patterns.keys() - granted:
+            fitting = [name for name in fitting if "delegate" not in self._writer.tools[name]]
+        for patterns in (self._restrictions.allowed_patterns, self._restrictions.denied_patterns):
+            for name in patterns.keys() - fitting:
                 del patterns[name]
-        return granted
+        return fitting
 
     def _fits(self, name: str, tools: Sequence[str]) -> bool:
         """Say whether the agent may have a tool of the target's, and record its patterns."""
@@ -112,9 +109,9 @@ class Narrowing:
             if failed := [pattern for pattern, result in translated.items() if not result]:
                 self._lose(key, f"{tool} is not allowed on {_few(failed)}.")
         if allowed:
-            self._limits.allowed_patterns[name] = [*dict.fromkeys(allowed)]
+            self._restrictions.allowed_patterns[name] = [*dict.fromkeys(allowed)]
         if denied:
-            self._limits.denied_patterns[name] = [*dict.fromkeys(denied)]
+            self._restrictions.denied_patterns[name] = [*dict.fromkeys(denied)]
         return True
 
     def _translate(self, tool: str, pattern: str, *, denies: bool) -> Sequence[str]:
@@ -122,13 +119,13 @@ class Narrowing:
         return (translate and translate(tool, pattern, denies)) or ()
 
     def _can_stay_open(self) -> bool:
-        """Say whether denials can tell all of the limits, so that no list is needed."""
+        """Say whether denials can tell all of the restrictions, so that no list is needed."""
         access, writer = self._access, self._writer
         return (
             access.is_open
             and "denied_tools" in writer.keys
             and not self._agent.read_only
-            and all(tool in access.built_in for tool in _MEMORY)
+            and all(tool in access.built_in for tool in MEMORY)
             and all(
                 access.built_in.get(t) == Patterns(None, [])
                 for t in self._without(writer.tools) - {MCP}
@@ -142,7 +139,8 @@ class Narrowing:
         return self._agent.format == self._writer.name and not {*"( "} & {*name}
 
     def _without(self, denied: Iterable[str]) -> set[str]:
-        return {*_EVERY_TOOL, MCP} - {tool for name in denied for tool in self._writer.tools[name]}
+        taken = {tool for name in denied for tool in self._writer.tools[name]}
+        return {*_COMMON_TOOLS, MCP} - taken
 
     def _broadest(self, names: Sequence[str]) -> Iterator[str]:
         """Leave out each name that another one includes."""
@@ -166,7 +164,7 @@ class Narrowing:
         has_denials = self._agent.read_only or any(denials) or bool(self._why)
         native = [] if has_denials else [*filter(self._is_native, access.other_tools)]
         lost += [name for name in access.other_tools if name not in native]
-        lost += [tool for tool in _MEMORY if tool in access.built_in and not access.is_open]
+        lost += [tool for tool in MEMORY if tool in access.built_in and not access.is_open]
         if lost:
             self._lose("tools", f"It does without {_few(lost)}.")
         if access.is_open and not self._agent.read_only:
@@ -179,13 +177,13 @@ class Narrowing:
         name = self._writer.mcp_tool
         return [name(*each) for each in tools] if name else []
 
-    def _report_unexpressed(self, kept: set[str], granted: Sequence[str]) -> None:
+    def _report_unexpressed(self, kept: set[str], fitting: Sequence[str]) -> None:
         """Report what a target with no tool list gives the copy, and the origin lacks."""
         name, own = self._writer.name, self._access.built_in
-        held = {tool for each in granted for tool in self._writer.tools[each]}
-        gained = [tool for tool in _EVERY_TOOL if tool in kept and tool not in own]
+        held = {tool for each in fitting for tool in self._writer.tools[each]}
+        gained = [tool for tool in _COMMON_TOOLS if tool in kept and tool not in own]
         gained += ["MCP tools"] * (MCP in kept and not self._has_all_mcp)
-        gained = gained or [tool for tool in _MEMORY if tool not in own]
+        gained = gained or [tool for tool in MEMORY if tool not in own]
         if self._agent.read_only and not kept.isdisjoint((*WRITE, *SHELL)):
             self._unsafe("read_only", f"A file cannot make an agent read-only in {name}.")
         elif gained:
@@ -197,7 +195,7 @@ class Narrowing:
 
     def _report_narrowed(self, kept: set[str]) -> None:
         by_reason: dict[tuple[str, str], list[str]] = {}
-        for tool in (t for t in _EVERY_TOOL if t in self._access.built_in and t not in kept):
+        for tool in (t for t in _COMMON_TOOLS if t in self._access.built_in and t not in kept):
             by_reason.setdefault(self._why.get(tool, ("tools", "offer such a tool")), []).append(
                 tool
             )
@@ -205,15 +203,15 @@ class Narrowing:
             self._lose(key, f"It loses {', '.join(tools)}: {self._writer.name} cannot {reason}.")
 
     def _lose(self, key: str, message: str) -> None:
-        self._limits.losses.append(Loss(key, message, "narrowed"))
+        self._restrictions.losses.append(Loss(key, message, "narrowed"))
 
     def _unsafe(self, key: str, message: str) -> None:
-        self._limits.losses.append(Loss(key, message, "unsafe"))
+        self._restrictions.losses.append(Loss(key, message, "unsafe"))
 
 
-def is_unlimited(agent: Agent, access: ToolAccess) -> bool:
+def is_unrestricted(agent: Agent, access: ToolAccess) -> bool:
     """Say whether an agent may use every tool on anything."""
-    patterns = map(access.built_in.get, (*_EVERY_TOOL, *_MEMORY))
+    patterns = map(access.built_in.get, (*_COMMON_TOOLS, *MEMORY))
     return _has_all_mcp(agent, access) and all(each == Patterns(None, []) for each in patterns)
 
 

@@ -44,14 +44,10 @@ class Origins:
         self._source = source and slug(source)
         self._has_given_sources, self._isolated = has_given_sources, isolated
         # A copy that was edited, or whose origin is missing, is in the catalog but is no origin.
-        self._all = {
-            agent.id: agent
-            for agent in board.catalog.agents
-            if not (agent.secondary and agent.path and read_marker(Path(agent.path)))
-        }
+        self._all = {agent.id: agent for agent in board.catalog.agents if not _own_marker(agent)}
         self._sources = {agent.source for agent in self._all.values()}
         tables = board.environment.settings.remotes
-        self._own_sources = {table.id for table in tables if not table.origin.in_project}
+        self._personal_sources = {table.id for table in tables if not table.origin.in_project}
         """The sources in the user's own settings, which their teammates lack."""
         if self._source and self._source not in self._sources:
             if any(table.id == self._source for table in tables):
@@ -92,7 +88,7 @@ class Origins:
     def marker(self, agent: Agent) -> ExportMarker:
         """Return the marker of an agent's copies."""
         if agent.path_in_source:  # Its file is in a cache, which may even be in the project.
-            return ExportMarker(agent.id, private=agent.source in self._own_sources)
+            return ExportMarker(agent.id, private=agent.source in self._personal_sources)
         file = Path(agent.path or os.sep)
         if agent.tier == "project" and file.is_relative_to(self._project):
             return ExportMarker(agent.id, file.relative_to(self._project).as_posix())
@@ -120,7 +116,7 @@ class Origins:
             is_unread = any(file.is_relative_to(each.path) for each in self._problems if each.path)
             return not is_unread and (has_others or not os.path.lexists(file))
         source = marker.origin.partition(":")[0]
-        if marker.private and source not in self._private_sources:
+        if marker.private and source not in self._given_sources:
             return False
         # Such an origin has no path to look at, so any trouble with a source could be its own.
         troubles = self._problems if source in self._sources else self._board.diagnostics
@@ -137,10 +133,12 @@ class Origins:
         )
 
     @cached_property
-    def _private_sources(self) -> set[str]:
+    def _given_sources(self) -> set[str]:
         """The sources that `--source` gave. A home does not count, as each user has another."""
         agents = (agent for agent in self._all.values() if agent.tier == "project")
-        return {agent.source for agent in agents if self.marker(agent).private} - self._own_sources
+        return {
+            agent.source for agent in agents if self.marker(agent).private
+        } - self._personal_sources
 
     @cached_property
     def _problems(self) -> list[Diagnostic]:
@@ -153,6 +151,11 @@ class Origins:
         return file.name in _SETTINGS_FILES or is_cached or not file.is_relative_to(self._project)
 
 
+def _own_marker(agent: Agent) -> ExportMarker | None:
+    """Return the marker in an agent's file, if it is itself a copy. Every copy is `secondary`."""
+    return read_marker(Path(agent.path)) if agent.secondary and agent.path else None
+
+
 def why_not_copied(agent: Agent) -> str | None:
     """Return why no tool can be given a copy of an agent, if that is so."""
     if agent.runner != "model":
@@ -160,7 +163,7 @@ def why_not_copied(agent: Agent) -> str | None:
             "Code, a workflow or a remote agent cannot be copied. "
             "Offer it to the tool with 'callboard mcp'."
         )
-    if agent.secondary and agent.path and (marker := read_marker(Path(agent.path))):
+    if marker := _own_marker(agent):
         return f"It is itself a copy of {marker.origin}."
     if agent.shadowed_by:
         return "Another agent has its id."

@@ -24,14 +24,16 @@ from callboard.reading import Document
 from callboard_contracts.skills import has_files, is_skill
 from callboard_contracts.tool_access import TOOL_ACCESS, Patterns, ToolAccess
 from callboard_export.copies import takes_files
-from callboard_export.narrowing import Narrowing, is_unlimited
+from callboard_export.narrowing import Narrowing, is_unrestricted
 from callboard_support.permission_rules import READS_ENV_FILES
 
+LEFT_OUT = "It is left out."
+"""The message for a key that is simply not written. The report puts all those on one line."""
 _MAX_NAME_CHARS = 64
 # Windows has no files of these names, and a README is no agent.
 _RESERVED_NAME = re.compile(r"con|prn|aux|nul|(com|lpt)\d|readme")
 _ALREADY_READ = ("agents", "hidden", READS_ENV_FILES)
-"""Keys of `extra` that only repeat the agent's delegates, audience and limits."""
+"""Keys of `extra` that only repeat the agent's delegates, audience and restrictions."""
 _RULE_KEYS = ("permission", "permissions")
 _GUARDING_HOOK = re.compile(r"(?i)pre_?tool_?use|before_?tool|permission_?request")
 _LABELS = ("capabilities", "languages", "input_schema", "output_schema")
@@ -90,21 +92,21 @@ class Translator:
             return False
 
     def _with_own_allowed_tools(self, skill: Agent) -> Agent:
-        """Hand a skill's `allowed-tools` on as it is, if that is its only limit.
+        """Hand a skill's `allowed-tools` on as it is, if that is its only restriction.
 
         The copy then means to each reader what its origin does.
         """
-        unlimited = skill.replace(tools=None)
-        if not (skill.tools and is_unlimited(unlimited, self._service.of(unlimited))):
+        unrestricted = skill.replace(tools=None)
+        if not (skill.tools and is_unrestricted(unrestricted, self._service.of(unrestricted))):
             return skill
         header = _header(skill)
         if not (own := header.get("allowedtools")) or {"tools", *_RULE_KEYS} & header.keys():
             return skill
         text = own if isinstance(own, str) else " ".join(skill.tools)
-        return unlimited.replace(extra={**skill.extra, "allowed-tools": text})
+        return unrestricted.replace(extra={**skill.extra, "allowed-tools": text})
 
     def _copy(self, agent: Agent, access: ToolAccess, writer: AgentWriter) -> AgentCopy:
-        limits = Narrowing(agent, access, writer, self._service).limits()
+        restrictions = Narrowing(agent, access, writer, self._service).restrictions()
         # Readers count an agent's delegates among its handoffs.
         delegates = () if "handoffs" in agent.extra else agent.delegates or ()
         handoffs = {n: self._name_of(n, agent) for n in agent.handoffs if n not in delegates}
@@ -115,10 +117,10 @@ class Translator:
             description=agent.description or agent.name,
             instructions=(agent.instructions or "").strip(),
             model=self._model(agent, writer),
-            mcp_servers=dict(_servers(access, writer, limits.losses)),
+            mcp_servers=dict(_servers(access, writer, restrictions.losses)),
             handoffs=handoffs,
             extra={key: value for key, value in agent.extra.items() if key not in _ALREADY_READ},
-            **vars(limits),
+            **vars(restrictions),
         )
 
     def _with_exported_delegates(self, agent: Agent, access: ToolAccess) -> ToolAccess:
@@ -164,7 +166,7 @@ def _servers(
     for name, server in access.servers.items():
         tools = [each.tool for each in access.mcp_tools if each.server == name]
         if not tools:
-            message = f"The server {name} is left out, as its tools cannot be held to the limits."
+            message = f"The server {name} is left out, as its tools cannot be restricted."
             losses.append(Loss("mcp_servers", message, "narrowed"))
         elif "mcp_servers" not in writer.keys:
             message = f"Set up the server {name} in the tool's own settings."
@@ -247,4 +249,4 @@ def _keys_left_out(copy: AgentCopy, writer: AgentWriter) -> Iterator[Loss]:
             if "'ask'" in repr(copy.extra[key]):
                 yield Loss(key, f"The settings of {target} decide when the user is asked.")
         else:
-            yield Loss(key, "It is left out.")
+            yield Loss(key, LEFT_OUT)

@@ -12,7 +12,8 @@ from callboard.reading import Fields
 from callboard_formats.detection import has_keys, parses
 from callboard_formats.model_names import split_model
 from callboard_formats.reporting import isolate_errors
-from callboard_formats.tool_list import FETCH, MEMORY, SHELL, WRITE, ToolList, note_narrowed
+from callboard_formats.tool_list import ToolList, note_narrowed
+from callboard_support.builtin_tools import FETCH, MEMORY, SHELL, WRITE
 
 _TOOLSETS: dict[str, dict[str, Sequence[str]]] = {
     "filesystem": {

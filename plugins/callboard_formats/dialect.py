@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from callboard import Dialect, PromptInput, ValidationError
+from callboard_support.builtin_tools import DELEGATE, WRITE
 from callboard_support.permission_rules import READS_ENV_FILES
 from callboard_support.prompts import as_text, missing_value, substitute
 
@@ -76,7 +77,7 @@ def _keys(*instructions: str, **others: Sequence[str]) -> dict[str, Sequence[str
     return {field: spellings for field, spellings in keys.items() if spellings}
 
 
-_EDIT = {"edit": ("write_file", "edit_file")}
+_EDIT = {"edit": WRITE}
 
 CLAUDE = Dialect(layout="front-matter")
 COPILOT = Dialect(tool_aliases=_EDIT, keys=_keys())
@@ -99,17 +100,15 @@ OPENCODE = Dialect(
 )
 CREWAI = Dialect(
     render_prompt=_render_crewai,
-    implicit_tools=("delegate",),
+    implicit_tools=DELEGATE,
     keys=_keys("backstory", description=["goal"], model=["llm"]),
     entries=["*", ""],
 )
-CAGENT = Dialect(
-    implicit_tools=("delegate",), keys=_keys("instruction", tools=[]), entries=["agents.*"]
-)
+CAGENT = Dialect(implicit_tools=DELEGATE, keys=_keys("instruction", tools=[]), entries=["agents.*"])
 GOOSE = Dialect(
     render_prompt=_render_goose,
-    implicit_tools=("delegate",),
+    implicit_tools=DELEGATE,
     keys=_keys("instructions", "prompt", tools=[], model=["settings.goose_model"]),
     entries=["recipe", ""],
 )
-ADK = Dialect(render_prompt=_render_adk, implicit_tools=("delegate",), keys=_keys("instruction"))
+ADK = Dialect(render_prompt=_render_adk, implicit_tools=DELEGATE, keys=_keys("instruction"))

@@ -9,8 +9,9 @@ from typing import Any
 from callboard import Agent, SourceFile
 from callboard.reading import Fields
 from callboard_formats.detection import has_keys, parses
-from callboard_formats.tool_list import FETCH, MEMORY, READ, SHELL, WRITE, ToolList
+from callboard_formats.tool_list import ToolList
 from callboard_formats.tool_settings import ignoring
+from callboard_support.builtin_tools import FETCH, MEMORY, READ, SHELL, WRITE
 
 _BUILT_IN: dict[str, dict[str, Sequence[str]]] = {
     "developer": {

@@ -15,7 +15,8 @@ from callboard_formats.globs import whole_text_globs
 from callboard_formats.mcp_servers import read_servers
 from callboard_formats.model_names import preferred_model
 from callboard_formats.reporting import report_not_an_agent
-from callboard_formats.tool_list import FETCH, READ, SHELL, WEB, WRITE, ToolList, note_narrowed
+from callboard_formats.tool_list import ToolList, note_narrowed
+from callboard_support.builtin_tools import FETCH, READ, SHELL, WEB, WRITE
 
 _BUILT_IN = (*READ, *WRITE, *SHELL, *WEB, "delegate")
 _TOOLS: dict[str, Sequence[str]] = {

@@ -17,7 +17,7 @@ from callboard_formats.model_names import split_model
 from callboard_formats.reporting import isolate_errors
 from callboard_formats.settings_files import configs_that_mention, settings_files
 from callboard_formats.vocabulary import RESTRICTION_KEYS
-from callboard_support.permission_rules import READS_ENV_FILES, Rule, all_rules, allows
+from callboard_support.permission_rules import READS_ENV_FILES, PermissionRule, all_rules, allows
 
 _CONFIGS = ("opencode.json", "opencode.jsonc")
 _RULE_KEYS = ("tools", "permission", "permissions")
@@ -134,14 +134,14 @@ def _describe(layers: list[_Layer], name: str) -> Iterator[Agent]:
     )
 
 
-def _top_level_rules(file: SourceFile) -> list[Rule]:
+def _top_level_rules(file: SourceFile) -> list[PermissionRule]:
     """Return the rules that the configurations lay down for all agents."""
     if file.tool != "opencode" and file.name not in _CONFIGS:
         return []
     user = [f".config/opencode/{name}" for name in _CONFIGS]
     project = [*_CONFIGS, *(f".opencode/{name}" for name in _CONFIGS)]
     merged: dict[str, Any] = {}
-    rules: list[Rule] = []
+    rules: list[PermissionRule] = []
     for config in settings_files(file, user, project):
         if re.search(r"permission|tools", config.text, re.IGNORECASE):
             own = {key: value for key in _RULE_KEYS if (value := config.fields.get(key))}

@@ -11,8 +11,8 @@ from callboard.reading import Fields
 from callboard_formats.tool_settings import agents_named_in
 from callboard_formats.vocabulary import DENIAL_KEYS, VOCABULARY
 from callboard_support.permission_rules import (
-    Rule,
-    ToolAccess,
+    PermissionRule,
+    ToolLists,
     all_rules,
     apply_rules,
     read_rules,
@@ -38,18 +38,18 @@ class Restrictions(TypedDict):
     delegates: list[str] | None
 
 
-def read_restrictions(fields: Fields, inherited: Sequence[Rule] = ()) -> Restrictions:
+def read_restrictions(fields: Fields, inherited: Sequence[PermissionRule] = ()) -> Restrictions:
     """Read every kind of restriction. Where two disagree, the stricter one applies.
 
     The agent's own rules are laid over the `inherited` ones, and so can lift them.
     """
-    tools = ToolAccess(None, [], None) if _is_map(fields, "tools") else _listed_tools(fields)
+    tools = ToolLists(None, [], None) if _is_map(fields, "tools") else _listed_tools(fields)
     _refuse_stray_rules(fields)
-    accesses = [tools, *(apply_rules(read_rules(fields, key)) for key in rule_keys(fields))]
+    lists = [tools, *(apply_rules(read_rules(fields, key)) for key in rule_keys(fields))]
     if inherited:
-        accesses.append(apply_rules([*inherited, *all_rules(fields)]))
+        lists.append(apply_rules([*inherited, *all_rules(fields)]))
     denied = [rule for key in DENIAL_KEYS for rule in _rules(fields, key, spaces=True) or ()]
-    denied += [rule for each in accesses for rule in each.denied]
+    denied += [rule for each in lists for rule in each.denied]
     agents = fields.names("agents")
     read_only = [
         fields.flag("readonly"),
@@ -57,12 +57,12 @@ def read_restrictions(fields: Fields, inherited: Sequence[Rule] = ()) -> Restric
         fields.choice("sandbox_mode", among=_SANDBOX_MODES),
     ]
     delegates = [None if agents is None or "*" in agents else [*agents]]
-    allowed = _intersection(each.allowed for each in accesses)
+    allowed = _intersection(each.allowed for each in lists)
     return Restrictions(
         tools=_beside_star(fields) if allowed is None else allowed,
         denied_tools=denied,
         read_only=any(read_only),
-        delegates=_intersection([*delegates, *(each.delegates for each in accesses)]),
+        delegates=_intersection([*delegates, *(each.delegates for each in lists)]),
     )
 
 
@@ -115,22 +115,22 @@ def _beside_star(fields: Fields) -> list[str] | None:
     return ["*", *added] if added else None
 
 
-def _listed_tools(fields: Fields) -> ToolAccess:
+def _listed_tools(fields: Fields) -> ToolLists:
     # Next to `tools`, a skill's `allowed-tools` only approves them in advance.
     key = "tools" if "tools" in fields else "allowed-tools"
     value = fields.get(key)
     if value is None and key in fields:
         message = f"'{key}' has no value, so the agent gets no tools."
         fields.warn(key, "bad-value", message, "Write [] for none, or remove the key for all.")
-        return ToolAccess([], [], None)
+        return ToolLists([], [], None)
     tools = _rules(fields, key, spaces=isinstance(value, str) and not re.search(r"\w,", value))
     if tools is None:
-        return ToolAccess(None, [], None)
+        return ToolLists(None, [], None)
     # The agents of a Claude Code plugin name each other as `plugin:name`.
     delegates = [name.rpartition(":")[2] for name in agents_named_in(tools)]
     # In `* Read` the star is a bullet, and must not allow everything.
     is_all = "*" in (fields.names(key) or ())
-    return ToolAccess(None if is_all else [t for t in tools if t != "*"], [], delegates or None)
+    return ToolLists(None if is_all else [t for t in tools if t != "*"], [], delegates or None)
 
 
 def _rules(fields: Fields, key: str, *, spaces: bool) -> list[str] | None:

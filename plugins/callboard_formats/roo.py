@@ -9,8 +9,9 @@ from callboard.reading import Fields
 from callboard_formats.detection import has_keys, parses
 from callboard_formats.globs import path_globs
 from callboard_formats.reporting import isolate_errors
-from callboard_formats.tool_list import FETCH, READ, SHELL, WRITE, ToolList, note_narrowed
+from callboard_formats.tool_list import ToolList, note_narrowed
 from callboard_formats.tool_settings import ignoring
+from callboard_support.builtin_tools import FETCH, READ, SHELL, WRITE
 
 _GROUPS = {"read": READ, "edit": WRITE, "command": SHELL, "browser": FETCH, "mcp": (), "modes": ()}
 

@@ -9,13 +9,6 @@ from typing import Any
 from callboard import Diagnostic
 from callboard.reading import Fields
 
-READ = ("read_file", "list_files", "search_files")
-WRITE = ("write_file", "edit_file")
-SHELL = ("run_command",)
-FETCH = ("fetch_url",)
-WEB = (*FETCH, "search_web")
-MEMORY = ("remember", "recall")
-
 
 @dataclass
 class ToolList:

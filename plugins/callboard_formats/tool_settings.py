@@ -17,7 +17,7 @@ from callboard_formats.settings_files import (
     is_sub_project,
     settings_files,
 )
-from callboard_formats.tool_list import READ, WRITE
+from callboard_support.builtin_tools import READ, WRITE
 
 _CLAUDE = (".claude/settings.json", ".claude/settings.local.json")
 _AGENT_RULE = re.compile(r"(?:agent|task)\s*\((.*)\)", re.IGNORECASE)

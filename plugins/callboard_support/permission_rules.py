@@ -22,7 +22,7 @@ _EDITING = ("write", "patch", "multiedit")
 _PERMISSIONS = ("bash", "edit", "glob", "grep", "list", "read", "task", "webfetch", "websearch")
 
 
-class ToolAccess(NamedTuple):
+class ToolLists(NamedTuple):
     """The tools and delegates that a set of rules allows and denies. None allows anything."""
 
     allowed: list[str] | None
@@ -30,7 +30,7 @@ class ToolAccess(NamedTuple):
     delegates: list[str] | None
 
 
-class Rule(NamedTuple):
+class PermissionRule(NamedTuple):
     """What happens when a tool is used on something that matches a pattern."""
 
     tool: str
@@ -57,21 +57,21 @@ def rule_keys(fields: Fields) -> list[str]:
     return [*switches, *(k for k in ("permission", "permissions") if fields.get(k) is not None)]
 
 
-def all_rules(fields: Fields) -> list[Rule]:
+def all_rules(fields: Fields) -> list[PermissionRule]:
     """Return the rules of every notation, weakest first."""
     return [rule for key in rule_keys(fields) for rule in read_rules(fields, key)]
 
 
-def allows(rules: Sequence[Rule], tool: str, subject: str) -> bool:
+def allows(rules: Sequence[PermissionRule], tool: str, subject: str) -> bool:
     """Say whether a rule matches a use of a tool, and the last one that does allows it."""
     matching = [r for r in rules if fnmatchcase(tool, r.tool) and fnmatchcase(subject, r.pattern)]
     return bool(matching) and matching[-1].effect == "allow"
 
 
-def apply_rules(rules: Sequence[Rule]) -> ToolAccess:
+def apply_rules(rules: Sequence[PermissionRule]) -> ToolLists:
     """Evaluate rules: the last match wins. Only delegation can have exceptions to a denied tool."""
     allowed: list[str] | None = None
-    denied: list[Rule] = []
+    denied: list[PermissionRule] = []
     for rule in rules:
         if rule.tool == "*" and rule.is_whole:
             allowed, denied = [] if rule.forbids else None, []
@@ -83,7 +83,7 @@ def apply_rules(rules: Sequence[Rule]) -> ToolAccess:
             allowed = [each for each in allowed if each.partition("(")[0] != rule.tool]
     if delegates := _delegates(rules):
         denied = [rule for rule in denied if str(rule) not in _DELEGATION]
-    return ToolAccess(allowed, [str(rule) for rule in denied], delegates)
+    return ToolLists(allowed, [str(rule) for rule in denied], delegates)
 
 
 def switched_on(fields: Fields, key: str) -> list[str]:
@@ -91,7 +91,7 @@ def switched_on(fields: Fields, key: str) -> list[str]:
     return [rule.tool for rule in read_rules(fields, key) if rule.is_whole and not rule.forbids]
 
 
-def _delegates(rules: Sequence[Rule]) -> list[str] | None:
+def _delegates(rules: Sequence[PermissionRule]) -> list[str] | None:
     delegates: list[str] | None = None
     for rule in (rule for rule in rules if rule.tool in ("*", *_DELEGATION)):
         if rule.is_whole:
@@ -102,11 +102,11 @@ def _delegates(rules: Sequence[Rule]) -> list[str] | None:
     return delegates
 
 
-def _overrides(later: Rule, earlier: Rule) -> bool:
+def _overrides(later: PermissionRule, earlier: PermissionRule) -> bool:
     return later.tool == earlier.tool and (later.is_whole or later.pattern == earlier.pattern)
 
 
-def read_rules(fields: Fields, key: str) -> list[Rule]:
+def read_rules(fields: Fields, key: str) -> list[PermissionRule]:
     """Return the rules under a key, in the order in which they are written."""
     value = fields.get(key)
     if isinstance(value, list):
@@ -114,11 +114,11 @@ def read_rules(fields: Fields, key: str) -> list[Rule]:
     elif isinstance(value, dict):
         rules = [*_mapped(fields.table(key))]
     else:
-        rules = [Rule("*", "*", _effect(fields, key))]
+        rules = [PermissionRule("*", "*", _effect(fields, key))]
     return [each for rule in rules for each in _spelled_out(rule, is_switch=key == "tools")]
 
 
-def _spelled_out(rule: Rule, *, is_switch: bool) -> Iterator[Rule]:
+def _spelled_out(rule: PermissionRule, *, is_switch: bool) -> Iterator[PermissionRule]:
     """Yield a rule, and the denials that it implies for tools that it does not name."""
     yield (rule := rule._replace(pattern=rule.pattern.replace("$HOME/", "~/")))
     if rule.forbids and is_switch and rule.tool in _EDITING:
@@ -128,25 +128,27 @@ def _spelled_out(rule: Rule, *, is_switch: bool) -> Iterator[Rule]:
         yield from (rule._replace(tool=name) for name in matching if name != rule.tool)
 
 
-def _listed(entry: Fields) -> Rule:
+def _listed(entry: Fields) -> PermissionRule:
     entry.respell("action", "resource", "effect")
     action, resource = entry.text("action"), entry.text("resource")
     effect = _effect(entry, "effect")
     if not action or (entry.rest() and not resource):
         fix = "Give it an action, a resource and an effect."
         raise entry.error(None, "The rule does not say what it applies to.", fix)
-    return Rule(action.lower(), resource or "*", effect)
+    return PermissionRule(action.lower(), resource or "*", effect)
 
 
-def _mapped(table: Fields) -> Iterator[Rule]:
+def _mapped(table: Fields) -> Iterator[PermissionRule]:
     for tool, value in table.data.items():
         if isinstance(value, dict):
             patterns = table.table(tool)
             for pattern in value:
                 # `git *` and `git*` are two patterns, not two spellings of one key.
-                yield Rule(tool.lower(), pattern, _effect(patterns.only(pattern), pattern))
+                yield PermissionRule(
+                    tool.lower(), pattern, _effect(patterns.only(pattern), pattern)
+                )
         else:
-            yield Rule(tool.lower(), "*", _effect(table, tool))
+            yield PermissionRule(tool.lower(), "*", _effect(table, tool))
 
 
 def _effect(fields: Fields, key: str) -> str:

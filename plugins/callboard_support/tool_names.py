@@ -6,8 +6,22 @@ import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from typing import Protocol
 
-from callboard import Dialect, ToolDefinition
+from callboard import Dialect
+
+
+class NamedTool(Protocol):
+    """The part of a `ToolDefinition` that a name is matched against."""
+
+    @property
+    def name(self) -> str:
+        """Its own name."""
+
+    @property
+    def default(self) -> bool:
+        """Whether an agent gets it without naming it."""
+
 
 # Real files mix dialects, so a name means the same in every format, unless its dialect differs.
 _ALIASES = {
@@ -51,17 +65,18 @@ _TOOLS_BY_NAME = {
 
 
 def resolve_tool_name(
-    name: str, dialect: Dialect, tools: Mapping[str, ToolDefinition], *, denies: bool
+    name: str, dialect: Dialect, tools: Mapping[str, NamedTool], *, denies: bool
 ) -> tuple[str, ...]:
     """Return the tools that a name, alias or glob stands for in a format.
 
-    A glob allows only default tools, as any other must be named. It denies any tool.
+    A glob in a denial matches any tool. In a list of allowed tools it matches only the default
+    ones, because the others must be asked for by name.
     """
     key = normalize(name)
     aliased = dialect.tool_aliases.get(key) or _TOOLS_BY_NAME.get(key, ())
     is_glob = not {*"*?["}.isdisjoint(name)
 
-    def matches(tool: ToolDefinition) -> bool:
+    def matches(tool: NamedTool) -> bool:
         if tool.name == name or tool.name in aliased:
             return True
         if aliased and not denies:  # `Bash` does not ask for a plugin's `bash`.

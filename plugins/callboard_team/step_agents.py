@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from callboard import Agent, lazy_agent
+from callboard_support.builtin_tools import READ, WRITE
 
 if TYPE_CHECKING:
     from callboard import Context
@@ -98,8 +99,8 @@ STEP_AGENTS = [
         unlisted=True,
         temperature=0.2,
         tools=[
-            *("read_file", "list_files", "search_files"),
-            *(f"{tool}({files})" for tool in ("write_file", "edit_file") for files in _TEST_FILES),
+            *READ,
+            *(f"{tool}({files})" for tool in WRITE for files in _TEST_FILES),
         ],
         instructions=_TESTS,
     ),

@@ -1,4 +1,4 @@
-"""The service `tool-access`: an agent's limits as data, for plugins that translate them."""
+"""The service `tool-access`: an agent's restrictions as data, for plugins that translate them."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from typing import Any
 from callboard import Agent, Dialect, Environment
 from callboard_contracts.tool_access import McpTool, Patterns, ToolAccess
 from callboard_support.tool_names import resolve_tool_name
+from callboard_tools.known_tools import BUILT_IN
 from callboard_tools.mcp.config import ServerConfig, servers_of
 from callboard_tools.mcp.placeholders import as_variable
 from callboard_tools.options import Options
 from callboard_tools.restrictions.rules import Rule, Rules
-from callboard_tools.rights import BUILT_IN
 
 _MCP_TOOL = re.compile(
     r"mcp__([\w-]+?)(?:__([\w*-]+))?|mcp_([^\W_][a-zA-Z\d-]*)_([\w*-]+)|([\w-]+)/([\w*-]+)|([\w-]+)_(\*)"

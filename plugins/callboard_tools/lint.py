@@ -10,8 +10,8 @@ from callboard import Agent, Catalog, Diagnostic, Dialect, Environment
 from callboard_support.findings import note, own_agents, whole_word
 from callboard_support.tool_names import SPELLINGS, normalize
 from callboard_support.typos import intended_word
+from callboard_tools.known_tools import known_tools
 from callboard_tools.restrictions.rules import Rule, Rules
-from callboard_tools.rights import known_tools
 
 # Real tools of the coding assistants, for which Callboard has no counterpart.
 _ELSEWHERE = """

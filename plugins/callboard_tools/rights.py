@@ -1,65 +1,27 @@
 """The rights of an agent that a model runs: those of the tools that it would be offered.
 
-Delegating adds only what the agent may hand on, which is as a rule the rights of its own tools.
+An agent's delegates get no more than the rights of its own tools, so they add none. The exception
+is a coordinator with no tools of its own: see `Rules.for_delegates`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal, NoReturn
 
-from callboard import Agent, Environment, ToolDefinition
+from callboard import Agent, Environment
+from callboard_tools.known_tools import BUILT_IN, has_other_tools, known_tools
 from callboard_tools.restrictions.rules import Rules
-
-_RIGHTS: dict[str, Literal["read", "write", "exec", "net"] | None] = {
-    "read_file": "read",
-    "list_files": "read",
-    "search_files": "read",
-    "write_file": "write",
-    "edit_file": "write",
-    "run_command": "exec",
-    "fetch_url": "net",
-    "search_web": "net",
-    "remember": None,
-    "recall": None,
-    "delegate": None,
-}
-
-
-def _never_called() -> NoReturn:
-    raise NotImplementedError
-
-
-BUILT_IN = {
-    name: ToolDefinition(
-        function=_never_called, name=name, description="", right=right, default=True
-    )
-    for name, right in _RIGHTS.items()
-}
-"""Outlines of the built-in tools. Importing the real ones would double the time of a listing."""
 
 
 def of_model_agent(agent: Agent, environment: Environment) -> set[str]:
     """Return the rights that the agent's tools and MCP servers use."""
-    limits = (None if agent.tools is None else tuple(agent.tools), tuple(agent.denied_tools))
-    rules = _built_in_rules(*limits, agent.dialect)
-    if _has_more_tools(environment) and _plugins_may_add(rules):
+    tools = None if agent.tools is None else tuple(agent.tools)
+    rules = _built_in_rules(tools, tuple(agent.denied_tools), agent.dialect)
+    if has_other_tools(environment) and _plugins_may_add(rules):
         rules = Rules(agent, known_tools(environment))
     rights: set[str] = {tool.right for tool in rules.for_delegates.usable if tool.right}
     return rights.union(_of_servers(agent, rules, environment)) if agent.mcp_servers else rights
-
-
-def known_tools(environment: Environment) -> Mapping[str, ToolDefinition]:
-    """Return every tool by name. They are loaded only if another plugin adds some."""
-    if not _has_more_tools(environment):
-        return BUILT_IN
-    added = environment.collect("callboard_tools", ToolDefinition)
-    return {name: each.record for name, each in added.items()}
-
-
-def _has_more_tools(environment: Environment) -> bool:
-    return environment.implementers("callboard_tools") != ["tools"]
 
 
 @lru_cache(maxsize=2048)
@@ -71,7 +33,7 @@ def _built_in_rules(
 
 def _plugins_may_add(rules: Rules) -> bool:
     """Say whether a right is lacking, and a name or a glob could mean a plugin's tool."""
-    lacking = {*_RIGHTS.values()} - {None, *(tool.right for tool in rules.usable)}
+    lacking = {"read", "write", "exec", "net"} - {tool.right for tool in rules.usable}
     return bool(lacking) and any(not r.tools or {*"*?["} & {*r.name} for r in rules.allowed)
 
 

@@ -9,10 +9,11 @@ from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
-from callboard import Agent, Context, EventName, ToolDefinition
+from callboard import Agent, Context, EventName
 from callboard_contracts.skills import skill_folders
+from callboard_tools.known_tools import KnownTool, load_tools
 from callboard_tools.options import Options
-from callboard_tools.restrictions.rules import PatternFilter, Rule, Rules, enforces_patterns
+from callboard_tools.restrictions.rules import PatternFilter, Rule, Rules
 
 # A grant holds rights but no patterns, so patterns reach a delegate through a context variable.
 _CALLERS: ContextVar[tuple[Rules, ...]] = ContextVar("callers", default=())
@@ -29,17 +30,17 @@ class ToolSession:
     """A running agent's context, options and restrictions, including those of its callers."""
 
     def __init__(self, context: Context) -> None:
-        added = context.environment.collect("callboard_tools", ToolDefinition)
         self.context = context
         self.options = Options.read(context.environment)
-        agent, definitions = context.agent, {name: each.record for name, each in added.items()}
+        self.definitions = load_tools(context.environment)
+        agent, tools = context.agent, {n: KnownTool.of(t) for n, t in self.definitions.items()}
         denied = (*agent.denied_tools, *self.options.deny)
-        self.rules = Rules(replace(agent, denied_tools=denied), definitions)
+        self.rules = Rules(replace(agent, denied_tools=denied), tools)
         # `[tools] deny` binds a delegate by itself, so only the agent's own rules are handed on.
-        self._own_rules = self._passed_on = Rules(agent, definitions)
+        self._own_rules = self._passed_on = Rules(agent, tools)
         self.skill_folders = skill_folders(context)
-        if self.skill_folders:
-            self._own_rules = Rules(agent, definitions)
+        if self.skill_folders:  # It may read them, but that is not handed on either.
+            self._own_rules = Rules(agent, tools)
             for rules in (self.rules, self._own_rules):
                 rules.allowed += map(_reading, self.skill_folders)
         self._callers = _CALLERS.get()
@@ -61,20 +62,17 @@ class ToolSession:
 
     def filters(self, tool: str) -> list[PatternFilter]:
         """Return the filters on a tool: the agent's own, the settings', and its callers'."""
-        definition = self.rules.definitions[tool]
-        inherited = (caller.rights.get(definition.right or "") for caller in self._callers)
-        own, denied = (
-            self._own_rules.filter_for(definition),
-            self.rules.filter_for(definition).denied,
-        )
+        known = self.rules.tools[tool]
+        inherited = (caller.rights.get(known.right or "") for caller in self._callers)
+        own, denied = self._own_rules.filter_for(known), self.rules.filter_for(known).denied
         settings = PatternFilter("[tools] deny", None, [p for p in denied if p not in own.denied])
         return [each for each in (own, settings, *inherited) if each]
 
-    def limiting_caller(self, tool: ToolDefinition) -> str | None:
+    def restricting_caller(self, tool: KnownTool) -> str | None:
         """Return a caller that lacks a tool, and whose patterns the tool would get round."""
-        for caller in () if enforces_patterns(tool) else self._callers:
-            if (limit := caller.rights.get(tool.right or "")) and not caller.allows(tool):
-                return limit.owner
+        for caller in () if tool.enforces_patterns else self._callers:
+            if (patterns := caller.rights.get(tool.right or "")) and not caller.allows(tool):
+                return patterns.owner
         return None
 
     @contextmanager
@@ -85,10 +83,10 @@ class ToolSession:
         right that a pattern restricts.
         """
         chain = (*self._callers, self._passed_on.for_delegates)
-        limited = {right for each in chain for right, patterns in each.rights.items() if patterns}
+        restricted = {r for each in chain for r, patterns in each.rights.items() if patterns}
         token = _CALLERS.set(chain)
         try:
-            yield [r for r in chain[-1].rights if to.runner == "model" or r not in limited]
+            yield [r for r in chain[-1].rights if to.runner == "model" or r not in restricted]
         finally:
             _CALLERS.reset(token)
 

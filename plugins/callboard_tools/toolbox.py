@@ -9,8 +9,9 @@ from typing import Any
 
 from typing_extensions import override
 
-from callboard import Context, Environment, Tool, Toolbox, ToolDefinition
+from callboard import Context, Environment, Tool, Toolbox
 from callboard_tools.builtin.delegation import Delegation, delegate
+from callboard_tools.known_tools import KnownTool
 from callboard_tools.mcp.servers import Servers
 from callboard_tools.session import ToolSession
 
@@ -33,10 +34,11 @@ class ToolService(Toolbox):
 
 def _plugin_tools(session: ToolSession) -> Iterator[Tool]:
     for each in session.rules.usable:
-        if not _has_right(session, each) or session.limiting_caller(each):
+        if not _has_right(session, each) or session.restricting_caller(each):
             continue
-        tool = each.bind(session.context)
-        if each.function is not delegate:
+        definition = session.definitions[each.name]
+        tool = definition.bind(session.context)
+        if definition.function is not delegate:
             yield tool
         elif (delegation := Delegation(session)).agents:
             yield replace(tool, description=f"{tool.description}\n{delegation.describe_agents()}")
@@ -52,7 +54,7 @@ def _in_session(session: ToolSession, tool: Tool) -> Tool:
     return replace(tool, call=call)
 
 
-def _has_right(session: ToolSession, tool: ToolDefinition) -> bool:
+def _has_right(session: ToolSession, tool: KnownTool) -> bool:
     """Return whether the run has the tool's right, or could ask the user for it."""
     grant = session.context.grant
     rights = grant.ceiling if session.context.environment.ask else grant.rights | grant.ask
@@ -67,13 +69,13 @@ def _report_missing_tools(session: ToolSession, servers: Servers) -> None:
         if rule.text in session.options.deny and rule.pattern and not rule.tools:
             session.note(f"'{rule.text}' under [tools] deny names no tool that takes a pattern.")
     withheld = []
-    for tool in filter(rules.declares, rules.definitions.values()):
+    for tool in filter(rules.declares, rules.tools.values()):
         without = f"{agent.id} runs without {tool.name}"
         if rules.has_unenforceable_pattern(tool):
             session.note(f"{without}, which cannot be held to a pattern.")
         elif not rules.allows(tool):
             continue
-        elif caller := session.limiting_caller(tool):
+        elif caller := session.restricting_caller(tool):
             session.note(f"{without}, which cannot be held to the patterns of {caller}.")
         elif not _has_right(session, tool):
             withheld.append(tool)
@@ -83,7 +85,7 @@ def _report_missing_tools(session: ToolSession, servers: Servers) -> None:
         session.note(f"{agent.id} runs without {', '.join(t.name for t in withheld)}. {why}")
 
 
-def _explain(context: Context, withheld: Sequence[ToolDefinition]) -> str:
+def _explain(context: Context, withheld: Sequence[KnownTool]) -> str:
     """Explain whose restrictions rule out tools that no `--allow` would bring back."""
     if context.agent.read_only and all(tool.right in ("write", "exec") for tool in withheld):
         return "It is read-only."

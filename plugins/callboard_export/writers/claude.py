@@ -11,10 +11,10 @@ from dataclasses import replace
 from typing import Any
 
 from callboard import AgentCopy, AgentWriter, Loss
-from callboard_export.narrowing import DELEGATE, SHELL
 from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, refuse_built_in, servers, take, take_turns
 from callboard_export.writers.models import id_at
+from callboard_support.builtin_tools import DELEGATE, SHELL
 
 _ALIASES = ("sonnet", "opus", "haiku", "fable")
 _COLOURS = ("red", "blue", "green", "yellow", "purple", "orange", "pink", "cyan")

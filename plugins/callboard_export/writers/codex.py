@@ -6,10 +6,10 @@ import json
 import re
 
 from callboard import AgentCopy, AgentWriter, Loss
-from callboard_export.narrowing import SHELL
 from callboard_export.writers import skills
 from callboard_export.writers.header import present, refuse_built_in, take
 from callboard_export.writers.models import id_at
+from callboard_support.builtin_tools import SHELL
 
 _EFFORTS = ("minimal", "low", "medium", "high", "xhigh")
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from callboard import AgentCopy, AgentWriter, Loss
-from callboard_export.narrowing import DELEGATE, SHELL, WEB, WRITE
 from callboard_export.writers import skills
 from callboard_export.writers.header import callers, markdown, present, servers, take
 from callboard_export.writers.models import recognize
+from callboard_support.builtin_tools import DELEGATE, SHELL, WEB, WRITE
 
 _MAX_PROMPT_CHARS = 30_000
 

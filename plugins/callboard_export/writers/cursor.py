@@ -1,12 +1,13 @@
-"""Cursor's subagents, whose only limit is `readonly`. That also takes away every MCP tool."""
+"""Cursor's subagents, whose only restriction is `readonly`. That also takes away every MCP tool."""
 
 from __future__ import annotations
 
 from callboard import AgentCopy, AgentWriter
-from callboard_export.narrowing import MCP, SHELL, WRITE
+from callboard_export.narrowing import MCP
 from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, take
 from callboard_export.writers.models import recognize
+from callboard_support.builtin_tools import SHELL, WRITE
 
 
 def write(copy: AgentCopy) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from callboard import AgentCopy, AgentWriter, Loss
-from callboard_export.narrowing import SHELL
 from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, servers, take, take_turns
 from callboard_export.writers.models import id_at
+from callboard_support.builtin_tools import SHELL
 
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from callboard import AgentCopy, AgentWriter
-from callboard_export.narrowing import DELEGATE, READ, SHELL, WEB, WRITE
 from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, refuse_built_in, servers, take
 from callboard_export.writers.models import recognize
 from callboard_export.writers.patterns import command_glob, has_only_stars
+from callboard_support.builtin_tools import DELEGATE, READ, SHELL, WEB, WRITE
 
 _CAPABILITIES = {"read": "fs_read", "glob": "fs_read", "grep": "fs_read", "write": "fs_write"}
 

@@ -13,12 +13,12 @@ from typing import Any
 
 from callboard import AgentCopy, AgentWriter
 from callboard.reading import Fields, read_data
-from callboard_export.narrowing import DELEGATE, SHELL, WRITE
 from callboard_export.writers import skills
 from callboard_export.writers.header import markdown, refuse_built_in, take_turns
 from callboard_export.writers.models import recognize
 from callboard_export.writers.patterns import command_glob, has_only_stars
-from callboard_support.permission_rules import READS_ENV_FILES, Rule, all_rules
+from callboard_support.builtin_tools import DELEGATE, SHELL, WRITE
+from callboard_support.permission_rules import READS_ENV_FILES, PermissionRule, all_rules
 
 _BUILT_IN = ("build", "plan", "general", "explore", "title", "summary", "compaction")
 _CONFIGS = [f"{folder}opencode.{end}" for folder in ("", ".opencode/") for end in ("json", "jsonc")]
@@ -51,7 +51,9 @@ def _permission(copy: AgentCopy) -> dict[str, Any]:
             rules = {"*": "deny", **dict.fromkeys(allowed, effect)}
         elif copy.tools is not None or tool in asked:
             rules = {"*": effect}
-        denied = [Rule(tool, pattern, "deny") for pattern in copy.denied_patterns.get(tool, ())]
+        denied = [
+            PermissionRule(tool, pattern, "deny") for pattern in copy.denied_patterns.get(tool, ())
+        ]
         for rule in (*(_rules_to_keep(copy, tool) if rules else ()), *denied):
             if rule.is_whole and rule.effect == "deny":
                 rules = {"*": "deny"}
@@ -80,11 +82,11 @@ def _asked(copy: AgentCopy) -> dict[str, str]:
     }
 
 
-def _rules_to_keep(copy: AgentCopy, tool: str) -> Iterator[Rule]:
+def _rules_to_keep(copy: AgentCopy, tool: str) -> Iterator[PermissionRule]:
     """Yield OpenCode's and the project's restrictions on a tool, which an `allow` would lift."""
     if tool == "read" and not copy.origin.extra.get(READS_ENV_FILES):
-        yield from (Rule(tool, pattern, "deny") for pattern in _ENV_FILES)
-    kept: list[Rule] = []
+        yield from (PermissionRule(tool, pattern, "deny") for pattern in _ENV_FILES)
+    kept: list[PermissionRule] = []
     for path in (copy.project / name for name in _CONFIGS):
         if not path.is_file():
             continue

@@ -1,7 +1,7 @@
-"""Agent Skills, which have no limits.
+"""Agent Skills, which have no restrictions.
 
-`allowed-tools` waives questions, so an agent's limits are never written there. Only a skill that
-has the key keeps it.
+`allowed-tools` approves tools in advance, so an agent's restrictions are never written there. Only
+a skill that has the key keeps it.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ def writer(tool: str, folder: str, *, has_audience: bool = False) -> AgentWriter
 def write(copy: AgentCopy, *, has_audience: bool) -> str:
     """Return the text of a `SKILL.md`."""
     body, losses = copy.instructions, copy.losses
-    # Beside a limit that is lost, the key could approve the very tool that was denied.
+    # Beside a restriction that is lost, the key could approve the very tool that was denied.
     is_faithful = is_skill(copy.origin) and all(each.kind != "unsafe" for each in losses)
     allowed = take(copy, "allowed-tools") if is_faithful else None
     if len(copy.description) > _MAX_DESCRIPTION_CHARS:
@@ -44,7 +44,7 @@ def write(copy: AgentCopy, *, has_audience: bool) -> str:
                 Loss("instructions", f"In a skill, {found[0]} may be filled from the task.")
             )
     if allowed:
-        message = "It is kept, but a tool takes it as approval in advance and not as a limit."
+        message = "It is kept, but a tool takes it as approval in advance, not as a restriction."
         losses.append(Loss("allowed-tools", message))
     metadata = take(copy, "metadata", dict)
     fits = len(str(copy.extra.get("compatibility"))) <= _MAX_COMPATIBILITY_CHARS

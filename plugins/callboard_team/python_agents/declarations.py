@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from callboard import lazy_agent
+from callboard_support.builtin_tools import READ
 from callboard_team.csharp import sdk
-
-_READ_TOOLS = ["read_file", "list_files", "search_files"]
 
 AGENTS = [
     lazy_agent(
@@ -16,7 +15,7 @@ AGENTS = [
         capabilities=["digestion"],
         workflows=["fix-issue"],
         priority=50,
-        tools=_READ_TOOLS,
+        tools=READ,
         read_only=True,
         temperature=0.2,
         examples=[
@@ -33,7 +32,7 @@ AGENTS = [
         capabilities=["csharp-coding", "csharp-validation", "refactoring"],
         languages=["csharp"],
         priority=30,
-        tools=_READ_TOOLS,
+        tools=READ,
         temperature=0.2,
         unavailable=sdk.why_unavailable,
         examples=[
@@ -50,7 +49,7 @@ AGENTS = [
         ),
         capabilities=["fixing"],
         priority=50,
-        tools=[*_READ_TOOLS, "write_file", "edit_file"],
+        tools=[*READ, "write_file", "edit_file"],
         temperature=0.2,
         examples=[
             "The build is broken",

@@ -28,7 +28,7 @@ class Servers(AsyncExitStack):
         self._session = session
         self._context = session.context
         self._listed_tools: list[tuple[str, str]] = []
-        tools, allows = session.rules.definitions.values(), session.rules.allows
+        tools, allows = session.rules.tools.values(), session.rules.allows
         self._used_names = {tool.name for tool in tools if tool.default or allows(tool)}
 
     async def tools(self) -> list[Tool]:

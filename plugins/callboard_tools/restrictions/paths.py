@@ -37,7 +37,7 @@ class FileAccess:
         self.context = session.context
         self._filters = session.filters(tool)
         self._project = session.context.environment.project
-        self._writes = session.rules.definitions[tool].right == "write"
+        self._writes = session.rules.tools[tool].right == "write"
         agent = session.context.agent
         if not self._writes and (unreadable := Dialect.of(agent).unreadable_files(agent)):
             self._filters.append(PatternFilter(f"By default, {agent.format}", None, unreadable))

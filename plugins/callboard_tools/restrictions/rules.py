@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from callboard import Agent, Dialect, PermissionDeniedError, ToolDefinition
+from callboard import Agent, Dialect, PermissionDeniedError
 from callboard_support.tool_names import resolve_tool_name
+from callboard_tools.known_tools import KnownTool
 
 Matcher = Callable[[str], bool]
 """Tests the value in question against one pattern."""
@@ -30,7 +31,7 @@ class Rule:
 
     @classmethod
     def parse(
-        cls, text: str, dialect: Dialect, tools: Mapping[str, ToolDefinition], *, denies: bool
+        cls, text: str, dialect: Dialect, tools: Mapping[str, KnownTool], *, denies: bool
     ) -> Rule:
         """Parse an entry. A malformed one allows nothing, or denies its whole tool."""
         name, pattern, rest = (part.strip() for part in _RULE.findall(text)[0])
@@ -89,46 +90,41 @@ def enforce(
             raise PermissionDeniedError(f"'{subject}' is ruled out: {reason}.")
 
 
-def enforces_patterns(tool: ToolDefinition) -> bool:
-    """Return whether a tool checks its arguments against patterns, as this package's do."""
-    return tool.function.__module__.startswith("callboard_tools.")
-
-
 class Rules:
     """An agent's allowed and denied rules, over the tools of all plugins. A denial always wins."""
 
-    def __init__(self, agent: Agent, definitions: Mapping[str, ToolDefinition]) -> None:
+    def __init__(self, agent: Agent, tools: Mapping[str, KnownTool]) -> None:
         self._agent = agent
         self._owner = agent.id
-        self.definitions = definitions
+        self.tools = tools
         dialect = Dialect.of(agent)
         listed = ("*",) if agent.tools is None else (*agent.tools, *dialect.implicit_tools)
-        self.allowed = [Rule.parse(t, dialect, definitions, denies=False) for t in listed]
-        self.denied = [Rule.parse(t, dialect, definitions, denies=True) for t in agent.denied_tools]
+        self.allowed = [Rule.parse(t, dialect, tools, denies=False) for t in listed]
+        self.denied = [Rule.parse(t, dialect, tools, denies=True) for t in agent.denied_tools]
 
     @cached_property
-    def usable(self) -> list[ToolDefinition]:
+    def usable(self) -> list[KnownTool]:
         """The tools that the rules allow."""
-        return [tool for tool in self.definitions.values() if self.allows(tool)]
+        return [tool for tool in self.tools.values() if self.allows(tool)]
 
-    def allows(self, tool: ToolDefinition) -> bool:
+    def allows(self, tool: KnownTool) -> bool:
         """Return whether the agent may use a tool at all."""
         denied = any(tool.name in rule.tools and rule.pattern is None for rule in self.denied)
         allowed = any(tool.name in rule.tools for rule in self.allowed)
         return allowed and not denied and not self.has_unenforceable_pattern(tool)
 
-    def declares(self, tool: ToolDefinition) -> bool:
+    def declares(self, tool: KnownTool) -> bool:
         """Return whether the agent asks for a tool by more than `*`."""
         return any(tool.name in rule.tools and rule.name != "*" for rule in self.allowed)
 
-    def has_unenforceable_pattern(self, tool: ToolDefinition) -> bool:
+    def has_unenforceable_pattern(self, tool: KnownTool) -> bool:
         """Return whether a pattern restricts a tool that would ignore it."""
-        if enforces_patterns(tool):
+        if tool.enforces_patterns:
             return False
         patterns = self.filter_for(tool)
         if not self.declares(tool):
             return bool(patterns)
-        # Whoever names the tool beside `Read(**/.env)` wants both.
+        # An agent that asks for this tool by name keeps it, even if it denies `Read(**/.env)`.
         denied = any(tool.name in rule.tools and rule.pattern for rule in self.denied)
         return denied or patterns.allowed is not None
 
@@ -146,13 +142,13 @@ class Rules:
         unrestricted = (rule for rule in self.allowed if not rule.pattern)
         return not denied and any(rule.matches_mcp_tool(server, tool) for rule in unrestricted)
 
-    def filter_for(self, tool: ToolDefinition) -> PatternFilter:
+    def filter_for(self, tool: KnownTool) -> PatternFilter:
         """Return a tool's filter. A denied pattern applies to all tools with the same right.
 
         A file that may not be read may not be written either.
         """
         allowed = [rule.pattern for rule in self.allowed if tool.name in rule.tools]
-        peers = (t for t in self.definitions.values() if t.right and t.right == tool.right)
+        peers = (t for t in self.tools.values() if t.right and t.right == tool.right)
         related = {tool.name, *(each.name for each in peers)}
         if tool.right == "write":
             related.add("read_file")
@@ -171,7 +167,7 @@ class Rules:
         """
         agent = self._agent
         if agent.tools == ("delegate",) and "delegate" in Dialect.of(agent).implicit_tools:
-            return Rules(agent.replace(tools=None), self.definitions)
+            return Rules(agent.replace(tools=None), self.tools)
         return self
 
     @cached_property

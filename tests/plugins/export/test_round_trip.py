@@ -15,10 +15,10 @@ from pathspec import GitIgnoreSpec
 
 from callboard import Agent, PermissionDeniedError
 from callboard_export.translation import exported_name
+from callboard_tools.known_tools import BUILT_IN
 from callboard_tools.mcp.config import ServerConfig
 from callboard_tools.restrictions.commands import check_command
 from callboard_tools.restrictions.rules import Rules
-from callboard_tools.rights import BUILT_IN
 
 TARGETS = "claude,copilot,opencode,gemini,codex,cursor,kiro,skills"
 COMMANDS = [

@@ -7,7 +7,7 @@ import pytest
 
 from callboard import Agent, RightsRule, ToolDefinition, hookimpl, tool
 from callboard_support.tool_names import SPELLINGS
-from callboard_tools.rights import BUILT_IN
+from callboard_tools.known_tools import BUILT_IN, KnownTool
 
 EVERY = ("read", "write", "exec", "net")
 
@@ -33,11 +33,8 @@ def definitions(board):
     return {name: each.record for name, each in added.items()}
 
 
-def test_the_outlines_are_of_the_built_in_tools(make_board):
-    def outline(tools):
-        return {name: (each.right, each.default) for name, each in tools.items()}
-
-    assert outline(BUILT_IN) == outline(definitions(make_board()))
+def test_what_is_known_of_the_built_in_tools_agrees_with_their_definitions(make_board):
+    assert [*BUILT_IN.values()] == [*map(KnownTool.of, definitions(make_board()).values())]
 
 
 @pytest.mark.parametrize("plugins", [[], [Kit()]], ids=["built-in", "with a plugin's"])
