@@ -8,9 +8,12 @@ from docs.manual import ROOT, Page
 def test_the_reading_path_leads_to_files():
     section = Page("docs/architecture.md").sections["Reading path"]
     named = re.findall(r"`([\w/]+\.py)`", section)
+    paths = [
+        ROOT / ("plugins" if n.startswith("callboard_") else "core/callboard") / n for n in named
+    ]
 
-    assert len(named) > 10
-    assert [each for each in named if not (ROOT / "core/callboard" / each).is_file()] == []
+    assert len(paths) > 10
+    assert [each for each in paths if not each.is_file()] == []
 
 
 def test_each_place_for_a_change_exists():
