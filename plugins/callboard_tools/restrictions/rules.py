@@ -105,7 +105,8 @@ class Rules:
     @cached_property
     def usable(self) -> list[KnownTool]:
         """The tools that the rules allow."""
-        return [tool for tool in self.tools.values() if self.allows(tool)]
+        named = {name for rule in self.allowed for name in rule.tools}
+        return [t for t in self.tools.values() if t.name in named and self.allows(t)]
 
     def allows(self, tool: KnownTool) -> bool:
         """Return whether the agent may use a tool at all."""
