@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, over
 
 from callboard.errors import CallboardError, OperationError, ValidationError, describe
 from callboard.plugin.manager import RECORD_ATTRIBUTE, Hook
-from callboard.services import Tool
 
 if TYPE_CHECKING:
     from callboard.agents.context import Context
     from callboard.agents.signature import Signature
+    from callboard.services import Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
 Right = Literal["read", "write", "exec", "net"]
@@ -173,6 +173,8 @@ TOOL_DEFINITIONS = Hook.of("callboard_tools", ToolDefinition)
 
 def as_tool(given: Tool | Callable[..., Any], context: Context) -> Tool:
     """Return a `Tool` as it is, and a `@tool` function as a tool of one running agent."""
+    from callboard.services import Tool  # Late, as in `bind`.
+
     if isinstance(given, Tool):
         return given
     define = getattr(given, RECORD_ATTRIBUTE, None)

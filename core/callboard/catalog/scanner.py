@@ -125,7 +125,7 @@ class Scanner:
         # A result that depends on trust, a transient error or a live function is never reused.
         reusable = (
             len(walk.trust_requirements) == requirements_before
-            and not any(map(_may_pass, problems))
+            and not any(map(_is_transient, problems))
             and all(map(is_settled, file.stamps.values()))
             and all(isinstance(each.runner, str) and not each.unavailable for each in agents)
         )
@@ -229,7 +229,7 @@ def _with_path_in(folder: Path, agent: Agent, read_from: str) -> Agent:
     return agent.replace(path_in_source=relative.as_posix())
 
 
-def _may_pass(problem: Diagnostic) -> bool:
+def _is_transient(problem: Diagnostic) -> bool:
     """Say whether a problem may go away though no file changes: a plugin's, or the system's."""
     return bool(problem.plugin) or problem.message.startswith(CANNOT_READ)
 

@@ -38,7 +38,8 @@ def run(report: Report) -> Iterator[Block]:
     if single_step and not report.explain:
         return
     tokens = ", ".join(
-        f"{count:,} {name.replace('_', ' ')}" for name, count in data["usage"].items()
+        f"{count:,} {name.replace('_', ' ').removesuffix('s' if count == 1 else '')}"
+        for name, count in data["usage"].items()
     )
     yield Heading(f"Run {data['run_id']} of {data['workflow']}: {data['status']}")
     if origin := data.get("rerun_of"):
