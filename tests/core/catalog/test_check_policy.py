@@ -127,7 +127,8 @@ def test_sarif_places_and_describes_everything(agent_file, install, cli, project
 
 
 def test_the_pre_commit_hook_sees_every_type_of_file_that_is_read(make_board):
-    [hook] = read_data(Path(__file__).parents[3] / ".pre-commit-hooks.yaml").data
+    hooks = read_data(Path(__file__).parents[3] / ".pre-commit-hooks.yaml").data
+    [hook] = [each for each in hooks if each["id"] == "callboard-check"]
     records = [r for plugin in make_board().plugins() for rs in plugin.records.values() for r in rs]
     endings = {ending for r in records if isinstance(r, FileProvider) for ending in r.endings}
     names = [f"a/b{ending}" for ending in endings] + [
