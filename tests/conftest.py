@@ -1,5 +1,6 @@
 """Every test has its own HOME, and works in its own empty project."""
 
+import gc
 import importlib
 import json
 import os
@@ -13,15 +14,20 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from callboard.cli.main import main
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# With so many libraries loaded, collecting garbage as often as usual takes much of the tests' time.
+gc.set_threshold(50_000)
 
 pytest_plugins = ["temporal_fixtures"]
 
 ROOT = Path(__file__).parent.parent
 SHARED = (ROOT / os.environ.get("CALLBOARD_SHARED", "../shared")).resolve()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What has been imported stays to the end.
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +74,7 @@ class Result:
 @pytest.fixture
 def cli():
     """Run `callboard` in this process. A traceback fails the test."""
+    from callboard.cli.main import main  # It restores the collector's settings as of this import.
 
     def cli(*arguments, input=None):
         result = CliRunner().invoke(main, [*map(str, arguments)], input, catch_exceptions=False)
