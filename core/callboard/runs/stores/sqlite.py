@@ -59,9 +59,13 @@ MIGRATIONS = (
 )
 _RUN = """WITH run AS (SELECT number, number << 32 AS low, (number << 32) + 0xFFFFFFFF AS high
     FROM runs WHERE id = ?)"""
-_APPEND = f"""{_RUN} INSERT OR IGNORE INTO journal SELECT
-    coalesce((SELECT max(number) FROM journal WHERE number BETWEEN low AND high), low) + 1, ?, ?, ?
+_LAST_NUMBER = f"""{_RUN} SELECT
+    coalesce((SELECT max(number) FROM journal WHERE number BETWEEN low AND high), low)
     FROM run"""  # noqa: S608 - these are joined from constants only
+# INSERT ... SELECT would make a temporary table for each record. If the run has been deleted, the
+# key is NULL, and so the record is ignored.
+_APPEND = f"""INSERT OR IGNORE INTO journal
+    VALUES (({_LAST_NUMBER}) + 1, (SELECT ? FROM runs WHERE id = ?), ?, ?)"""  # noqa: S608
 _READ = f"""{_RUN} SELECT key, kind, data FROM run, journal
     WHERE journal.number BETWEEN low + ? + 1 AND high ORDER BY journal.number"""  # noqa: S608
 _SIGNALS = f"""{_RUN} SELECT key, kind, data FROM run, journal INDEXED BY first_signal
@@ -281,7 +285,7 @@ def _listing(wanted: RunFilter, *, counting: bool = False) -> tuple[str, list[ob
 
 
 def _row(run_id: str, key: str, kind: str, data: dict[str, Any]) -> tuple[str, ...]:
-    return run_id, key, kind, _json(data)
+    return run_id, key, run_id, kind, _json(data)
 
 
 def _json(value: object) -> str:
