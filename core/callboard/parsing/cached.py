@@ -26,8 +26,9 @@ def read_cached(environment: CacheOwner, path: Path, limits: Limits = DEFAULT_LI
     cache = CacheFile(environment, "data", str(path), f"{now} {limits} {[*parsers.values()]}")
     if stored := cache.load():
         return _deserialize(stored[0], path, limits)
+    was_settled = is_settled(now)  # Before the read, which an edit could follow in the same tick.
     document = read_data(path, limits)
-    if is_settled(now) and _is_storable(document):
+    if was_settled and _is_storable(document):
         cache.save(_serialize(document))
     return document
 

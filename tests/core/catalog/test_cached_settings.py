@@ -43,3 +43,15 @@ def test_settings_with_a_secret_are_not_cached(write, line):
     cache = Callboard().environment.cache_folder
 
     assert not any(b"hunter2" in file.read_bytes() for file in cache.rglob("*.bin"))
+
+
+def test_settings_that_settle_only_while_they_are_read_are_not_cached(write, monkeypatch):
+    write("callboard.toml", "[limits]\nnesting = 40")
+    decoded, detect = [], chardet.detect
+    monkeypatch.setattr(chardet, "detect", lambda *a, **k: decoded.append(a) or detect(*a, **k))
+    monkeypatch.setattr("callboard.stamps.is_settled_time", lambda changed: bool(decoded))
+
+    cache = Callboard().environment.cache_folder
+
+    assert decoded
+    assert not [*cache.glob("data/*")]
