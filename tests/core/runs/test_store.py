@@ -10,6 +10,8 @@ from datetime import timedelta
 import pytest
 
 from callboard import Callboard, Context, OperationError, Step, Workflow, agent
+from callboard.journal.records import Record
+from callboard.runs.stores.sqlite import SqliteStore
 from callboard.storage import Database, when_unlocked
 
 NOW = timedelta(0)
@@ -172,6 +174,14 @@ async def test_lists_and_pruning_take_the_runs_that_they_are_asked_for(make_boar
     assert await runs.prune() == []
     assert await runs.prune(older_than=NOW, keep=1) == ["r3", "r2", "r1"]
     assert await listed() == "r5 r4 r0"
+
+
+def test_a_record_for_a_run_that_is_gone_is_not_stored(home):
+    with closing(SqliteStore(home)) as store:
+        store.append("gone", [Record("late", "signal", {})])
+
+    with closing(sqlite3.connect(home / "runs.db")) as connection:
+        assert connection.execute("SELECT * FROM journal").fetchall() == []
 
 
 async def test_no_list_or_prune_grows_with_the_store(make_board, home, monkeypatch):
