@@ -6,7 +6,7 @@ import hashlib
 from itertools import chain
 
 from callboard import Agent
-from callboard_task.words import bigrams, content_words, ngrams, spaced, stem, words
+from callboard_task.words import bigrams, content_stems, content_words, ngrams, spaced, stem, words
 
 # Instructions open with what the agent is for, and go on to procedure that all agents share.
 _OPENING_CHARACTERS = 3000
@@ -47,7 +47,7 @@ class AgentText:
             "words": [*map(stem, chain(*phrases))],
             "ngrams": ngrams(chain(*phrases)),
             "bigrams": [*chain(*map(bigrams, phrases))],
-            "instructions": [*map(stem, content_words(self.opening))],
+            "instructions": content_stems(self.opening),
         }
 
     @property

@@ -9,7 +9,7 @@ from enum import IntEnum
 from callboard import Agent
 from callboard_task.index import TaskScores
 from callboard_task.languages import named_languages
-from callboard_task.words import content_words, stem
+from callboard_task.words import content_stems
 
 _FINALISTS = 8
 _WRONG_LANGUAGE_PENALTY = 0.5
@@ -186,4 +186,4 @@ class TieBreaker:
 
 def _job_title(agent: Agent) -> set[str]:
     """Return the stems of a name, which `code-reviewer` and `code-review-agent` share."""
-    return set(map(stem, content_words(agent.name))) - {"agent"}
+    return set(content_stems(agent.name)) - {"agent"}

@@ -67,6 +67,11 @@ def content_words(text: str) -> list[str]:
     return [word for word in words(text) if not is_stop_word(word)]
 
 
+def content_stems(text: str) -> list[str]:
+    """Return the stems of a text's words, without stop words. It is quick for a long text."""
+    return [*chain.from_iterable(map(_content_stems_of, text.split()))]
+
+
 def is_stop_word(word: str) -> bool:
     """Tell whether a word is too common to indicate a topic."""
     return word in _STOP_WORDS or (not word.isascii() and bool(_IS_HIRAGANA.fullmatch(word)))
@@ -106,6 +111,11 @@ def _words_of(chunk: str) -> tuple[str, ...]:
     if _CAMEL_CASE.search(chunk) and not all(token in LANGUAGES for token in tokens):
         tokens += [part for part in _TOKEN.findall(spaced(chunk).casefold()) if part not in tokens]
     return tuple(word for token in tokens for word in _segments(token))
+
+
+@lru_cache(maxsize=1 << 16)
+def _content_stems_of(chunk: str) -> tuple[str, ...]:
+    return tuple(stem(word) for word in _words_of(chunk) if not is_stop_word(word))
 
 
 def _segments(token: str) -> list[str]:
