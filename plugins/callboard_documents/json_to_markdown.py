@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from callboard.names import printable
-from callboard_support.markdown import INLINE, PROSE, code_block, escape, heading, table
+from callboard_support.markdown import INLINE, escape, heading, prose, table
 
-_FENCE = re.compile(r"(?P<indent> *)(?P<fence>`{3,}|~{3,}) *(?P<language>[\w#+-]*)[^`]*")
-_HEADING = re.compile(r" {0,3}#{1,6} +(.*)")
 _MAX_CELL = 240
 
 
@@ -53,7 +50,7 @@ def _block(value: Any, level: int) -> str:
         sections = (section(label(key), shown[key], level) for key in shown if key not in short)
         return join_blocks(pairs, *sections)
     if not isinstance(value, list):
-        return "\n".join(_prose(value, level)) if isinstance(value, str) else inline(value)
+        return prose(value, level) if isinstance(value, str) else inline(value)
     if all(isinstance(row, dict) and row and all(map(_is_short, row.values())) for row in value):
         return _table(value)
     if all(_is_scalar(item) and "\n" not in str(item).strip() for item in value):
@@ -68,28 +65,6 @@ def _table(rows: Sequence[Mapping[str, Any]]) -> str:
     body = [["" if is_empty(row.get(key)) else inline(row[key]) for key in keys] for row in rows]
     cells = ([cell.replace("|", r"\|") for cell in row] for row in [map(label, keys), *body])
     return table(cells) if keys else ""
-
-
-def _prose(text: str, level: int) -> Iterator[str]:
-    """Keep an agent's lists, emphasis and code, and demote its headings to `level`."""
-    lines = iter(printable(text).strip("\n").rstrip().split("\n"))
-    for each in lines:
-        if opening := _FENCE.fullmatch(each):
-            yield _refence(opening, lines)
-        elif title := _HEADING.fullmatch(each):
-            yield heading(escape(title[1], PROSE), level)
-        else:
-            yield escape(each, PROSE)
-
-
-def _refence(opening: re.Match[str], lines: Iterator[str]) -> str:
-    """Consume a fenced block and fence it again, in case it was never closed."""
-    code = []
-    for each in lines:
-        if each.strip().startswith(opening["fence"]) and not each.strip(f" {opening['fence']}"):
-            break
-        code.append(each.removeprefix(opening["indent"]))
-    return code_block(*code, language=opening["language"])
 
 
 def _is_scalar(value: Any) -> bool:

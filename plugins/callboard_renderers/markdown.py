@@ -10,7 +10,7 @@ from callboard.names import printable
 from callboard_renderers import mermaid
 from callboard_renderers.blocks import Block, Code, Heading, Lines, Prose, json_blocks
 from callboard_renderers.views import report_blocks
-from callboard_support.markdown import code_block, escape, heading, table
+from callboard_support.markdown import code_block, escape, heading, prose, table
 
 
 def render(report: Report) -> str:
@@ -19,8 +19,15 @@ def render(report: Report) -> str:
 
 
 def render_output(report: Report) -> str:
-    """Render only a run's output."""
-    return _write(json_blocks(report.data["output"]), report)
+    """Render only a run's output. A text of several lines is read as Markdown."""
+    level = 2 if isinstance(output := report.data["output"], str) else 3
+    blocks = (
+        Prose(prose(each.text, level), is_markdown=True)
+        if isinstance(each, Prose) and "\n" in each.text.strip()
+        else each
+        for each in json_blocks(output)
+    )
+    return _write(blocks, report)
 
 
 def render_diagram(report: Report) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from callboard.names import printable
 
@@ -12,6 +12,8 @@ _CODE_SPAN = r"(?P<code>(?<!`)(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
 _LINK_OR_HTML = r"[\\`<]|&(?=#?\w+;)|\](?=[(:])"
 _EMPHASIS = r"[*~]|(?<![^\W_])_|_(?![^\W_])"
 _LIST_NUMBER = r"\A\d+[.)](?!\S)"
+_FENCE = re.compile(r"(?P<indent> *)(?P<fence>`{3,}|~{3,}) *(?P<language>[\w#+-]*)[^`]*")
+_HEADING = re.compile(r" {0,3}#{1,6} +(.*)")
 
 PLAIN = re.compile(rf"(?m)[\\`\[\]<>|&!]|{_EMPHASIS}|{_LIST_NUMBER}|^[#+=-]|#$")
 """Escapes all markup, code spans included."""
@@ -59,6 +61,32 @@ def table(rows: Iterable[Iterable[str]]) -> str:
     """Return a table whose first row is the header. Cells, and `|` in them, must be escaped."""
     header, *body = map(list, rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
+
+
+def prose(text: str, level: int = 2) -> str:
+    """Keep an agent's lists, emphasis and code, and demote its headings to `level`."""
+    return "\n".join(_prose_lines(text, level))
+
+
+def _prose_lines(text: str, level: int) -> Iterator[str]:
+    lines = iter(printable(text).strip("\n").rstrip().split("\n"))
+    for each in lines:
+        if opening := _FENCE.fullmatch(each):
+            yield _refence(opening, lines)
+        elif title := _HEADING.fullmatch(each):
+            yield heading(escape(title[1], PROSE), level)
+        else:
+            yield escape(each, PROSE)
+
+
+def _refence(opening: re.Match[str], lines: Iterator[str]) -> str:
+    """Consume a fenced block and fence it again, in case it was never closed."""
+    code = []
+    for each in lines:
+        if each.strip().startswith(opening["fence"]) and not each.strip(f" {opening['fence']}"):
+            break
+        code.append(each.removeprefix(opening["indent"]))
+    return code_block(*code, language=opening["language"])
 
 
 def _escape_match(match: re.Match[str]) -> str:

@@ -18,7 +18,7 @@ import uvicorn
 from playwright.sync_api import sync_playwright
 
 from callboard import Callboard
-from callboard.testing import ScriptedModel
+from callboard.testing import ScriptedModel, ToolCall
 from callboard_server import create_app
 
 ROOT = Path(__file__).parents[2]
@@ -60,6 +60,13 @@ RUNS = [
     {"run_id": "invoice-17", "workflow": "invoice", "task": "Collect invoice 17"},
     {"run_id": "release-2.4", "workflow": "release", "task": "Release version 2.4"},
 ]
+MESSAGES = ["Why is this query slow?", "Write the migration"]
+REPLIES = [
+    "It scans **every order**. Add an index:\n\n```sql\nCREATE INDEX ON orders (customer);\n```",
+    ToolCall(
+        "write_file", {"path": "index.sql", "content": "CREATE INDEX ON orders (customer);\n"}
+    ),
+]
 SCREENS = {
     "agents": "agents?view=capability&agent=sql-tuner",
     "run": "runs/release-2.4?step=checks/score",
@@ -68,6 +75,11 @@ SCREENS = {
     "runs": "runs",
     "usage": "usage",
     "form": "workflows/code-review?from=review",
+    "chat": "chat/{conversation}",
+    "editor": "editor/sql-tuner",
+    "select": "select?task=why is this query slow",
+    "workflows": "workflows",
+    "problems": "problems",
 }
 IN_THE_DOCS = ["agents", "run", "document"]
 
@@ -88,7 +100,8 @@ def served_project():
         (project / "workflows").mkdir()
         for name, text in WORKFLOWS.items():
             (project / f"workflows/{name}.yaml").write_text(text)
-        app = create_app(Callboard(project, discover="built-in"))
+        model.reply(*REPLIES)
+        app = create_app(Callboard(project, discover="built-in", approve=["write"]))
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
         thread = threading.Thread(target=server.run, args=([port],))
         thread.start()
@@ -112,13 +125,20 @@ def pictures(folder):
 def main(folder=None):
     with served_project() as url, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        path = "api/conversations"
+        for message in MESSAGES:
+            body = {"message": message, "agent": "sql-tuner"}
+            conversation = page.request.post(url + path, data=body, timeout=0).json()[
+                "conversation"
+            ]
+            path = f"api/conversations/{conversation}/messages"
         for run in RUNS:
             answer = page.request.post(f"{url}api/runs?wait=300", data=run, timeout=0).json()
             assert answer["status"] in ("succeeded", "waiting"), answer
         for screen, scheme, size, file in pictures(folder):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(SIZES[size])
-            page.goto(f"{url}#/{SCREENS[screen]}")
+            page.goto(f"{url}#/{SCREENS[screen].format(conversation=conversation)}")
             page.wait_for_selector("main h1")
             unfinished = page.locator(".loading, [aria-disabled], :text('Checking…')")
             unfinished.first.wait_for(state="detached", timeout=120_000)

@@ -10,12 +10,13 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
 
-from callboard.testing import HttpError, ScriptedModel
+from callboard.testing import HttpError, ScriptedModel, ToolCall
 from vscode_editor import KEYS, SETTINGS, Editor
 
 pytestmark = pytest.mark.service
@@ -28,6 +29,7 @@ AGENTS = {
     "Sharpie": f"description: 'Writes C# services. {MARKUP}'\ncapabilities: [coding]\n"
     "languages: [csharp]\npriority: 30\nprovider: ollama\nmodel: scripted\ntools: [Read, WebFetch]",
 }
+CREW = ["--isolated", "--source", "crew=agents"]
 CONNECTED = "Callboard: Connected | Ollama: 1 model | Agents: 4"
 CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--disable-background-networking"),
@@ -41,11 +43,11 @@ def program(name):
     return found
 
 
-def run(*command, **options):
+def run(*command, status=0, **options):
     done = subprocess.run(
         command, capture_output=True, text=True, timeout=300, check=False, **options
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
 
 
@@ -111,7 +113,7 @@ def workbench(tmp_path_factory, expect):
         model = stack.enter_context(ScriptedModel())
         place["env"]["OLLAMA_HOST"] = model.url
         installed = stack.enter_context(ThreadPoolExecutor()).submit(install)
-        serve = [*callboard, "serve", "--port", "0", "--isolated", "--source", "crew=agents"]
+        serve = [*callboard, "serve", "--port", "0", *CREW]
         server = stack.enter_context(started(*serve, **place))
         host = stack.enter_context(started(*code, *flags, **place))
         browser = stack.enter_context(sync_playwright()).chromium.launch(
@@ -129,7 +131,7 @@ def workbench(tmp_path_factory, expect):
         installed.result()
         page.goto(f"{address_of(host)}/?folder={project}", wait_until="commit")
         editor = Editor(page, project, model, server, url)
-        editor.callboard = lambda *words: run(*callboard, *words, **place)
+        editor.callboard = partial(run, *callboard, **place)
         editor.status.filter(has_text="Connected").click(timeout=120_000)
         editor.chat.get_by_label("Message").wait_for()
         yield editor
@@ -150,6 +152,20 @@ def editor(workbench, tmp_path, request):
     workbench.page.locator(".tab").first.wait_for(state="detached")
 
 
+@pytest.fixture
+def http(editor):
+    with httpx.Client(base_url=editor.url, trust_env=False) as http:
+        yield http
+
+
+def say_and_hold(editor, message, reply):
+    """Send a message. Once the model has it, return the event that lets its reply go."""
+    asked, released = threading.Event(), threading.Event()
+    editor.say(message, lambda _: asked.set() or (released.wait(120) and reply))
+    assert asked.wait(60)
+    return released
+
+
 def test_the_status_bar_tells_of_the_server_the_models_and_the_agents(editor, expect):
     expect(editor.status).to_have_text(CONNECTED)
 
@@ -159,12 +175,13 @@ def test_the_tree_has_specialists_first_and_follows_the_files(editor, expect):
     expect(editor.page.locator(".sidebar .label-description")).to_have_text(
         ["30 · coding · csharp", "50 · review", "70 · coding · polyglot", "80 · chat"]
     )
-    put(
-        file := editor.project / "agents/new.md",
-        "---\nname: New\ndescription: New.\npriority: 60\n---\nHi.",
+    keys = (
+        "name: New\ndescription: New.\npriority: 60\ninput_schema: {type: object, required: [a, b]}"
     )
+    put(file := editor.project / "agents/new.md", f"---\n{keys}\n---\nHi.")
     expect(editor.rows).to_have_text(["Sharpie", "Auditor", "New", "Coder", "Chat"])
     expect(editor.status).to_contain_text("Agents: 5")
+    expect(editor.chat.get_by_label("Agent")).not_to_contain_text("New")  # It takes no message.
     file.unlink()
     expect(editor.status).to_have_text(CONNECTED)
 
@@ -223,19 +240,46 @@ def test_an_external_agent_overrides_the_choice_and_hears_what_came_before(edito
     )
 
 
-def test_a_failure_is_shown_and_stop_cancels_the_run(editor, expect):
-    editor.say("Write a C# queue", HttpError(400, "The model is out of order."))
-    expect(editor.reply.get_by_role("alert")).to_contain_text("The model is out of order.")
-
-    asked, stopped = threading.Event(), threading.Event()
-    editor.say("Write a C# stack", lambda _: asked.set() or (stopped.wait(60) and "Too late."))
-    assert asked.wait(60)
+def test_a_stopped_reply_is_retried_and_a_failed_one_resumed_elsewhere(editor, expect, http):
+    released = say_and_hold(editor, "Write a C# stack", "Too late.")
+    expect(editor.reply.locator("header .remark")).to_contain_text("csharp")
     editor.chat.get_by_role("button", name="Stop").click()
     expect(editor.reply).to_contain_text("Stopped.")
-    with httpx.Client(base_url=editor.url, trust_env=False) as http:
-        latest = http.get("/api/runs").json()["runs"][0]["run_id"]
-        assert http.get(f"/api/runs/{latest}?wait=30").json()["status"] == "cancelled"
-    stopped.set()
+    assert http.get("/api/runs").json()["runs"][0]["status"] == "cancelled"
+    released.set()
+
+    editor.model.reply(HttpError(400, "Out of order."), "A stack.")
+    editor.press("Retry")
+    expect(editor.reply.get_by_role("alert")).to_contain_text("Out of order.")
+    http.post(f"/api/runs/{http.get('/api/runs').json()['runs'][0]['run_id']}/resume")
+    expect(editor.reply).to_contain_text("A stack.")
+    expect(editor.chat.locator("article")).to_have_count(1)
+
+
+def test_a_conversation_deleted_during_a_reply_is_gone(editor, expect, http):
+    released = say_and_hold(editor, "Write a C# heap", "Too late.")
+    expect(editor.reply.locator("header")).to_be_visible()
+    http.delete(
+        f"/api/conversations/{http.get('/api/conversations').json()['conversations'][0]['id']}"
+    )
+    released.set()
+    expect(editor.chat.get_by_role("alert")).to_have_text("This conversation has been deleted.")
+    expect(editor.chat.locator("article")).to_have_count(0)
+
+
+def test_a_reply_that_waits_in_a_terminal_is_approved_in_the_chat(editor, expect):
+    editor.model.reply(ToolCall("write_file", {"path": "Set.cs", "content": "set"}), "Written.")
+    editor.callboard(
+        "chat", *CREW, "Write a C# set", "--agent", "coder", "--ask", "write", status=3
+    )
+
+    editor.command("Resume a Conversation")
+    editor.question.get_by_text("Write a C# set").click()
+    expect(editor.reply.get_by_label("Needs approval")).to_contain_text("Set.cs")
+    editor.press("Approve")
+
+    expect(editor.reply).to_contain_text("Written.")
+    assert (editor.project / "Set.cs").read_text() == "set"
 
 
 def test_apply_shows_a_new_file_and_writes_it_only_when_accepted(editor, expect):
@@ -352,6 +396,32 @@ def test_apply_stays_inside_the_workspace(editor, expect):
         editor.answer(name)
         expect(editor.question).to_contain_text(why)
     expect(editor.page.locator(".tab")).to_have_count(0)
+
+
+def test_a_reloaded_window_has_the_conversation_its_agent_and_its_reply(editor, expect):
+    editor.chat.get_by_label("Agent").select_option("crew:coder")
+    released = say_and_hold(editor, "Write a C# queue", "A queue.")
+    expect(editor.chat.get_by_role("button", name="Stop")).to_be_visible()
+
+    with editor.page.expect_navigation():
+        editor.command("Developer: Reload Window")
+
+    expect(editor.chat.get_by_role("button", name="Stop")).to_be_visible(timeout=90_000)
+    expect(editor.chat.get_by_label("Agent")).to_have_value("crew:coder")
+    released.set()
+    expect(editor.chat.locator("article")).to_contain_text(["A queue."])
+
+
+def test_stop_cancels_a_message_that_is_still_being_sent(editor, expect):
+    released = threading.Event()
+    editor.server.send_signal(signal.SIGSTOP)
+    try:  # The model may never be asked, so no later test may expect a reply.
+        editor.say("Write a C# timer", lambda _: released.wait(120) and "Too late.")
+        editor.chat.get_by_role("button", name="Stop").click()
+    finally:
+        editor.server.send_signal(signal.SIGCONT)
+    expect(editor.reply).to_contain_text("Stopped.")
+    released.set()
 
 
 def test_a_suspended_server_reads_offline_until_it_goes_on(editor, expect):

@@ -24,9 +24,6 @@ class RunFilter:
     ids: Collection[str] | None = None
     ended_by: float | None = None
     """Only the runs that had ended at this time."""
-    updated: tuple[float, float] | None = None
-    """Only the runs last updated within these times. They then come latest update first."""
-    id_contains: str = ""
     search: RunSearch = field(default_factory=RunSearch)
 
     def __post_init__(self) -> None:
@@ -38,9 +35,6 @@ class RunFilter:
         """Say whether a run passes the conditions."""
         fits = self.project in (None, run.project) and self.status in (None, run.status)
         fits = fits and (self.ids is None or run.id in self.ids)
-        fits = fits and self.id_contains in run.id
-        if self.updated:
-            fits = fits and self.updated[0] <= run.updated <= self.updated[1]
         if self.ended_by is not None:
             fits = fits and run.status in ENDED and run.updated <= self.ended_by
         return fits and matches(run.metadata, self.metadata) and self.search.accepts(run)
@@ -48,6 +42,6 @@ class RunFilter:
     def page_of(self, newest_first: Iterable[RunSummary]) -> list[RunSummary]:
         """Return the page, for a store that cannot filter by itself."""
         found = [*filter(self.accepts, newest_first)]
-        if self.updated:
+        if self.search.sort == "updated":
             found.sort(key=lambda run: -run.updated)
         return found[self.offset :][: self.limit]

@@ -45,7 +45,7 @@ from callboard.runs.background import BackgroundRuns
 from callboard.runs.filters import RunFilter
 from callboard.runs.new_run import admit, new_header, require_same_request, single_step_workflow
 from callboard.runs.rerun import grant_within, reused_records, todays_plan
-from callboard.runs.search import RunSearch
+from callboard.runs.search import RunSearch, Sort
 from callboard.runs.usage import usage_rows
 from callboard.runs.view import Run, Waiting, run_of
 from callboard.runtime.interpreter import bind_input
@@ -195,14 +195,13 @@ class Runs:
         agent: str | None = None,
         since: float | None = None,
         until: float | None = None,
+        sort: Sort = "created",
         status: str | None = None,
         limit: int | None = 50,
         offset: int = 0,
         everywhere: bool = False,
         metadata: Mapping[str, Any] | None = None,
         ids: Iterable[str] | None = None,
-        id_contains: str = "",
-        updated: tuple[float, float] | None = None,
     ) -> builtins.list[RunSummary]:
         """Return a page of runs, newest first.
 
@@ -212,31 +211,29 @@ class Runs:
             agent: Only the runs that have this id among their `agents`.
             since: Only the runs that started at this time or later, in seconds since the epoch.
             until: Only the runs that started before this time.
+            sort: With `updated`, the order, `since` and `until` go by each run's last update.
             status: Only the runs with this status.
             limit: The most to return. None is all.
             offset: How many to skip.
             everywhere: Include other projects' runs.
             metadata: Only the runs that have all of these keys, with these values.
             ids: Only the runs that have one of these ids.
-            id_contains: Only the runs whose id has this text in it.
-            updated: Only the runs whose last update lies between these two times, both included.
-                They then come in the order of their updates, the latest first.
         """
         project = None if everywhere else self._board["project"]
         among = None if ids is None else frozenset([ids] if isinstance(ids, str) else ids)
-        search = RunSearch(words, workflow, agent, since, until)
+        search = RunSearch(words, workflow, agent, since, until, sort)
         wanted = RunFilter(project, status, metadata or {}, limit, offset, among, search=search)
-        wanted = replace(wanted, id_contains=id_contains, updated=updated)
         return [
             replace(each, interrupted=True) if self._is_interrupted(each) else each
             for each in await self._backend.summaries(wanted)
         ]
 
     async def count(
-        self, *, status: str | None = None, updated: tuple[float, float] | None = None
+        self, *, status: str | None = None, since: float | None = None, sort: Sort = "created"
     ) -> int:
         """Return how many of the project's runs `list` has for the same arguments."""
-        return await self._backend.count(RunFilter(self._board["project"], status, updated=updated))
+        search = RunSearch(since=since, sort=sort)
+        return await self._backend.count(RunFilter(self._board["project"], status, search=search))
 
     async def events(self, run_id: str) -> AsyncIterator[Event]:
         """Yield the run's recorded events from its start, for as long as it is executing."""

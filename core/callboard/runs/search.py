@@ -1,15 +1,16 @@
-"""Finding runs by their words, their workflow, their agents and when they started."""
+"""Finding runs by their words, their workflow, their agents and their times."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from callboard.errors import LimitExceededError
+from callboard.errors import LimitExceededError, ValidationError
 from callboard.journal.records import Record, RunSummary
 
 MAX_SEARCH_CHARACTERS = 200
+Sort = Literal["created", "updated"]
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,12 @@ class RunSearch:
     agent: str | None = None
     since: float | None = None
     until: float | None = None
+    sort: Sort = "created"
 
     def __post_init__(self) -> None:
+        if self.sort not in ("created", "updated"):
+            fix = "Use created or updated."
+            raise ValidationError(f"Runs cannot be sorted by '{self.sort}'.", fix=fix)
         if len(self.words) > MAX_SEARCH_CHARACTERS:
             message = f"A search is longer than {MAX_SEARCH_CHARACTERS} characters."
             raise LimitExceededError(message, fix="Use fewer words.")
@@ -33,12 +38,13 @@ class RunSearch:
     def accepts(self, run: RunSummary) -> bool:
         """Say whether a run passes the conditions."""
         text = f"{run.id} {run.workflow} {run.task}".lower()
+        time = run.updated if self.sort == "updated" else run.created
         return (
             all(word in text for word in self.words.lower().split())
             and self.workflow in (None, run.workflow)
             and self.agent in (None, *run.agents)
-            and (self.since is None or run.created >= self.since)
-            and (self.until is None or run.created < self.until)
+            and (self.since is None or time >= self.since)
+            and (self.until is None or time < self.until)
         )
 
 

@@ -88,4 +88,7 @@ class MessageDispatcher:
         act = self._runs.approve if answer.approves else self._runs.reject
         comment = f"{answer.comment or ''} {receipt}".lstrip()
         step = answer.step or approvals[0].key
-        return await act(self._caller, run.id, step=step, comment=comment)
+        # A question shows each wait's key as its `step`. That means this wait, never a later one.
+        keys = {each.key for each in approvals} | {entry["step"] for entry in run.audit}
+        key = step if step in keys else None
+        return await act(self._caller, run.id, step=step, key=key, comment=comment)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import re
-import sys
 from dataclasses import dataclass
+from typing import Any
 
 from a2a.types import ListTasksRequest
 from a2a.utils.errors import InvalidParamsError
 
-from callboard_server.a2a.messages import context_of
+from callboard_server.a2a.messages import MAX_CONTEXT_ID, context_of
 from callboard_server.a2a.tasks import STATES
 from callboard_server.auth.caller import Caller
 from callboard_server.facade.board import BoardFacade
@@ -37,17 +38,15 @@ async def list_tasks(
         return TaskPage([], "", 0)
     status, context = _STATUSES.get(request.status), request.context_id
     since = request.status_timestamp_after.ToMicroseconds() / 1e6
-    ever = since, sys.float_info.max
+    filters: dict[str, Any] = {"status": status, "since": since, "sort": "updated"}
     if context or caller.binding:  # The store narrows these, but cannot count them exactly.
-        found = await facade.runs.summaries(
-            caller, status=status, updated=ever, id_contains=context
-        )
+        found = await facade.runs.summaries(caller, words=context[:MAX_CONTEXT_ID], **filters)
         found = [each for each in found if context in ("", context_of(each.id))]
         total, rest = len(found), [each for each in found if each.updated <= until][skip:]
     else:
-        runs = facade.board.runs
-        total = await runs.count(status=status, updated=ever)
-        rest = await runs.list(status=status, updated=(since, until), limit=size + 1, offset=skip)
+        runs, just_after = facade.board.runs, math.nextafter(until, math.inf)
+        total = await runs.count(**filters)
+        rest = await runs.list(until=just_after, limit=size + 1, offset=skip, **filters)
     page, token = rest[:size], ""
     if len(rest) > size:
         last = page[-1].updated
@@ -58,7 +57,7 @@ async def list_tasks(
 
 def _read_token(token: str) -> tuple[float, int]:
     if not token:
-        return sys.float_info.max, 0
+        return math.inf, 0
     if found := _TOKEN.fullmatch(token):
         return float(found[1]), int(found[2])
     raise InvalidParamsError("The page token is not one of this list.")

@@ -19,6 +19,7 @@ from callboard_server.auth.caller import METADATA_KEY
 from callboard_server.errors import reject_privilege_keys
 
 HOW_TO_ANSWER = 'Answer "yes" or "no", or with the data {"approve": true} or {"approve": false}.'
+MAX_CONTEXT_ID = 160
 _VERDICTS = {
     **dict.fromkeys(("yes", "approve", "approved"), True),
     **dict.fromkeys(("no", "reject", "rejected"), False),
@@ -49,8 +50,8 @@ class RunRequest:
         workflow, (task, input) = _text(metadata, "workflow"), _content(message)
         if skill and workflow:
             raise ValidationError("The message names a skill and a workflow.", fix="Name only one.")
-        if not re.fullmatch(r"[\w.:@-]{0,160}", message.context_id):
-            fix = "Use up to 160 letters, digits, '_', '-', '.', ':' and '@'."
+        if not re.fullmatch(rf"[\w.:@-]{{0,{MAX_CONTEXT_ID}}}", message.context_id):
+            fix = f"Use up to {MAX_CONTEXT_ID} letters, digits, '_', '-', '.', ':' and '@'."
             raise ValidationError(f"{message.context_id[:80]!r} cannot be a context id.", fix=fix)
         reason, labels = _text(metadata, "reason"), _run_metadata(request)
         return cls(

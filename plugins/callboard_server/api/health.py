@@ -1,11 +1,10 @@
 """The routes for health and diagnostics."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Query, Request
 
-from callboard import CallboardError
+from callboard import Callboard, CallboardError
 from callboard.services import MODELS
 from callboard_server.api import schemas
 from callboard_server.api.dependencies import CallerDep, FacadeDep
@@ -23,11 +22,14 @@ async def liveness() -> dict[str, str]:
 
 
 @routes.get("/api/health", response_model=schemas.Health)
-async def health(facade: FacadeDep, caller: CallerDep, request: Request) -> Any:
+async def health(
+    facade: FacadeDep,
+    caller: CallerDep,
+    request: Request,
+    models: Annotated[bool, Query(description="Check the models, which can take seconds.")] = True,
+) -> Any:
     """Return the counts of agents, problems and runs, the model server, and who is asking."""
-    board, catalog, models = facade.board, facade.catalog, None
-    with suppress(CallboardError):  # The plugin that talks to models may be switched off.
-        models = _for_default_model(await board.service(MODELS).status())
+    board, catalog = facade.board, facade.catalog
     problems = [d for d in catalog.diagnostics(caller, board.diagnostics) if d.level != "note"]
     bound = {"context": caller.binding.context, "tags": caller.binding.tags}
     return {
@@ -37,13 +39,17 @@ async def health(facade: FacadeDep, caller: CallerDep, request: Request) -> Any:
         "agents": len(catalog.agents(caller)),
         "problems": len(problems),
         "runs": {"active": facade.runs.active, "limit": facade.options.max_runs},
-        "models": models,
+        **({"models": await _model_status(board)} if models else {}),
         "caller": {"name": caller.name, "role": caller.role, **bound},
     }
 
 
-def _for_default_model(status: dict[str, Any]) -> dict[str, Any]:
+async def _model_status(board: Callboard) -> dict[str, Any] | None:
     """Report a local server that is down as an error only if the default model depends on it."""
+    try:
+        status = await board.service(MODELS).status()
+    except CallboardError:  # The plugin that talks to models may be switched off.
+        return None
     server, default = status["server"], status["default"]
     if default and not default.startswith(f"{server['name']}:"):
         return status | {"server": server | {"error": None}}

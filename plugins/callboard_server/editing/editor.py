@@ -51,7 +51,7 @@ class Editor:
         return {
             "editable": sorted(access.editable),
             "locked": access.locked,
-            "written": access.written,
+            "written": access.written | self._own_examples(agent),
             "deletable": access.file is not None,
             "undeletable": access.refusal,
             "deletes": [*self._deleted(agent, access)],
@@ -83,7 +83,10 @@ class Editor:
         with self._editing(caller) as files:
             agent = self._current(caller, name, revisions)
             access, wanted = Access.of(agent, self._project), normalised(agent, given)
-            changes = unapplied(fields_of(agent), wanted)
+            if "examples" in wanted:  # A client may send a whole answer back.
+                added = self._board.catalog.added_examples.get(agent.id, ())
+                wanted["examples"] = [each for each in wanted["examples"] if each not in added]
+            changes = unapplied(fields_of(agent) | self._own_examples(agent), wanted)
             _require_editable(agent, changes, access)
             if changes.keys() & _PAIRED:
                 changes |= {key: wanted[key] for key in sorted(_PAIRED)}
@@ -130,6 +133,11 @@ class Editor:
             raise StaleError(f"{agent.id} has changed since it was read.", fix=fix)
         return agent
 
+    def _own_examples(self, agent: Agent) -> dict[str, Any]:
+        """Return the field `examples` without those of `callboard.examples.yaml`, if it has any."""
+        added = self._board.catalog.added_examples.get(agent.id, ())
+        return {"examples": [each for each in agent.examples if each not in added]} if added else {}
+
     def _others(self, agent: Agent) -> list[Agent]:
         return [each for each in self._board.catalog.entries if each.reference != agent.reference]
 
@@ -151,12 +159,13 @@ class Editor:
     ) -> Agent:
         """Put the labels that the file did not take in the overlay, and verify every change."""
         agent = self._reread(old)
-        left = unapplied(fields_of(agent), changes)
+        left = unapplied(fields_of(agent) | self._own_examples(agent), changes)
         labels = {key: value for key, value in left.items() if key in LABELS and value != "active"}
         if labels and not agent.shadowed_by:  # An overlay would change the other of that id too.
             OverlayFile(self._project, agent).write(files, labels)
             agent = self._reread(old)
-        require_applied(agent, Access.of(agent, self._project).written, changes)
+        written = Access.of(agent, self._project).written | self._own_examples(agent)
+        require_applied(agent, written, changes)
         if not caller.binding.covers(agent):
             fix = "Keep the context and the tags that the token is bound to."
             raise PermissionDeniedError(f"The token would not cover {agent.id}.", fix=fix)

@@ -72,8 +72,7 @@ def require_applied(agent: Agent, written: Changes, changes: Changes) -> None:
         else:
             value = json.dumps(actual[key], ensure_ascii=False)[:200]
             message = f"The {key} of {agent.id} would still be read as {value}."
-            other = "callboard.examples.yaml" if key == "examples" else "an overlay"
-            fix = f"Its file or {other} has the last word; change that by hand."
+            fix = "Its file or an overlay has the last word; change that by hand."
         raise FieldError(key, ConflictError(message, fix=fix, path=agent.path))
 
 

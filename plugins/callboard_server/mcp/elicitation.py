@@ -18,6 +18,7 @@ from callboard import Run, Waiting
 from callboard.names import printable
 from callboard_server.auth.caller import Caller
 from callboard_server.facade.runs import CallerRuns
+from callboard_server.facade.waits import wait_to_answer
 from callboard_server.mcp import results
 from callboard_server.mcp.server import McpRequest
 
@@ -52,23 +53,21 @@ async def deliver(runs: CallerRuns, caller: Caller, run_id: str, key: str, answe
         False if the person decided nothing, so that the run still waits.
 
     Raises:
-        CallboardError: The data does not fit, or somebody has given the contrary answer.
+        CallboardError: The data does not fit, or that wait is over.
     """
     if not isinstance(answer, ElicitResult) or answer.action == "cancel":
         return False
-    kind, _, step = key.partition(":")
+    kind, _, wait_key = key.partition(":")
     content = answer.content or {}
     if kind == "approval":
         act = runs.approve if answer.action == "accept" else runs.reject
-        await act(caller, run_id, step=step, comment=str(content.get("comment") or "") or None)
+        await act(caller, run_id, key=wait_key, comment=str(content.get("comment") or "") or None)
         return True
     if answer.action == "decline":  # A wait for data cannot be rejected.
         return False
-    # Data for a wait that is over would be kept for the next wait of that name.
-    for each in (await runs.get(caller, run_id)).waiting:
-        if _key(each) == key and each.name:
-            data = content if _is_object(each.schema or {}) else content.get("value")
-            await runs.send(caller, run_id, each.name, data)
+    wait = wait_to_answer(await runs.get(caller, run_id), wait_key, "send")
+    data = content if _is_object(wait.schema or {}) else content.get("value")
+    await runs.send(caller, run_id, wait.name or "", data, key=wait_key)
     return True
 
 

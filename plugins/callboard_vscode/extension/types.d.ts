@@ -40,7 +40,7 @@ type ToChat =
 
 type FromChat =
   | { type: "ready" | "stop" | "retry" }
-  | { type: "steer"; run: string; verb: Verb; step?: string }
+  | { type: "steer"; run: string; verb: Verb; key?: string }
   | { type: "openRun"; run: string }
   | { type: "choose"; agent: string }
   | { type: "send" | "copy"; text: string }

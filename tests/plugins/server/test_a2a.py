@@ -235,6 +235,15 @@ async def test_a_yes_that_comes_twice_approves_once(client, write):
         assert get_message_text(again.status.message).startswith("Second")
 
 
+async def test_a_late_yes_does_not_approve_the_next_step_of_that_name(client, write):
+    write("workflows/inner.yaml", "steps: [{id: sign, approval: B}]")
+    write("workflows/twice.yaml", "steps: [{id: sign, approval: A}, {id: then, workflow: inner}]")
+    task, answer = await send(client, {}, workflow="twice"), {"approve": True, "step": "sign"}
+    await send(client, answer, to=task)
+    with pytest.raises(errors.InvalidRequestError, match="approved 'sign' already"):
+        await send(client, answer, to=task)
+
+
 async def test_of_several_approvals_one_must_be_named(client, write):
     branches = "[{id: a, approval: First}, {id: b, approval: Second}]"
     write("workflows/both.yaml", f"steps: [{{id: both, parallel: {branches}}}]")

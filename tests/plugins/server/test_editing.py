@@ -339,3 +339,18 @@ def test_a_prompt_that_would_be_read_as_settings_is_refused(write, trusting):
 
     assert trusting().patch("/agents/plain", json={"system_prompt": prompt}).status_code == 422
     assert file.read_text() == text
+
+
+def test_examples_of_the_examples_file_are_neither_shown_as_its_own_nor_copied(trusting, write):
+    text = "---\nname: tuner\ndescription: Tunes.\nexamples: [Own]\n---\nTune.\n"
+    file = write("agents/tuner.md", text)
+    write("callboard.examples.yaml", "agents: {'project:tuner': {examples: [Added]}}")
+    http = trusting()
+    assert http.get("/agents/tuner").json()["written"]["examples"] == ["Own"]
+
+    for sent in (["New"], ["New", "Added"]):
+        assert http.patch("/agents/tuner", json={"examples": sent}).json()["examples"] == [
+            "New",
+            "Added",
+        ]
+        assert file.read_text() == text.replace("Own", "New")

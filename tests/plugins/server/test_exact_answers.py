@@ -78,3 +78,19 @@ def test_markdown_loses_no_text(http):
         assert nodes(text) == [{"tag": "p", "children": [text]}]
     deep = "> " * 200 + "bottom"
     assert nodes(deep) == [{"tag": "pre", "children": [deep]}]
+
+
+def test_a_document_keeps_a_texts_lists_and_shows_its_links_as_text(http, write):
+    text = "Found:\n\n- **one**\n- [two](http://a)"
+    write(
+        "workflows/w.yaml",
+        "steps: [{id: a, approval: A}]\nresult: $input.text\noutput: {approach: output}",
+    )
+    run, _ = start(http, "w", input={"text": text})
+    http.post(f"{run}/approve?wait=60").raise_for_status()
+
+    assert http.get(f"{run}/document").json()["text"] == text.replace("](", "\\](")
+
+
+def test_health_can_leave_the_models_unchecked(http):
+    assert "models" not in http.get("/api/health?models=false").json()

@@ -89,7 +89,7 @@ class LocalBackend(RunBackend):
     @override
     async def summaries(self, wanted: RunFilter) -> list[RunSummary]:
         most = wanted.limit if wanted.ids is None else len(wanted.ids)
-        if wanted.search or wanted.updated or most is None or most > _LONG_LIST:
+        if wanted.search or most is None or most > _LONG_LIST:
             return await asyncio.to_thread(self._store.summaries, wanted)
         return await when_unlocked(self._store.summaries, wanted)
 

@@ -60,7 +60,7 @@ class RemoteBackend(RunBackend):
     async def summaries(self, wanted: RunFilter) -> list[RunSummary]:
         """Return runs, newest first. Other projects' runs are their owners' to list and prune."""
         wanted = replace(wanted, project=None)
-        if wanted.updated or not isinstance(self._store, PagedStore):
+        if wanted.search.sort == "updated" or not isinstance(self._store, PagedStore):
             return wanted.page_of(sorted(await self._store.summaries(), key=lambda r: -r.created))
         found: list[RunSummary] = []
         async with aclosing(self._store.newest_first(wanted.status)) as runs:

@@ -245,10 +245,6 @@ def _listing(wanted: RunFilter, *, counting: bool = False) -> tuple[str, list[ob
     conditions += [(f"{name} = ?", [value]) for name, value in equal.items()]
     if wanted.ended_by is not None:
         conditions.append((f"{_ENDED} AND updated <= ?", [wanted.ended_by]))
-    if wanted.updated:
-        conditions.append(("updated BETWEEN ? AND ?", wanted.updated))
-    if wanted.id_contains:
-        conditions.append(("instr(id, ?)", [wanted.id_contains]))
     source, order = (
         f"runs INDEXED BY by_{'_and_'.join(equal)}" if equal else "runs NOT INDEXED",
         "number",
@@ -261,7 +257,7 @@ def _listing(wanted: RunFilter, *, counting: bool = False) -> tuple[str, list[ob
     elif labels and wanted.status not in ("running", "waiting"):
         source, order = "labels AS first CROSS JOIN runs", "first.run"
         conditions[0] = "first.key = ? AND first.value = ? AND number = first.run", labels[0]
-    order = f"updated DESC, {order}" if wanted.updated else order
+    order = f"updated DESC, {order}" if wanted.search.sort == "updated" else order
     rows = f"{source} WHERE {' AND '.join(text for text, _ in conditions) or '1'}"
     arguments = [value for _, values in conditions for value in values]
     if counting:

@@ -36,8 +36,8 @@ _TEXT = "id || ' ' || workflow || ' ' || task"
 def conditions_of(search: RunSearch) -> Iterator[tuple[str, Sequence[object]]]:
     """Yield each condition on the table `runs` with its arguments, the cheapest first."""
     exact = {
-        "created >= ?": search.since,
-        "created < ?": search.until,
+        f"{search.sort} >= ?": search.since,
+        f"{search.sort} < ?": search.until,
         "workflow = ?": search.workflow,
         "instr(agents, json_quote(?))": search.agent,
     }

@@ -23,7 +23,8 @@ class Board extends EventTarget {
 
   /** Learn who we are, or throw; then follow the server for as long as the page is open. */
   async open() {
-    this.health = await call("api/health");
+    // The state of the model can take seconds to learn, so it comes with the first refresh.
+    this.health = await call("api/health?models=false");
     every(HEALTH_INTERVAL, undefined, () =>
       this.agents && this.diagnostics ? this.#readHealth() : this.refresh(),
     );

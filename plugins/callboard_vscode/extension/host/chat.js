@@ -113,12 +113,10 @@ class Chat {
         return;
       case "retry":
         return last && exchange.send(last.message, last.run);
-      case "stop": {
-        const run = exchange.turns.findLast(({ state }) => state === "running")?.run;
-        return run && exchange.steer(run, "cancel");
-      }
+      case "stop":
+        return exchange.stop();
       case "steer":
-        return exchange.steer(message.run, message.verb, message.step);
+        return exchange.steer(message.run, message.verb, message.key);
       case "openRun": {
         const page = vscode.Uri.parse(`${this.#url}/`).with({ fragment: `/runs/${message.run}` });
         return vscode.env.openExternal(page);

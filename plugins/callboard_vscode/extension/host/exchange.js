@@ -21,6 +21,7 @@ class Exchange {
   trouble = "";
   #following = new AbortController();
   #isClosed = false;
+  #stopsWhenStored = false;
   #server;
   #changed;
 
@@ -43,15 +44,15 @@ class Exchange {
    */
   async send(message, replaces) {
     if (this.sending !== undefined) return false;
-    [this.sending, this.trouble] = [message, ""];
+    [this.sending, this.trouble, this.#stopsWhenStored] = [message, "", false];
     this.#changed();
+    let run;
     try {
-      await this.#post({ message, agent: this.chosen || null, keep_agent: true, replaces });
+      run = await this.#post({ message, agent: this.chosen || null, keep_agent: true, replaces });
       this.#following.abort();
       const stored = await (await this.#server()).ask(this.#path).catch(() => undefined);
       if (stored) this.turns = turnsOf(stored.messages);
       this.#follow();
-      return true;
     } catch (error) {
       this.trouble = messageOf(error);
       return false;
@@ -59,6 +60,15 @@ class Exchange {
       this.sending = undefined;
       this.#changed();
     }
+    if (this.#stopsWhenStored) await this.steer(run, "cancel");
+    return true;
+  }
+
+  /** Stops the reply that is being written. One that has no run yet is stopped once it has. */
+  async stop() {
+    const run = this.turns.findLast(({ state }) => state === "running")?.run;
+    if (this.sending !== undefined) this.#stopsWhenStored = true;
+    else if (run) await this.steer(run, "cancel");
   }
 
   /** @param {string} agent Empty lets the server choose. */
@@ -71,11 +81,11 @@ class Exchange {
    * Acts on the run of a reply.
    * @param {string} run
    * @param {Verb} verb
-   * @param {string} [step] What to approve or reject.
+   * @param {string} [key] That of the wait to approve or reject.
    */
-  async steer(run, verb, step) {
+  async steer(run, verb, key) {
     const path = `/api/runs/${encodeURIComponent(run)}/${verb}`;
-    await (await this.#server()).ask(path, { step }).finally(() => this.#follow());
+    await (await this.#server()).ask(path, { key }).finally(() => this.#follow());
   }
 
   /** Stops following. A reply that is being written goes on, and the server keeps it. */
@@ -88,7 +98,10 @@ class Exchange {
     return `/api/conversations/${encodeURIComponent(this.id ?? "")}`;
   }
 
-  /** @param {object} body */
+  /**
+   * Returns the id of the run that answers a message, as soon as that is stored.
+   * @param {object} body
+   */
   async #post(body) {
     const path = this.id ? `${this.#path}/messages` : "/api/conversations";
     const posting = new AbortController();
@@ -97,7 +110,7 @@ class Exchange {
         if (event.event === "error") throw new ServerError(event);
         if (event.event !== "stored") continue;
         this.id = String(event.conversation);
-        return;
+        return String(event.run_id);
       }
       throw new Error("The server stopped before it had stored the message.");
     } finally {

@@ -32,6 +32,8 @@ function showStatus(connection) {
 function* figures({ models, agents, problems }) {
   if (models?.server.reachable) {
     yield `Ollama: ${models.models.length} ${models.models.length === 1 ? "model" : "models"}`;
+  } else if (models?.default && !models.server.error) {
+    yield `Model: ${models.default}`; // It does not need Ollama.
   } else if (models) {
     yield "Ollama: offline";
   }

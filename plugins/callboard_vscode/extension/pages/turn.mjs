@@ -66,10 +66,10 @@ function drawActions({ state, reply, run = "" }, isLast, tell) {
  * @param {string} run
  * @param {Tell} tell
  */
-function drawWait({ key: step, kind, message, input }, run, tell) {
+function drawWait({ key, kind, message, input }, run, tell) {
   const [question, ...rest] = message.trimEnd().split("\n");
   const subject = [rest.join("\n"), input ? JSON.stringify(input, null, 2) : ""].filter(Boolean);
-  const answer = (/** @type {Verb} */ verb) => () => tell({ type: "steer", run, verb, step });
+  const answer = (/** @type {Verb} */ verb) => () => tell({ type: "steer", run, verb, key });
   const controls =
     kind === "event"
       ? [button("Answer in the dashboard", () => tell({ type: "openRun", run }), "primary")]

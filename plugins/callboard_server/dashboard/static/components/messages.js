@@ -5,8 +5,8 @@ import { board } from "../board.js";
 import { h, redraw } from "../dom.js";
 import { agentLink, badge } from "./badges.js";
 import { action, copyButton } from "./buttons.js";
-import { prose } from "./text.js";
-import { waitCard } from "./waits.js";
+import { prose } from "./markdown.js";
+import { WaitCards } from "./waits.js";
 
 /**
  * What can be done with a reply.
@@ -35,10 +35,11 @@ export function ownMessage(text) {
  */
 export function replyView(actions) {
   const [header, footer, doing] = [h("header"), h("footer"), h("div", { class: "muted" })];
-  const [text, remarks, waits, outcome] = [h("div"), h("div"), h("div"), h("div")];
-  const parts = [header, text, remarks, waits, doing, footer, outcome];
+  const [text, remarks, outcome] = [h("div"), h("div"), h("div")];
+  const waits = new WaitCards(actions.steer);
+  const parts = [header, text, remarks, waits.element, doing, footer, outcome];
   const element = h("article", { class: "message reply" }, parts);
-  // The second click of a double click would land on the next button: Retry, or another Approve.
+  // The second click of a double click would land on Retry, which takes the place of Stop.
   element.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
 
   /**
@@ -61,7 +62,7 @@ export function replyView(actions) {
       notes.map((note) => h("small", { class: "muted" }, note)),
       error && h("div", { class: "notice error", role: "alert" }, error),
     ]);
-    redraw(waits, waiting, () => waiting.map((each) => waitCard(each, actions.steer, outcome)));
+    waits.show(waiting);
     const activity = isRunning && `${reply.activity ?? "Working"}…`;
     redraw(doing, activity, () => activity);
     const finished = isRunning ? "" : content;

@@ -33,6 +33,7 @@ export function statusLine() {
 
 /** @param {Health["models"]} status */
 function models(status) {
+  if (status === undefined) return h("span", {}, "Checking…");
   if (!status) return h("span", {}, light(false), "No plugin for models");
   const { default: name, error } = status;
   const text = name ? `Model ${name}${error ? " cannot answer" : ""}` : "No model";

@@ -6,8 +6,6 @@ import { copyButton } from "./buttons.js";
 import { longList } from "./layout.js";
 import { prose } from "./markdown.js";
 
-export { prose };
-
 const BOXED_CHARACTERS = 20_000;
 const LONG = 300;
 

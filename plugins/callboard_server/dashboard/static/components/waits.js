@@ -37,16 +37,19 @@ export class WaitCards {
     this.#steer = steer;
   }
 
-  /** @param {Run} run */
-  show(run) {
+  /**
+   * @param {Waiting[]} waits
+   * @param {Run} [run] With it, a card shows what came before its step, and who answered.
+   */
+  show(waits, run) {
     const cards = this.#cards;
-    const open = new Set(run.waiting.map((each) => each.key));
+    const open = new Set(waits.map((each) => each.key));
     const tops = new Map([...cards.values()].map((card) => [card, card.element.offsetTop]));
     // An answered card holds its place, so that the next does not slide under the pointer.
     const isNewRound = !open.size || [...open].some((key) => !cards.has(key));
     for (const [key, card] of cards) {
       if (open.has(key)) continue;
-      card.close(run);
+      card.close(run?.audit ?? []);
       if (isNewRound && !card.hasNews) {
         card.element.remove();
         cards.delete(key);
@@ -54,7 +57,7 @@ export class WaitCards {
     }
     /** @type {Element | null} */
     let next = null;
-    for (const waiting of run.waiting.toReversed()) {
+    for (const waiting of waits.toReversed()) {
       const card = cards.get(waiting.key) ?? new Card(waiting, run, this.#steer);
       if (!cards.has(waiting.key)) this.element.insertBefore(card.element, next);
       cards.set(waiting.key, card);
@@ -77,7 +80,7 @@ class Card {
 
   /**
    * @param {Waiting} waiting
-   * @param {Run} run
+   * @param {Run | undefined} run
    * @param {Steer} steer
    */
   constructor(waiting, run, steer) {
@@ -128,8 +131,8 @@ class Card {
     this.#timer = setTimeout(() => mark(null), SETTLING);
   }
 
-  /** @param {Run} run It no longer has this wait. */
-  close({ audit }) {
+  /** @param {Run["audit"]} audit That of the run, which no longer has this wait. */
+  close(audit) {
     const entry = audit.find(({ step, refused }) => step === this.waiting.key && !refused);
     const decision = DECISIONS[entry?.action ?? ""];
     fill(this.#state, decision ? `${decision} by ${entry?.by}` : "No longer waiting");
@@ -164,7 +167,7 @@ function ignoreIfUnmeant(event) {
 
 /**
  * @param {Waiting} waiting
- * @param {Run} run
+ * @param {Run | undefined} run
  */
 function subject({ key, kind, message, input }, run) {
   const rest = message.slice(firstLine(message).length + 1).trimEnd();
@@ -185,16 +188,16 @@ function subject({ key, kind, message, input }, run) {
  * Return what the question is about: the step's input, or else the nearest thing before it.
  * @param {string} key
  * @param {unknown} input
- * @param {Run} run
+ * @param {Run | undefined} run
  */
 function context(key, input, run) {
-  const before = workOf(run, stepOf(key))?.after;
+  const before = run && workOf(run, stepOf(key))?.after;
   /** @type {[string, unknown][]} */
   const candidates = [
     ["Input", input],
     [`Output of ${before}`, before && workOf(run, before)?.output],
-    ["The run's input", run.input],
-    ["The run's task", run.task],
+    ["The run's input", run?.input],
+    ["The run's task", run?.task],
   ];
   const [label, value] = candidates.find(([, each]) => !isBlank(each)) ?? [];
   return label && h("div", { class: "subject", tabindex: 0 }, h("h3", {}, label), readable(value));

@@ -217,7 +217,7 @@ function fieldsOf(described) {
       list("languages", "Languages", "With commas. Empty means any."),
       tags,
       new Field("examples", "Example tasks", area(agent.examples?.join("\n")), {
-        help: "One a line. They help to route tasks to it.",
+        help: `One a line. They help to route tasks to it.${agent.written?.examples ? " It has more in callboard.examples.yaml." : ""}`,
         parse: (text) => items(text, "\n"),
       }),
     ],

@@ -72,7 +72,7 @@ export async function runPage({ name, query, signal }) {
       ),
     );
     redraw(error, run.error, () => run.error && failureNotice(run.error));
-    waits.show(run);
+    waits.show(run.waiting, run);
     redraw(output, run.status, () => run.status === "succeeded" && outputPage(run, signal));
     redraw(graph, [run.graph, selected, [...unfolded]], () => drawGraph(run.graph, steering));
     const back = h(

@@ -1,24 +1,20 @@
-"""The dashboard's chat, in Chromium: a reply is its run's, whatever becomes of the page."""
+"""The chat: a reply is its run's, whatever becomes of the page."""
 
 import asyncio
 import re
-import threading
 
 import pytest
 from playwright.sync_api import expect
 
 from callboard import Callboard, Context, agent
 from callboard.testing import HttpError, ToolCall
-from services.test_dashboard import button, field, say
+from services.dashboard.page import (
+    button,
+    field,
+    say,
+)
 
 pytestmark = pytest.mark.service
-
-
-@pytest.fixture
-def gate():
-    gate = threading.Event()
-    yield gate
-    gate.set()
 
 
 @pytest.fixture
@@ -36,13 +32,39 @@ def poet(gate):
     return poet
 
 
-@pytest.fixture(autouse=True)
-def greeter(write):
-    write("agents/greeter.md", "---\nname: greeter\ndescription: Welcomes visitors.\n---\nGreet.")
-
-
 def replies(page):
     return page.get_by_role("article", name="Reply of")
+
+
+def test_chat_chooses_or_obeys_and_keeps_the_conversation(dashboard, scripted_model):
+    @agent
+    def add(a: int, b: int) -> int:
+        """Add two numbers."""
+        return a + b
+
+    reply = "Add **an index**:\n\n```sql\nCREATE INDEX i;\n```"
+    scripted_model.reply(reply, "Welcome.")
+    page = dashboard("chat", add)
+    offered = field(page, "Agent").locator("option").filter(has_text="(project)")
+    expect(offered).to_have_text(["allrounder (project)", "greeter (project)", "tuner (project)"])
+    expect(field(page, "Agent")).not_to_contain_text("add (local)")
+    say(page, "Tune my slow database queries")
+    expect(
+        page.get_by_role("article", name="Reply of project:tuner").locator("strong")
+    ).to_have_text("an index")
+    expect(replies(page).locator(".reason")).to_contain_text("queries")
+    for label, text in (("Copy code", "CREATE INDEX i;"), ("Copy", reply)):
+        button(page, label).first.click()
+        assert page.evaluate("navigator.clipboard.readText()") == text
+        page.evaluate("navigator.clipboard.writeText = null")  # As over plain HTTP on a network.
+
+    field(page, "Agent").select_option("project:greeter")
+    say(page, "Tune more queries")
+    expect(page.get_by_role("article", name="Reply of project:greeter")).to_contain_text("Welcome.")
+    assert "an index" in scripted_model.requests[-1].text
+    expect(page.get_by_role("log").get_by_text("Using ollama:scripted")).to_have_count(1)
+    page.reload()
+    expect(page.get_by_role("article")).to_have_count(4)
 
 
 def test_a_reply_survives_a_reload_and_a_stop_and_is_retried(dashboard, poet, gate, scripted_model):
@@ -119,17 +141,3 @@ def test_a_reply_that_waits_or_fails_goes_on(dashboard, write, project, scripted
     assert page.request.post(f"{dashboard.url}api/{run}/resume").ok
     expect(replies(page)).to_contain_text(["Done."])
     expect(page.get_by_role("alert")).to_have_count(0)
-
-
-def test_the_picker_offers_who_can_answer_and_a_pick_has_its_reason(dashboard, scripted_model):
-    @agent
-    def add(a: int, b: int) -> int:
-        """Add two numbers."""
-        return a + b
-
-    scripted_model.reply("Welcome.")
-    page = dashboard("chat", add)
-    say(page, "Welcome our visitors")
-    expect(replies(page).locator(".reason")).to_contain_text("visitors")
-    expect(field(page, "Agent")).to_contain_text("greeter")
-    expect(field(page, "Agent")).not_to_contain_text("add (local)")

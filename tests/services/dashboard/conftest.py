@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from callboard import Callboard
 from callboard_server import create_app
+from services.dashboard.page import TEAM
 
 
 class Dashboard:
@@ -46,9 +47,9 @@ class Dashboard:
         self._thread.join()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def chromium():
-    """Playwright keeps an event loop running, so it must not outlast the module that wants it."""
+    """Playwright keeps an event loop running, so it must not outlast these tests."""
     from playwright.sync_api import expect, sync_playwright
 
     program = shutil.which("chromium")
@@ -81,3 +82,20 @@ def dashboard(chromium, project, scripted_model):
         page.close()
         dashboard.stop()
     assert not faults
+
+
+@pytest.fixture(autouse=True)
+def team(write):
+    for name, keys in TEAM.items():
+        write(f"agents/{name}.md", f"---\nname: {name}\n{keys}\n---\nYou are {name}.\n")
+    write(
+        "workflows/ship.yaml",
+        "steps: [{id: sign, approval: 'Ship it?'}, {id: tell, agent: greeter, task: Say so}]",
+    )
+
+
+@pytest.fixture
+def gate():
+    gate = threading.Event()
+    yield gate
+    gate.set()
