@@ -6,8 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from callboard import Run, Waiting
-from callboard_server.errors import ConflictError
+from callboard import ConflictError, Run, Waiting
 
 _DONE = {"approve": "approved", "reject": "rejected"}
 

@@ -20,7 +20,7 @@ def test_agents_are_searched_filtered_and_grouped_and_the_keyboard_is_enough(das
     page = dashboard("agents?source=project")
     expect(field(page, "Search")).to_be_focused()
     expect(names(page)).to_have_count(len(TEAM))
-    for key in [*["Tab"] * 7, "ArrowDown", "Enter"]:
+    for key in [*["Tab"] * 8, "ArrowDown", "Enter"]:
         page.keyboard.press(key)
     expect(details(page)).to_contain_text("Audits ledgers.")
     expect(details(page)).to_be_focused()
@@ -66,7 +66,7 @@ def test_details_show_what_an_agent_shadows_and_each_problem_leads_to_its_own(da
     link(details(page), "agents/twin.md").click()
     expect(details(page)).to_contain_text("The twin.")
     expect(details(page).get_by_role("region", name="Problems")).to_contain_text("duplicate-id")
-    expect(page.locator(".row.shadowed")).to_contain_text("1 problem")
+    expect(page.locator(".row.shadowed", has_text="tuner")).to_contain_text("1 problem")
     page.get_by_role("contentinfo").get_by_role("link", name="problem").click()
     expect(link(page, "Open tuner")).to_be_visible()
 
