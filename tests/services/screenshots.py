@@ -139,7 +139,7 @@ def main(folder=None):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(SIZES[size])
             page.goto(f"{url}#/{SCREENS[screen].format(conversation=conversation)}")
-            page.wait_for_selector("main h1")
+            page.wait_for_selector("main h1", state="attached")
             unfinished = page.locator(".loading, [aria-disabled], :text('Checking…')")
             unfinished.first.wait_for(state="detached", timeout=120_000)
             page.screenshot(path=file)

@@ -30,7 +30,7 @@ class Dashboard:
 
     def restart(self):
         """Stop the server, and start another at the same address."""
-        self.stop()
+        self._join()
         self._start()
 
     def _start(self):
@@ -43,6 +43,11 @@ class Dashboard:
         self._thread.start()
 
     def stop(self):
+        """Stop the server, and refuse connections from now on."""
+        self._join()
+        self._listener.close()
+
+    def _join(self):
         self._server.should_exit = True
         self._thread.join()
 

@@ -237,6 +237,13 @@ def test_a_person_or_the_judge_says_who_gets_a_task(dashboard, write, project, s
     write("agents/clerk.md", "---\nname: clerk\ndescription: Files ledgers away.\n---\nWork.\n")
     scripted_model.reply(json.dumps({"agent": "project:clerk", "reason": "It is about filing."}))
     page = dashboard("select")
+    field(page, "Task").fill("audit")
+    field(page, "Context").select_option("external")
+    expect(page.locator(".verdict")).to_contain_text("the fallback answers")
+    page.get_by_text("ruled out").last.click()
+    expect(page.locator(".rejected")).to_contain_text("project:auditor")
+
+    field(page, "Context").select_option(index=0)
     field(page, "Task").fill("audit the dusty ledgers")
     first = page.get_by_role("list", name="Ranking").get_by_role("listitem").first
     expect(first).to_contain_text(re.compile("auditor.*chosen.*matches.*'ledgers'"))
@@ -252,9 +259,3 @@ def test_a_person_or_the_judge_says_who_gets_a_task(dashboard, write, project, s
     button(page, "It should get this task").click()
     expect(place).to_contain_text("project:clerk is number 1 of")
     assert "audit the dusty ledgers" in (project / "callboard.examples.yaml").read_text()
-
-    field(page, "Task").fill("audit")
-    field(page, "Context").select_option("external")
-    expect(page.locator(".verdict")).to_contain_text("the fallback answers")
-    page.get_by_text("ruled out").last.click()
-    expect(page.locator(".rejected")).to_contain_text("project:auditor")
