@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -414,12 +415,12 @@ def test_a_reloaded_window_has_the_conversation_its_agent_and_its_reply(editor, 
 
 def test_stop_cancels_a_message_that_is_still_being_sent(editor, expect):
     released = threading.Event()
-    editor.server.send_signal(signal.SIGSTOP)
-    try:  # The model may never be asked, so no later test may expect a reply.
+    [runs] = editor.project.parent.glob("home/**/runs.db")
+    with closing(sqlite3.connect(runs)) as store:
+        store.execute("BEGIN IMMEDIATE")  # The server cannot store the message meanwhile.
+        # The model may never be asked, so no later test may expect a reply.
         editor.say("Write a C# timer", lambda _: released.wait(120) and "Too late.")
         editor.chat.get_by_role("button", name="Stop").click()
-    finally:
-        editor.server.send_signal(signal.SIGCONT)
     expect(editor.reply).to_contain_text("Stopped.")
     released.set()
 

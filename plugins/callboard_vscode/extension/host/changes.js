@@ -8,7 +8,7 @@ const { confine } = require("./confine");
 const { messageOf, unlinked } = require("./errors");
 const { fit } = require("./indentation");
 const { Place } = require("./place");
-const { replace, replaced, withLineEnds } = require("./writing");
+const { changedError, replace, replaced, withLineEnds } = require("./writing");
 
 /** @import { Replacement, Span } from "./indentation" */
 
@@ -92,10 +92,8 @@ class Changes {
     // The file may have changed while the user read the diff.
     const file = vscode.Uri.file(confine(change.folder, change.name));
     const document = await existing(file.fsPath);
-    if (document?.getText() !== change.before) {
-      throw new Error(`${change.name} has changed since this diff. Apply it from the chat again.`);
-    }
     await this.#place.visit(async () => {
+      if (document?.getText() !== change.before) throw changedError(change.name);
       await (document ? replace(document, change.replacement) : create(file, change));
       await this.discard(uri);
       const editor = await vscode.window.showTextDocument(file, { preview: false });

@@ -18,6 +18,8 @@ const REOPEN = "Run 'Change File Encoding' and reopen it in its own encoding";
  */
 async function replace(document, replacement) {
   const { uri, encoding, isDirty } = document;
+  // The replacement's offsets are in this text. VS Code may reload the document at any `await`.
+  const before = document.getText();
   const name = path.basename(uri.fsPath);
   const bytes = await readFile(uri.fsPath);
   const stored = await decode(bytes, encoding);
@@ -31,19 +33,24 @@ async function replace(document, replacement) {
   }
 
   if (isDirty) {
-    await edit(document, replacement);
+    await edit(document, before, replacement);
     const warning = `${misread} Saving it will damage the characters that are shown as \uFFFD.`;
     if (isMisread) vscode.window.showWarningMessage(unlinked(warning));
-  } else if (withLineEnds(stored, document) !== document.getText()) {
-    throw new Error(`${name} has changed since this diff. Apply it from the chat again.`);
-  } else if (isMisread || stored !== document.getText()) {
+  } else if (withLineEnds(stored, document) !== before) {
+    throw changedError(name);
+  } else if (isMisread || stored !== before) {
     // VS Code would save U+FFFD for each byte that it cannot read, and make all line ends alike.
     await overwrite(document, await spliced(bytes, document, replacement));
   } else {
-    await edit(document, replacement);
+    await edit(document, before, replacement);
     // An ordinary save may format or trim the whole file.
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
   }
+}
+
+/** @param {string} name */
+function changedError(name) {
+  return new Error(`${name} has changed since this diff. Apply it from the chat again.`);
 }
 
 /**
@@ -66,11 +73,13 @@ function withLineEnds(text, { eol }) {
 /**
  * Makes an edit that Undo takes back, and leaves its editor active.
  * @param {vscode.TextDocument} document
+ * @param {string} before The text that the replacement was made for.
  * @param {Replacement} replacement
  */
-async function edit(document, { start, end, text }) {
-  const range = new vscode.Range(document.positionAt(start), document.positionAt(end));
+async function edit(document, before, { start, end, text }) {
   const editor = await vscode.window.showTextDocument(document, { preview: false });
+  if (document.getText() !== before) throw changedError(path.basename(document.fileName));
+  const range = new vscode.Range(document.positionAt(start), document.positionAt(end));
   if (!(await editor.edit((builder) => builder.replace(range, text)))) {
     throw new Error(`Cannot write ${path.basename(document.fileName)}.`);
   }
@@ -137,6 +146,7 @@ function encode(text, encoding) {
   return vscode.workspace.encode(text, { encoding });
 }
 
+exports.changedError = changedError;
 exports.replace = replace;
 exports.replaced = replaced;
 exports.withLineEnds = withLineEnds;

@@ -148,8 +148,12 @@ class Card {
       "div",
       { class: "actions" },
       this.#comment,
-      action("Approve", this.#outcome, decide("approve"), "primary"),
-      action("Reject", this.#outcome, decide("reject"), "danger"),
+      h(
+        "div",
+        { class: "actions" },
+        action("Approve", this.#outcome, decide("approve"), "primary"),
+        action("Reject", this.#outcome, decide("reject"), "danger"),
+      ),
     );
   }
 }
