@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -139,7 +139,7 @@ def workbench(tmp_path_factory, expect):
 
 
 @pytest.fixture
-def editor(workbench, tmp_path, request):
+def editor(workbench, expect, tmp_path, request):
     workbench.shortcut("clearAll")
     workbench.shortcut("newChat")
     workbench.chat.locator("main:empty").wait_for(state="attached")
@@ -149,8 +149,13 @@ def editor(workbench, tmp_path, request):
     if request.session.testsfailed > failures:
         workbench.page.screenshot(path=tmp_path / "editor.png")
     workbench.page.keyboard.press("Escape")
-    workbench.shortcut("closeAllEditors")
-    workbench.page.locator(".tab").first.wait_for(state="detached")
+    tabs = workbench.page.locator(".tab")
+    for _ in range(3):  # A change that has just been accepted may open its file again.
+        workbench.shortcut("closeAllEditors")
+        with suppress(AssertionError):
+            expect(tabs).to_have_count(0, timeout=3000)
+            return
+    expect(tabs).to_have_count(0)
 
 
 @pytest.fixture
