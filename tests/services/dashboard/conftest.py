@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from callboard import Callboard
 from callboard_server import create_app
+from services.dashboard.page import TEAM
 
 
 class Dashboard:
@@ -29,7 +30,7 @@ class Dashboard:
 
     def restart(self):
         """Stop the server, and start another at the same address."""
-        self.stop()
+        self._join()
         self._start()
 
     def _start(self):
@@ -42,13 +43,18 @@ class Dashboard:
         self._thread.start()
 
     def stop(self):
+        """Stop the server, and refuse connections from now on."""
+        self._join()
+        self._listener.close()
+
+    def _join(self):
         self._server.should_exit = True
         self._thread.join()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def chromium():
-    """Playwright keeps an event loop running, so it must not outlast the module that wants it."""
+    """Playwright keeps an event loop running, so it must not outlast these tests."""
     from playwright.sync_api import expect, sync_playwright
 
     program = shutil.which("chromium")
@@ -81,3 +87,20 @@ def dashboard(chromium, project, scripted_model):
         page.close()
         dashboard.stop()
     assert not faults
+
+
+@pytest.fixture(autouse=True)
+def team(write):
+    for name, keys in TEAM.items():
+        write(f"agents/{name}.md", f"---\nname: {name}\n{keys}\n---\nYou are {name}.\n")
+    write(
+        "workflows/ship.yaml",
+        "steps: [{id: sign, approval: 'Ship it?'}, {id: tell, agent: greeter, task: Say so}]",
+    )
+
+
+@pytest.fixture
+def gate():
+    gate = threading.Event()
+    yield gate
+    gate.set()
