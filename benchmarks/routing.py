@@ -189,7 +189,7 @@ def speed(routers: dict[str, Builder], half: str) -> None:
         ratio = f"{took / peer:.3f}" if peer else "-"
         _row(name, f"{1000 * took:.2f}", ratio, str(SPEED_TARGETS.get(name, "-")))
     if not peer:
-        raise SystemExit("There are no ratios without semantic-router: see docs/routing.md.")
+        raise SystemExit("The ratios need semantic-router: see docs/reference/routing.md.")
     if missed := [name for name, most in SPEED_TARGETS.items() if medians[name] > most * peer]:
         raise SystemExit(f"Over the target: {', '.join(missed)}.")
 

@@ -1,4 +1,4 @@
-"""The ids, inputs and outputs of the planner's agents. docs/planning.md describes each key.
+"""The ids, inputs and outputs of the planner's agents. docs/reference/planning.md has each key.
 
 The dataclasses' names and docstrings appear in the agents' JSON Schemas.
 """

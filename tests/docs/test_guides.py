@@ -6,7 +6,7 @@ from docs.manual import ROOT, Page
 
 
 def test_the_reading_path_leads_to_files():
-    section = Page("docs/architecture.md").sections["Reading path"]
+    section = Page("docs/design/architecture.md").sections["Reading path"]
     named = re.findall(r"`([\w/]+\.py)`", section)
     paths = [
         ROOT / ("plugins" if n.startswith("callboard_") else "core/callboard") / n for n in named

@@ -9,7 +9,7 @@ from callboard.testing import ToolCall, check_plugin
 from docs.manual import Page
 
 HOOKS = [name for name in vars(hookspecs) if name.startswith("callboard_")]
-SECTIONS = Page("docs/hooks.md").sections
+SECTIONS = Page("docs/reference/hooks.md").sections
 
 
 def test_the_entries_are_the_hooks():

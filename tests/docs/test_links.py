@@ -32,7 +32,7 @@ def test_every_page_that_the_source_names_is_there():
     named = {
         link
         for each in files
-        for link in re.findall(r"docs/[\w-]+\.md(?:#[\w-]+)?", each.read_text())
+        for link in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", each.read_text())
     }
 
     assert named

@@ -11,7 +11,7 @@ from callboard.cli.main import main
 from callboard.parsing.fields import Fields
 from docs.manual import ROOT, Page
 
-CLI, SETTINGS = Page("docs/cli.md").sections, Page("docs/settings.md").sections
+CLI, SETTINGS = Page("docs/reference/cli.md").sections, Page("docs/reference/settings.md").sections
 
 
 def rows(section):

@@ -43,7 +43,7 @@ FIXED = {
 
 
 def test_the_table_has_every_limit_with_its_default():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
     table = {}
     for row in [line for line in page.splitlines() if line.startswith("| ")][1:]:
         name, default, _, place = (cell.strip(" `") for cell in row.strip("|").split("|"))

@@ -1,4 +1,4 @@
-"""The quality score, whose formula is in docs/code-review.md."""
+"""The quality score, whose formula is in docs/reference/code-review.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-# The security rules for JavaScript and TypeScript. docs/review-rules.md explains the keys.
+# The security rules for JavaScript and TypeScript. docs/reference/review-rules.md explains the keys.
 
 code-injection:
   severity: high

@@ -24,7 +24,7 @@ _RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\nmod \w+ \{$", re.MULTILINE)
 
 
 class Pattern(BaseModel, extra="forbid"):
-    """One way to break a rule. docs/review-rules.md explains each key."""
+    """One way to break a rule. docs/reference/review-rules.md explains each key."""
 
     call: list[str] = []
     set: list[str] = []
