@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import math
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from callboard import Agent, Callboard, CallboardError, Run
@@ -34,6 +36,7 @@ class Generation:
     exhausted_budget: str | None = None
     """The setting that left no room for the next agent, if one did."""
     _unsaved: dict[str, Generated] = field(default_factory=dict)
+    _unfinished_runs: set[str] = field(default_factory=set)
     _next_save: float = 0
     _failures_in_a_row: int = 0
 
@@ -67,6 +70,11 @@ class Generation:
                 for worker in workers:
                     worker.cancel()
                 self._save()
+                await asyncio.gather(*workers, return_exceptions=True)
+                # A server would resume these, and pay for examples that nobody saves.
+                for run_id in self._unfinished_runs:
+                    with suppress(CallboardError):
+                        await self.board.runs.cancel(run_id)
 
     async def _work(self, queue: Iterator[Agent], total: int, budget: Budget) -> None:
         # Several failures in a row are the model's, and the remaining agents would fare no better.
@@ -96,9 +104,11 @@ class Generation:
     async def _write(self, agent: Agent) -> str:
         try:
             profile = profile_of(agent)
+            self._unfinished_runs.add(run_id := os.urandom(6).hex())
             run = await self.board.runs.run_agent(
-                _WRITER, {"profile": profile, "count": self.count}
+                _WRITER, {"profile": profile, "count": self.count}, run_id=run_id
             )
+            self._unfinished_runs.remove(run_id)
             self.runs.append(run)
             examples = run.result()
         except CallboardError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from callboard import Context
+from callboard import Context, OperationError, ValidationError
 from callboard_task.options import TASK_CHARACTERS
 
 _NONE = "none"
@@ -27,11 +27,16 @@ async def routing_judge(
         "agent": {"type": "string", "enum": [*(each["id"] for each in candidates), _NONE]},
     }
     message = {"request": task[:TASK_CHARACTERS], "candidates": candidates}
-    reply = await context.ask(
-        json.dumps(message, ensure_ascii=False),
-        instructions=_INSTRUCTIONS,
-        schema={"type": "object", "properties": properties, "required": [*properties]},
-        temperature=0,
-        max_tokens=_MAX_TOKENS,
-    )
+    try:
+        reply = await context.ask(
+            json.dumps(message, ensure_ascii=False),
+            instructions=_INSTRUCTIONS,
+            schema={"type": "object", "properties": properties, "required": [*properties]},
+            temperature=0,
+            max_tokens=_MAX_TOKENS,
+        )
+    except ValidationError as error:
+        if not error.retryable:  # The settings are at fault, and not the answer.
+            raise
+        raise OperationError("The model did not answer with an agent of the shortlist.") from error
     return {"agent": None if reply["agent"] == _NONE else reply["agent"], "reason": reply["reason"]}

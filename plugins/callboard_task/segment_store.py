@@ -11,10 +11,12 @@ from __future__ import annotations
 import hashlib
 import json
 import sys
+import time
 import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -29,6 +31,7 @@ from callboard_task.segments import Field, Postings, Rows, Segment, merge, numbe
 
 _FORMAT_VERSION = 1
 _CHECKSUM_BYTES = 4
+_MAX_UNUSED_SECONDS = 30 * 24 * 60 * 60
 _MAX_UNSAVED_SHARE = 0.02
 """Up to this share of the agents, indexing the changed ones again costs less than saving them."""
 
@@ -78,6 +81,16 @@ class SegmentStore:
         except OSError as error:
             message = f"Going without the cache in {self._folder} ({error.strerror})"
             self._environment.progress(message, 0, 0)
+        else:
+            self._remove_unused()
+
+    def _remove_unused(self) -> None:
+        """Remove the indexes that have long lain unused, such as those of deleted projects."""
+        for file in self._folder.glob("words-*.bin"):
+            with suppress(OSError):  # Another process may be first.
+                status = file.stat()
+                if max(status.st_atime, status.st_mtime) < time.time() - _MAX_UNUSED_SECONDS:
+                    file.unlink()
 
 
 def _by_field(*segments: tuple[Segment, Rows]) -> Mapping[str, Field]:

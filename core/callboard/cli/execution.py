@@ -236,10 +236,12 @@ def _runs_command(terminal: Terminal, *words: str) -> str:
 
 
 def _resume_could_help(run: Run) -> bool:
-    """Return False if the cause is the run's workflow or grant, which resuming cannot change."""
+    """Return False if the cause is the run's workflow, input or grant, which resuming keeps."""
     failed = [step for step in run.steps if run.error and step.key == run.error.step]
     return any(
-        step.error and "--allow" not in step.error.message and (step.agent or step.error.retryable)
+        step.error
+        and "--allow" not in step.error.message
+        and (step.error.retryable or (step.agent and step.error.code != ValidationError.code))
         for step in failed
     )
 

@@ -19,6 +19,7 @@ from callboard.names import did_you_mean, fold
 from callboard.plugin.info import Plugin
 from callboard.plugin.loader import Discover, GivenPlugins, load_plugins
 from callboard.plugin.own_hooks import record_class
+from callboard.plugin.single_file import PROJECT_FILE, PROJECT_PLUGIN
 from callboard.plugin.versions import satisfies
 from callboard.settings.file import CORE_TABLES
 
@@ -183,6 +184,12 @@ class PluginManager:
         plugin = next((each for each in self.all if fold(each.name) == fold(name)), None)
         if plugin and plugin.need and plugin.status == "untrusted":
             return plugin.need.refusal()
+        file = self._environment.project / PROJECT_FILE
+        if plugin is None and fold(name) == PROJECT_PLUGIN and not file.is_file():
+            return ValidationError(
+                f"The settings require the plugin '{name}', but the project has no {PROJECT_FILE}.",
+                fix="Restore that file, or take the name out of require under [plugins].",
+            )
         errors = [d for d in plugin.diagnostics if d.level == "error"] if plugin else []
         if plugin is None or plugin.status != "loaded" or errors:
             state = "broken" if errors else plugin.status if plugin else "not installed"

@@ -24,7 +24,11 @@ from callboard_server.editing.fields import (
 from callboard_server.editing.front_matter_file import FrontMatterFile
 from callboard_server.editing.overlay import OverlayFile
 from callboard_server.editing.transaction import Transaction
-from callboard_server.editing.verification import require_applied, require_rest_unchanged
+from callboard_server.editing.verification import (
+    require_applied,
+    require_others_unchanged,
+    require_rest_unchanged,
+)
 from callboard_server.errors import BadNameError, ConflictError, FieldError, StaleError
 from callboard_server.facade.catalog import CallerCatalog
 
@@ -90,14 +94,16 @@ class Editor:
             _require_editable(agent, changes, access)
             if changes.keys() & _PAIRED:
                 changes |= {key: wanted[key] for key in sorted(_PAIRED)}
+            others = self._others(agent)
             if access.file:
                 changes = access.file.respelled(changes)
                 access.file.write(files, changes)
             if changes.get("status") == "active" and not agent.shadowed_by:
-                rivals = (each for each in self._others(agent) if not each.shadowed_by)
+                rivals = (each for each in others if not each.shadowed_by)
                 OverlayFile(self._project, agent).enable(files, rivals)
             edited = self._apply_overlay_and_verify(caller, files, agent, changes)
             require_rest_unchanged(agent, edited, changes)
+            require_others_unchanged(agent, others, self._board.catalog.entries)
             return edited
 
     def delete(self, caller: Caller, name: str, revisions: Collection[str] = ()) -> None:
@@ -107,13 +113,14 @@ class Editor:
             if not (access := Access.of(agent, self._project)).file:
                 message = f"{agent.id} cannot be deleted here. {access.refusal}"
                 raise ConflictError(message, fix="You can disable it.", path=agent.path)
-            OverlayFile(self._project, agent).remove(files, self._others(agent))
+            OverlayFile(self._project, agent).remove(files, others := self._others(agent))
             known = {(each.path, each.message) for each in self._board.catalog.diagnostics}
             access.file.delete(files)
             for problem in self._board.reload().diagnostics:
                 if problem.code == "unreadable" and (problem.path, problem.message) not in known:
                     message = f"Deleting {agent.id} would break another file. {problem.message}"
                     raise ConflictError(message, fix="Change that first.", path=problem.path)
+            require_others_unchanged(agent, others, self._board.catalog.entries)
 
     @contextmanager
     def _editing(self, caller: Caller) -> Iterator[Transaction]:

@@ -19,6 +19,7 @@ class Transaction:
         self._project = project
         self._seen: dict[Path, bytes | None] = {}
         self._originals: dict[Path, bytes | None] = {}
+        self._deleted_links: dict[Path, Path] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -27,6 +28,10 @@ class Transaction:
         for file, content in self._originals.items() if error else ():
             with suppress(ConflictError):  # What somebody wrote after us is not ours to undo.
                 self._replace(file, content)
+        for link, target in self._deleted_links.items() if error else ():
+            with suppress(FileExistsError):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(target)
         if isinstance(error, OSError):
             message, fix = f"The file cannot be changed: {error.strerror}.", "Make it writable."
             raise OperationError(message, fix=fix, path=error.filename) from error
@@ -45,7 +50,9 @@ class Transaction:
     def delete(self, path: Path) -> None:
         """Delete a file. For a symbolic link, delete only the link."""
         if path.is_symlink():
-            path.unlink()
+            link = self._inside(path.parent) / path.name
+            self._deleted_links[link] = link.readlink()
+            link.unlink()
         else:
             self.write(path, None)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,19 @@ def require_rest_unchanged(old: Agent, new: Agent, changes: Changes) -> None:
     for key in sorted(unapplied(before, after).keys() - free):
         message = f"The edit would change the {key} of {new.id} too."
         raise ConflictError(message, fix="Reword it, or edit the file by hand.", path=new.path)
+
+
+def require_others_unchanged(agent: Agent, others: Iterable[Agent], now: Iterable[Agent]) -> None:
+    """Raise if another agent of the same file has changed or gone."""
+
+    def essence(each: Agent) -> object:
+        return each.id, each.description, each.instructions, each.provider, each.model, each.tools
+
+    kept = [essence(each) for each in now if each.path == agent.path]
+    for other in others:
+        if other.path == agent.path and essence(other) not in kept:
+            message = f"That would change {other.id} too, which is in the same file."
+            raise ConflictError(message, fix="Edit the file by hand.", path=agent.path)
 
 
 def _privileges(agent: Agent) -> list[tuple[str, Any]]:

@@ -111,6 +111,15 @@ def test_a_required_plugin_must_work(install, write, cli, source, state):
     assert f"'needed', which is {state}" in result.err
 
 
+def test_a_required_project_plugin_names_its_missing_file(write, cli):
+    write("callboard.toml", '[plugins]\nrequire = ["project"]')
+
+    result = cli("list")
+
+    assert result.status == 2
+    assert "has no callboardfile.py" in " ".join(result.err.split())
+
+
 def test_without_discovery_the_core_is_empty():
     board = Callboard(discover=False)
 

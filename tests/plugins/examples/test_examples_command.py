@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -6,7 +7,9 @@ import pytest
 import yaml
 
 import callboard_examples
+from callboard import Middleware, hookimpl
 from callboard.testing import HttpError, check_plugin
+from callboard_examples.generation import Generation
 
 FILE = "callboard.examples.yaml"
 SAMPLE = Path(__file__).parents[2] / "promises/samples/examples-1" / FILE
@@ -129,3 +132,24 @@ def test_a_file_that_cannot_be_edited_is_left_alone(cli, write, text, scripted_m
 def test_an_example_is_a_sentence(cli, project, task):
     assert cli("examples", "add", "dba", task).status == 2
     assert not (project / FILE).exists()
+
+
+async def test_an_interruption_leaves_no_run_to_resume(make_board):
+    asked = asyncio.Event()
+
+    class Stall:
+        @hookimpl
+        def callboard_middleware(self):
+            async def stall(call, proceed):
+                asked.set()
+                await asyncio.Event().wait()
+
+            return [Middleware("stall", model=stall)]
+
+    board = make_board(engine="sqlite", plugins=[Stall()])
+    work = asyncio.create_task(Generation(board, None, 1, print).run([board.agent("dba")]))
+    await asked.wait()
+    work.cancel()
+    await asyncio.wait([work])
+
+    assert [run.status for run in await make_board(engine="sqlite").runs.list()] == ["cancelled"]

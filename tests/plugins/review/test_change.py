@@ -207,3 +207,10 @@ def test_fail_on_counts_only_new_findings_and_the_report_is_still_printed(commit
     assert "## New, and accepted by a comment\n\n- `a.py:11` (high)" in result.out
     assert "S307" not in result.out
     assert "error: The review fails on 1 new finding (fail_on=low)." in result.err
+
+
+def test_a_mistyped_base_is_not_to_be_resumed(commit, cli):
+    commit({"a.py": OLD})
+    result = cli("workflow", "run", "code-review", "--input", "path=.", "--input", "base=mian")
+    assert "no revision 'mian'" in result.err
+    assert "runs resume" not in result.err

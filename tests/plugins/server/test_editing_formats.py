@@ -6,6 +6,7 @@ from callboard import Agent, CallboardError
 from callboard_server.auth.caller import Caller
 from callboard_server.editing.access import Access
 from callboard_server.editing.editor import Editor
+from callboard_server.editing.transaction import Transaction
 from callboard_server.errors import FieldError
 from callboard_server.facade.catalog import CallerCatalog
 
@@ -233,3 +234,29 @@ def test_a_selection_gives_the_place_of_any_agent(http):
 
     assert place("coder")["rank"] > place("sharpie")["rank"] > 0
     assert (place("retired")["rank"], "inactive" in place("retired")["reasons"][0]) == (None, True)
+
+
+def test_another_agent_of_the_same_file_is_neither_changed_nor_deleted(write, editing):
+    text = '{"agent": {"k": {"name": "a", "prompt": "1"}, "a": {"name": "b", "prompt": "1"}}}'
+    file = write("opencode.json", text)
+    _, editor = editing()
+
+    with pytest.raises(CallboardError, match="would change opencode:b too"):
+        editor.update(MANAGER, "a", {"model": "acme/one"})
+    with pytest.raises(CallboardError, match="would change opencode:b too"):
+        editor.delete(MANAGER, "a")
+    assert file.read_text() == text
+
+
+def test_a_refused_deletion_puts_a_link_back(write, project):
+    target, link = write("a.md", GUEST), project / "link.md"
+    link.symlink_to("a.md")
+
+    def delete_and_fail():
+        with Transaction(project) as files:
+            files.delete(link)
+            raise CallboardError("Refused.")
+
+    with pytest.raises(CallboardError, match="Refused"):
+        delete_and_fail()
+    assert link.resolve() == target

@@ -53,6 +53,7 @@ def test_the_offline_ranking_stands_when_the_model_fails(make_board, scripted_mo
     choice = make_board().select(TASK, judge=True)
     assert (choice.best.name, choice.judged) == ("baker", False)
     assert choice.notes[0].startswith("the judge failed")
+    assert "schema" not in choice.notes[0]
 
 
 @pytest.mark.parametrize("command", ["run", "chat"])

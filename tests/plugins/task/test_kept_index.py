@@ -1,5 +1,6 @@
 """An index that is kept on disk, or updated after an edit, ranks as a new one does."""
 
+import os
 import shutil
 import stat
 import tempfile
@@ -193,3 +194,15 @@ def test_instructions_that_failed_to_load_are_tried_again_after_a_reload(team):
     live.reload()
 
     assert ranking(live) == team.afresh() != before
+
+
+def test_saving_removes_the_indexes_that_have_long_lain_unused(team):
+    (folder := team.folder / "home/cache/task").mkdir(parents=True)
+    old, recent = folder / "words-old.bin", folder / "words-recent.bin"
+    old.touch()
+    recent.touch()
+    os.utime(old, (0, 0))
+
+    ranking(team.board())
+
+    assert (old.exists(), recent.exists()) == (False, True)
