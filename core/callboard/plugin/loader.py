@@ -30,6 +30,12 @@ HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("callboard_"))
 
 GivenPlugins = Iterable[object] | Mapping[str, object]
 Discover = bool | Literal["built-in"]
+_ADDED_SINCE_0_1 = ("evals", "examples", "export", "git", "lint")
+
+
+def gives_way(plugin: Plugin, other: Plugin) -> bool:
+    """Say whether a built-in plugin leaves a name to another, which may have had it in 0.1."""
+    return plugin.built_in and plugin.name in _ADDED_SINCE_0_1 and not other.built_in
 
 
 def load_plugins(
@@ -48,6 +54,9 @@ def load_plugins(
         found.append((Plugin(PROJECT_PLUGIN, PROJECT_FILE), file))
     disabled = set(map(fold, environment.settings.disabled_plugins))
     for plugin, target in found:
+        if any(other.name == plugin.name and gives_way(plugin, other) for other, _ in found):
+            plugin.status = "disabled"
+            continue
         owner = owners.setdefault(plugin.name, plugin)
         if fold(plugin.name) in disabled:
             plugin.status = "disabled"

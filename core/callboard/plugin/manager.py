@@ -17,7 +17,7 @@ from callboard.environment import Environment
 from callboard.errors import CallboardError, ValidationError
 from callboard.names import did_you_mean, fold
 from callboard.plugin.info import Plugin
-from callboard.plugin.loader import Discover, GivenPlugins, load_plugins
+from callboard.plugin.loader import Discover, GivenPlugins, gives_way, load_plugins
 from callboard.plugin.own_hooks import record_class
 from callboard.plugin.single_file import PROJECT_FILE, PROJECT_PLUGIN
 from callboard.plugin.versions import satisfies
@@ -141,12 +141,17 @@ class PluginManager:
             for record in records:
                 name = f"{plugin.name}:{record.name}" if hook.namespaced else record.name
                 key = f"{type(record).__name__} {name}" if hook.mixed else name
-                if owner := collected.get(key):
+                kind, owner = hook.name.removeprefix("callboard_"), collected.get(key)
+                if owner and gives_way(owner.plugin, plugin):
+                    owner.plugin.records[kind].remove(owner.record)
+                    message = f"Its '{name}' is replaced by that of plugin {plugin.name}."
+                    owner.plugin.report("plugin-clash", message, "Rename that one.", "note")
+                    owner = None
+                if owner:
                     message = f"{hook.name} adds '{name}', which plugin {owner.plugin.name} has."
                     plugin.report("plugin-clash", message, "Rename one, or disable one plugin.")
                 else:
                     collected[key] = Contribution(plugin, record)
-                    kind = hook.name.removeprefix("callboard_")
                     plugin.records.setdefault(kind, []).append(record)
         return collected
 
