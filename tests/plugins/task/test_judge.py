@@ -22,7 +22,10 @@ def flow(**select):
     return Workflow(id="flow", steps=steps)
 
 
-def test_select_shows_the_pick_and_its_reason(cli, scripted_model):
+def test_select_shows_the_pick_and_its_reason(cli, write, scripted_model):
+    for n in range(12):  # Enough to fill the shortlist, whichever built-in agents can run here.
+        about = f"Sells bread, cake, tea and coffee at stall {n}."
+        write(f"agents/stall{n}.md", f"---\nname: stall{n}\ndescription: {about}\n---\nSell.")
     assert cli("select", TASK, "--format=json").json["judged"] is False
     scripted_model.reply(OVEN)
     assert cli("select", TASK, "--judge").out.startswith(

@@ -3,9 +3,10 @@
 import json
 import re
 import socket
+from contextlib import suppress
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from services.dashboard.page import (
     HOSTILE,
@@ -92,7 +93,8 @@ def test_a_token_is_asked_for_and_its_role_is_followed(dashboard, cli):
     sign_in(runner)
     expect(button(page, "Start")).to_be_visible()
     cli("tokens", "revoke", "run")
-    page.evaluate("location.hash = '#/runs'")  # Not a click, as the frame may be gone already.
+    with suppress(Error):  # The page may have noticed by itself, and be reloading.
+        page.evaluate("location.hash = '#/runs'")
     expect_complaint(page, "Token", "no longer valid")
 
     page.evaluate("location.hash = '#/agents?agent=greeter'")
