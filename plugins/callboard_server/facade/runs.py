@@ -59,6 +59,7 @@ class CallerRuns:
         self._limit = limit
         self._reserved: set[str] = set()
         self._resumed: set[str] = set()
+        self._is_resuming = False
 
     @property
     def active(self) -> int:
@@ -163,6 +164,9 @@ class CallerRuns:
             return run
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
+                while run.interrupted and self._is_resuming:  # Its turn may be yet to come.
+                    await asyncio.sleep(_CAPACITY_POLL_SECONDS)
+                    run = await self.get(caller, run_id)
                 await self._board.runs.wait(run_id)
         return await self.get(caller, run_id)
 
@@ -289,18 +293,14 @@ class CallerRuns:
 
     async def resume_interrupted(self) -> None:
         """Resume the project's interrupted runs, oldest first, as capacity allows."""
-        runs = self._board.runs
-        for each in reversed(await runs.list(status="running", limit=None)):
-            while self.active >= self._limit:  # noqa: ASYNC110 - the board has no signal for it
-                await asyncio.sleep(_CAPACITY_POLL_SECONDS)
-            try:
-                if each.interrupted and (run := await runs.get(each.id)).interrupted:
-                    self._require_sources(run)
-                    await self._require_no_crash_loop(run)
-                    await runs.resume(each.id, wait=False)
-                    logger.info("Resumed the run %s of %s.", each.id, each.workflow)
-            except CallboardError as error:
-                logger.warning("The run %s cannot be resumed: %s", each.id, error)
+        self._is_resuming = True
+        try:
+            for each in reversed(await self._board.runs.list(status="running", limit=None)):
+                while self.active >= self._limit:  # noqa: ASYNC110 - the board has no signal for it
+                    await asyncio.sleep(_CAPACITY_POLL_SECONDS)
+                await self._resume_if_interrupted(each)
+        finally:
+            self._is_resuming = False
 
     async def resume_due(self) -> None:
         """Keep resuming the runs that are past a deadline, or that a locked store interrupted."""
@@ -349,6 +349,16 @@ class CallerRuns:
         if not existing:
             await self._store.record_owner(caller, "run", run.id, run.created)
         return run
+
+    async def _resume_if_interrupted(self, listed: RunSummary) -> None:
+        try:
+            if listed.interrupted and (run := await self._board.runs.get(listed.id)).interrupted:
+                self._require_sources(run)
+                await self._require_no_crash_loop(run)
+                await self._board.runs.resume(run.id, wait=False)
+                logger.info("Resumed the run %s of %s.", run.id, listed.workflow)
+        except CallboardError as error:
+            logger.warning("The run %s cannot be resumed: %s", listed.id, error)
 
     async def _load(self, run_id: str) -> Run | None:
         try:

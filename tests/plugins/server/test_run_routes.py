@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 import httpx
@@ -147,6 +148,18 @@ def test_a_restart_resumes_this_projects_runs_only(make_board, coded, serve, gat
     assert server.client().get("/api/runs/ours?wait=30").json()["output"] == "open"
     assert server.client().get("/api/runs/theirs").status_code == 404
     assert server.board.runs.get_sync("theirs").status == "running"
+
+
+def test_a_wait_outlasts_the_queue_of_runs_to_resume(make_board, coded, serve, gate):
+    server = serve(make_board(*coded, engine="sqlite"))
+    for run_id in ("first", "second"):
+        start(server.client(), agent="hold", run_id=run_id, wait=0)
+    server.stop()
+    server = serve(make_board(*coded, engine="sqlite"), max_runs=1)
+
+    threading.Timer(0.3, gate.set).start()
+
+    assert server.client().get("/api/runs/second?wait=30").json()["output"] == "open"
 
 
 def test_a_killed_server_goes_on_without_repeating_a_step(
