@@ -318,9 +318,9 @@ class Conversations(Protocol):
 
 
 MODELS = ServiceKey[Model]("models")
-MODEL_LOOKUP = ServiceKey[ModelLookup]("model-lookup")
+MODEL_LOOKUP = ServiceKey[ModelLookup]("callboard.model-lookup")
 TOOLS = ServiceKey[Toolbox]("tools")
-SANDBOX = ServiceKey[Sandbox]("sandbox")
+SANDBOX = ServiceKey[Sandbox]("callboard.sandbox")
 MEMORY = ServiceKey[Memory]("memory")
 WEB_SEARCH = ServiceKey[WebSearch]("web-search")
 CONVERSATIONS = ServiceKey[Conversations]("conversations")

@@ -21,4 +21,4 @@ class Examples(Protocol):
         """
 
 
-EXAMPLES = ServiceKey[Examples]("examples")
+EXAMPLES = ServiceKey[Examples]("callboard.examples")

@@ -39,4 +39,4 @@ class PromptRenderer(Protocol):
         """
 
 
-PROMPTS = ServiceKey[PromptRenderer]("prompts")
+PROMPTS = ServiceKey[PromptRenderer]("callboard.prompts")

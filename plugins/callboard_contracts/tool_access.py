@@ -57,4 +57,4 @@ class ToolAccessService(Protocol):
         """Return the built-in tools that a name in a tool list would allow."""
 
 
-TOOL_ACCESS = ServiceKey[ToolAccessService]("tool-access")
+TOOL_ACCESS = ServiceKey[ToolAccessService]("callboard.tool-access")

@@ -6,6 +6,7 @@ import atexit
 import faulthandler
 import gc
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +24,7 @@ from callboard.errors import (
 )
 from callboard.imports import resolve
 from callboard.names import did_you_mean
+from callboard.plugin.precedence import ADDED_NAMES
 from callboard.version import __version__
 
 _BUILT_IN = (
@@ -51,9 +53,8 @@ class RootGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Import a subcommand."""
-        if cmd_name in _BUILT_IN:
-            target = f"callboard.cli.commands.{cmd_name}:command"
-            return resolve(target)
+        if cmd_name in _BUILT_IN and not _is_replaced(ctx, cmd_name):
+            return resolve(f"callboard.cli.commands.{cmd_name}:command")
         if not (added := plugin_commands(ctx).get(cmd_name)):
             return None
         with added.plugin.guard("plugin-import", f"Loading the command {cmd_name}"):
@@ -68,7 +69,11 @@ class RootGroup(click.Group):
             if re.search("[\ud800-\udfff]", argument):
                 ctx.fail(f"The argument {argument!a} is not valid UTF-8.")
         name = args[0]
-        known = name in _BUILT_IN or name.startswith("-") or name in plugin_commands(ctx, args)
+        known = (
+            name.startswith("-")
+            or (name in _BUILT_IN and not _is_replaced(ctx, name, args))
+            or name in plugin_commands(ctx, args)
+        )
         if not known and not ctx.resilient_parsing:
             print_plugin_problems(ctx)
             hint = did_you_mean(name, self.list_commands(ctx), "")
@@ -97,7 +102,7 @@ class RootGroup(click.Group):
         """Return each subcommand's line in `--help`, without importing those of plugins."""
         summaries = {name: added.record.help for name, added in plugin_commands(ctx).items()}
         for name in _BUILT_IN:
-            if command := self.get_command(ctx, name):
+            if not _is_replaced(ctx, name) and (command := self.get_command(ctx, name)):
                 summaries[name] = command.get_short_help_str(limit=80)
         return summaries
 
@@ -128,6 +133,11 @@ class RootGroup(click.Group):
                 "red",
             )
             ctx.exit(1)
+
+
+def _is_replaced(ctx: click.Context, name: str, args: Sequence[str] = ()) -> bool:
+    """Say whether a plugin has a subcommand's name, and may keep it."""
+    return name in ADDED_NAMES["commands"] and name in plugin_commands(ctx, args)
 
 
 @click.group(cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"]})

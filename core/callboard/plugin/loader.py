@@ -21,6 +21,7 @@ from callboard.errors import ValidationError
 from callboard.names import did_you_mean, fold, slug
 from callboard.plugin.info import OWN_DISTRIBUTIONS, Plugin
 from callboard.plugin.own_hooks import add_hookspecs
+from callboard.plugin.precedence import gives_way
 from callboard.plugin.single_file import PROJECT_FILE, PROJECT_PLUGIN, PluginFile
 from callboard.plugin.versions import declared_in_source, is_compatible
 from callboard.trust import Trust
@@ -30,12 +31,6 @@ HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("callboard_"))
 
 GivenPlugins = Iterable[object] | Mapping[str, object]
 Discover = bool | Literal["built-in"]
-_ADDED_SINCE_0_1 = ("evals", "examples", "export", "git", "lint")
-
-
-def gives_way(plugin: Plugin, other: Plugin) -> bool:
-    """Say whether a built-in plugin leaves a name to another, which may have had it in 0.1."""
-    return plugin.built_in and plugin.name in _ADDED_SINCE_0_1 and not other.built_in
 
 
 def load_plugins(
@@ -54,7 +49,8 @@ def load_plugins(
         found.append((Plugin(PROJECT_PLUGIN, PROJECT_FILE), file))
     disabled = set(map(fold, environment.settings.disabled_plugins))
     for plugin, target in found:
-        if any(other.name == plugin.name and gives_way(plugin, other) for other, _ in found):
+        namesakes = (other for other, _ in found if other.name == plugin.name)
+        if any(gives_way(plugin, other, "plugins", plugin.name) for other in namesakes):
             plugin.status = "disabled"
             continue
         owner = owners.setdefault(plugin.name, plugin)

@@ -17,8 +17,9 @@ from callboard.environment import Environment
 from callboard.errors import CallboardError, ValidationError
 from callboard.names import did_you_mean, fold
 from callboard.plugin.info import Plugin
-from callboard.plugin.loader import Discover, GivenPlugins, gives_way, load_plugins
+from callboard.plugin.loader import Discover, GivenPlugins, load_plugins
 from callboard.plugin.own_hooks import record_class
+from callboard.plugin.precedence import gives_way
 from callboard.plugin.single_file import PROJECT_FILE, PROJECT_PLUGIN
 from callboard.plugin.versions import satisfies
 from callboard.settings.file import CORE_TABLES
@@ -142,7 +143,7 @@ class PluginManager:
                 name = f"{plugin.name}:{record.name}" if hook.namespaced else record.name
                 key = f"{type(record).__name__} {name}" if hook.mixed else name
                 kind, owner = hook.name.removeprefix("callboard_"), collected.get(key)
-                if owner and gives_way(owner.plugin, plugin):
+                if owner and gives_way(owner.plugin, plugin, kind, name):
                     owner.plugin.records[kind].remove(owner.record)
                     message = f"Its '{name}' is replaced by that of plugin {plugin.name}."
                     owner.plugin.report("plugin-clash", message, "Rename that one.", "note")

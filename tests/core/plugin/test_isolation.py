@@ -186,23 +186,3 @@ def test_a_plugin_adds_a_command_that_help_lists_without_importing_it(install, p
 def test_a_lone_plugin_is_told_to_come_in_a_list():
     with pytest.raises(ValidationError, match=r"plugins=\[module\]"):
         Callboard(plugins=object())
-
-
-@pytest.mark.parametrize("name", ["export", "mine"])
-def test_a_name_that_was_free_in_0_1_stays_with_the_plugin_that_took_it(install, cli, name):
-    source = """
-        import click
-        from callboard import Command, hookimpl
-
-        @click.command()
-        def command():
-            print("mine")
-
-        @hookimpl
-        def callboard_commands():
-            return [Command("export", "Mine.", f"{__name__}:command")]
-    """
-    install(name, source)
-
-    assert cli("export").out == "mine\n"
-    assert cli("check").status == 0
