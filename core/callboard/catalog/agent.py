@@ -27,7 +27,7 @@ DESCRIBER_ATTRIBUTE = "__callboard_agent__"
 _SUMMARY = (
     *("id", "name", "description", "source", "format", "path", "capabilities", "languages"),
     *("tags", "priority", "status", "examples", "tools", "denied_tools", "read_only"),
-    *("provider", "model", "temperature", "shadowed_by", "rights"),
+    *("provider", "model", "temperature", "shadowed_by"),
 )
 _DETAIL = (
     *("instructions", "input_schema", "output_schema", "band"),
@@ -214,10 +214,15 @@ class Agent:
 
     def to_json(self, *, detail: bool = False) -> dict[str, Any]:
         """Return the agent as `list` shows it, or with `detail` as `show` does."""
-        keys = _SUMMARY + _DETAIL if detail else _SUMMARY
-        pairs = zip(keys, attrgetter(*keys)(self), strict=True)
-        data = {key: list(value) if isinstance(value, tuple) else value for key, value in pairs}
-        return data | masked(self.mcp_servers, self.extra) if detail else data
+        data = summary_of(self) | {"rights": [*self.rights]}
+        if detail:
+            data |= _json_of(self, _DETAIL) | masked(self.mcp_servers, self.extra)
+        return data
+
+
+def summary_of(agent: Agent) -> dict[str, Any]:
+    """Return an agent's JSON without `rights`, which take longer to work out than all the rest."""
+    return _json_of(agent, _SUMMARY)
 
 
 def restore(fields: Mapping[str, Any]) -> Agent:
@@ -247,6 +252,11 @@ def descriptor_of(value: object) -> Agent | None:
     describe = getattr(value, DESCRIBER_ATTRIBUTE, None)
     descriptor = describe(value) if describe else value
     return descriptor if isinstance(descriptor, Agent) else None
+
+
+def _json_of(agent: Agent, keys: Sequence[str]) -> dict[str, Any]:
+    pairs = zip(keys, attrgetter(*keys)(agent), strict=True)
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in pairs}
 
 
 def _unique_texts(values: Iterable[str]) -> tuple[str, ...]:

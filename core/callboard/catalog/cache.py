@@ -1,6 +1,7 @@
 """Caches the scan result of each file of a source, so that a warm start parses nothing.
 
-The instructions follow the JSON in the cache file, and are decoded only on demand.
+An agent's fields are stored only where they differ from the defaults. The instructions follow the
+JSON in the cache file, and are decoded only on demand.
 """
 
 from __future__ import annotations
@@ -16,6 +17,8 @@ from callboard.catalog.redaction import masked
 from callboard.diagnostics import Diagnostic
 from callboard.environment import Environment
 from callboard.stamps import Stamp, stamp
+
+_DEFAULTS = {k: v for k, v in vars(Agent(name="any")).items() if not v and not isinstance(v, dict)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +73,16 @@ def _serialize(result: ScanResult, texts: bytearray) -> list[Any]:
             texts += instructions.encode(errors="surrogatepass")
             span = start, len(texts)
         schemas = {"input_schema": agent.input_schema, "output_schema": agent.output_schema}
-        agents.append(fields | schemas | {"instructions": span, "rights_of": None})
+        fields |= schemas | {"instructions": span, "rights_of": None}
+        agents.append({k: v for k, v in fields.items() if k not in _DEFAULTS or v != _DEFAULTS[k]})
     return [agents, [each.to_json() for each in result.diagnostics], result.stamps]
 
 
 def _deserialize(stored: list[Any], texts: memoryview) -> ScanResult:
     agents, diagnostics, stamps = stored
     for fields in agents:
-        if span := fields["instructions"]:
+        if span := fields.get("instructions"):
             fields["instructions"] = partial(str, texts[slice(*span)], "utf-8", "surrogatepass")
         fields.update({key: tuple(value) for key, value in fields.items() if type(value) is list})
-    return ScanResult([*map(restore, agents)], [Diagnostic(**d) for d in diagnostics], stamps)
+    restored = [restore(_DEFAULTS | fields) for fields in agents]
+    return ScanResult(restored, [Diagnostic(**each) for each in diagnostics], stamps)

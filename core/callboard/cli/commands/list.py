@@ -57,9 +57,12 @@ def command(terminal: Terminal, *, watch: bool, **query: Any) -> None:
 
 
 def _print_agents(terminal: Terminal, query: dict[str, Any]) -> None:
+    from callboard.catalog.agent import Agent, summary_of
+
     board = terminal.board
+    to_json = summary_of if terminal.format == "text" else Agent.to_json  # A table has no rights.
     try:
-        agents = [agent.to_json() for agent in _matching(terminal, **query)]
+        agents = [*map(to_json, _matching(terminal, **query))]
     except NotFoundError:
         terminal.tell_errors()  # The source may be untrusted, or may have failed.
         raise
