@@ -17,8 +17,18 @@ from callboard_evals.dependencies import Dependencies, text_of
 from callboard_evals.git import Revision
 
 _SETTINGS = "callboard.toml"
-_SHARED_FILES = ("callboardfile.py", ".mcp.json")
-"""The project's files that can change what any agent does."""
+_SHARED_FILES = (
+    *("callboardfile.py", "callboard.lock", "callboard.examples.yaml", ".mcp.json"),
+    *(".claude/settings.json", ".cursor/cli.json", ".codex/config.toml", ".codex/rules"),
+    *(".gemini/settings.json", ".gemini/policies", ".gooseignore", ".rooignore", ".kilocodeignore"),
+    *(
+        f"{folder}{tool}.{ending}"
+        for tool in ("opencode", "kilo")
+        for folder in ("", f".{tool}/")
+        for ending in ("json", "jsonc")
+    ),
+)
+"""The project's files and folders that can change an agent whose own file stays the same."""
 _UNRELATED_TABLES = ("check", "server", "runs", "temporal")
 
 

@@ -122,7 +122,7 @@ def _tools(table: Fields, key: str, tools: ToolNames) -> Sequence[str]:
     if key in table and not names:
         raise table.error(key, f"'{key}' names no tool.", "Name one, such as read_file.")
     for name in names or ():
-        if "(" in name:
+        if {*"(*"} & {*name}:
             raise table.error(key, f"'{name}' has a pattern.", "Give only the tool's name.")
         if meant := tools.misspelling_of(name):
             raise table.error(key, f"There is no tool '{name}'.", f"Did you mean {meant}?")

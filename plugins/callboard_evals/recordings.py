@@ -46,6 +46,12 @@ class Message(_Record):
     content: str = ""
     tool_calls: list[ToolUse] = []
 
+    @pydantic.field_validator("content")
+    @classmethod
+    def _with_unix_line_ends(cls, content: str) -> str:
+        """A file that a tool reads has other line ends where git checks it out on Windows."""
+        return content.replace("\r\n", "\n")
+
 
 class Reply(_Record):
     """What a model answered, and what that cost in US dollars, if it is known."""

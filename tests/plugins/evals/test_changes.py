@@ -57,6 +57,8 @@ def test_a_change_affects_the_cases_that_reach_it(project, make_board):
         ("callboard.toml", '[agents."claude:he*"]\nread_only = true', users_of_helper),
         ("callboard.toml", None, "loner picks"),
         ("callboard.toml", "[models]\nmax_turns = 3", everything),
+        ("callboard.lock", "version = 1", everything),
+        (".claude/settings.json", '{"permissions": {"deny": ["Read"]}}', everything),
         ("evals/a.yaml", "\n# A comment.", everything),
     ]:
         before = file.read_text() if (file := project / path).exists() else None

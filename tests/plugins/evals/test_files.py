@@ -24,6 +24,7 @@ MISTAKES = {
     "expect: {never_calls: []}": "'never_calls' has an empty value",
     "expect: {never_calls: wrte_file}": "There is no tool 'wrte_file'. Did you mean write_file?",
     "expect: {never_calls: 'Bash(rm *)'}": "'Bash(rm *)' has a pattern",
+    "expect: {never_calls: 'github/*'}": "'github/*' has a pattern",
     "expect: {equals: }": "'equals' has no value",
     "expect: {matches: '('}": "'(' is not a regular expression",
     "expect: {schema: {}}": "The schema allows anything",

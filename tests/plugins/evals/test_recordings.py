@@ -55,6 +55,8 @@ def test_a_recording_is_stable_and_replays_in_a_clone_with_no_model(
 
     clone = shutil.move(project, tmp_path / "elsewhere")
     monkeypatch.chdir(clone)
+    for file in (*clone.rglob("*.yaml"), *clone.rglob("*.md"), clone / "login.py"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))  # As git does on Windows.
     monkeypatch.setenv("CALLBOARD_HOME", str(tmp_path / "fresh"))
     scripted_model.models.clear()
     scripted_model.requests.clear()
