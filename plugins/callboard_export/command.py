@@ -61,6 +61,9 @@ def command(
         click.echo(printable("\n".join(_lines(outcome, check=check))), terminal.stdout)
     else:
         terminal.show(Report("export", asdict(outcome)))
+    if not to and (tools := _tools_with_orphans(outcome)):
+        again = f"callboard export NAME --to {','.join(tools)}"
+        terminal.say(f"note: If an agent was renamed or moved, run\n  {again}", "cyan")
     if outcome.refused or outcome.diff or not origins.are_complete:
         sys.exit(1)
 
@@ -91,6 +94,12 @@ def _writers(terminal: Terminal, to: Sequence[str]) -> list[AgentWriter]:
         fix = did_you_mean(name, added, f"Use {', '.join(added)}.")
         raise ValidationError(f"There is no writer for the tool '{name}'.", fix=fix)
     return [added[name].record for name in dict.fromkeys(names or added)]
+
+
+def _tools_with_orphans(outcome: Outcome) -> list[str]:
+    """Return the tools that lose a copy whose origin was not found."""
+    found = {each["agent"] for each in (*outcome.refused, *outcome.skipped, *outcome.written)}
+    return [*dict.fromkeys(each["tool"] for each in outcome.removed if each["agent"] not in found)]
 
 
 def _lines(outcome: Outcome, *, check: bool) -> Iterator[str]:

@@ -7,9 +7,10 @@ import glob
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,10 @@ from callboard_contracts.skills import folder_of
 MANIFEST = ".callboard-export.json"
 """Lists a skill's other files with their digests, because they cannot hold a marker."""
 MAX_SKILL_FILES = 1000
-_IGNORED = (".git", ".DS_Store", "__pycache__", "node_modules", ".venv", ".env", MANIFEST)
+_IGNORED = (
+    *(".git", ".DS_Store", "Thumbs.db", "__pycache__", ".*_cache", "node_modules", ".venv"),
+    *(".env", ".env*.local", MANIFEST),
+)
 _MARKER_BYTES = 8192
 
 
@@ -75,10 +79,12 @@ class Folder:
 
     def __init__(self, writer: AgentWriter, environment: Environment) -> None:
         self.writer, self._project = writer, environment.project
-        self.path = self._project / writer.path.partition("{name}")[0].rpartition("/")[0]
+        self.path = _folder_for(writer, self._project)
         paths = sorted(self._project.glob(glob.escape(writer.path).replace("{name}", "*")))
-        self.copies = {path: marker for path in paths if (marker := read_marker(path))}
-        """The marked files, edited or not."""
+        others = _tool_folders(environment) - {self.path, *self.path.parents}
+        own = (p for p in paths if others.isdisjoint(Path(os.path.realpath(p)).parents))
+        self.copies = {path: marker for path in own if (marker := read_marker(path))}
+        """The marked files, edited or not. A link to another target's copy is not one of them."""
         self._spellings = {str(path).casefold(): path for path in paths}
 
     def path_of(self, name: str) -> Path:
@@ -150,6 +156,17 @@ class Folder:
         return ConflictError(f"{path.relative_to(self._project).as_posix()} {why}.", fix=fix)
 
 
+def _folder_for(writer: AgentWriter, project: Path) -> Path:
+    return project / writer.path.partition("{name}")[0].rpartition("/")[0]
+
+
+def _tool_folders(environment: Environment) -> set[Path]:
+    """Return every folder that any target's copies go in."""
+    added = environment.collect("callboard_agent_writers", AgentWriter).values()
+    writers = (writer for each in added for writer in (each.record, each.record.skills) if writer)
+    return {_folder_for(writer, environment.project) for writer in writers}
+
+
 def takes_files(writer: AgentWriter) -> bool:
     """Say whether each copy has a folder of its own."""
     return "{name}/" in writer.path
@@ -175,7 +192,8 @@ def skill_files(
 ) -> tuple[dict[Path, File], list[str]]:
     """Return a skill's other files as they go in `folder`, and the links that are left out."""
     root, files, links = folder_of(skill), {}, []
-    for path in _files_below(root):
+    # A skill at the top of the project has its own copies below it.
+    for path in _files_below(root, _tool_folders(environment)):
         name = path.relative_to(root).as_posix()
         if name.lower() == "skill.md":
             continue
@@ -195,9 +213,12 @@ def skill_files(
     return {folder / name: file for name, file in files.items()}, links
 
 
-def _files_below(folder: Path) -> Iterator[Path]:
-    for path in sorted(each for each in folder.iterdir() if each.name not in _IGNORED):
-        yield from _files_below(path) if path.is_dir() and not path.is_symlink() else [path]
+def _files_below(folder: Path, left_out: Collection[Path]) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path in left_out or any(fnmatchcase(path.name, each) for each in _IGNORED):
+            continue
+        is_folder = path.is_dir() and not path.is_symlink()
+        yield from _files_below(path, left_out) if is_folder else [path]
 
 
 def _unix(content: bytes) -> bytes:

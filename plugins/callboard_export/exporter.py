@@ -72,6 +72,10 @@ class Exporter:
             if (owner := owners.setdefault(path, agent.id)) != agent.id:
                 reason = f"Its name is taken by {owner}. Rename one of them."
                 self._add("refused", agent.id, writer, reason=reason)
+            elif (marker := folder.copies.get(path)) and origins.has_lost_its_id(marker):
+                reason = f"Its name is taken by the agent in {marker.path}. Rename one of them."
+                self._add("refused", agent.id, writer, reason=reason)
+                handled.add(path)
             elif self._write(agent, folder, path):
                 handled.add(path)
         for path, marker in folder.copies.items():
@@ -79,6 +83,12 @@ class Exporter:
                 continue
             if origins.find(marker) or origins.is_gone(marker):
                 self._remove(marker.origin, folder, path)
+            elif self._check and marker.path:
+                reason = (
+                    f"No agent was read from {marker.path}, so its copy cannot be checked. "
+                    "Mend that file, give its --source, or delete the copy."
+                )
+                self._add("refused", marker.origin, writer, reason=reason)
             else:
                 reason = "It cannot be read here, so its copy stays as it is."
                 self._add("skipped", marker.origin, writer, reason=reason)

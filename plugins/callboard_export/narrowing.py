@@ -13,6 +13,7 @@ MCP = "mcp"
 """Stands for the tools of all MCP servers, in `AgentWriter.tools`."""
 _COMMON_TOOLS = (*READ, *WRITE, *SHELL, *WEB, *DELEGATE)
 """The built-in tools that a target is taken to have. That is all but those for memory."""
+_OUTSIDE = "external_directory"
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Narrowing:
             kept = {tool for name in fitting for tool in writer.tools[name]}
             restrictions.tools = [*self._broadest(fitting), *self._others()]
         self._report_narrowed(kept)
+        self._report_confinement(kept)
         return restrictions
 
     def _fitting(self) -> list[str]:
@@ -192,6 +194,14 @@ class Narrowing:
         if patterned:
             key = "delegates" if patterned == ["delegate"] else "tools"
             self._unsafe(key, f"{name} cannot hold {_few(patterned)} to a pattern or a list.")
+
+    def _report_confinement(self, kept: set[str]) -> None:
+        """Report OpenCode's denial of other folders, which limits tools without being one."""
+        denied = {name.partition("(")[0] for name in self._access.denied_other_tools}
+        reaches_files = not kept.isdisjoint((*READ, *WRITE, *SHELL))
+        if _OUTSIDE in denied and reaches_files and self._writer.name != "opencode":
+            message = f"A file cannot deny {_OUTSIDE} in {self._writer.name}."
+            self._unsafe("permission", f"{message} It might reach files outside the project.")
 
     def _report_narrowed(self, kept: set[str]) -> None:
         by_reason: dict[tuple[str, str], list[str]] = {}

@@ -98,6 +98,11 @@ class Origins:
         """Return the origin of a copy, if it is in the catalog."""
         return self._all.get(marker.origin)
 
+    def has_lost_its_id(self, marker: ExportMarker) -> bool:
+        """Say whether a copy's origin is still there, but a different agent now has its id."""
+        losers = (each.path for each in self._problems if each.code == "duplicate-id")
+        return marker.path is not None and str(self._project / marker.path) in losers
+
     def covers(self, marker: ExportMarker) -> bool:
         """Say whether a copy is any business of this export's."""
         if self.are_named:

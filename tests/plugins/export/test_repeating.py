@@ -119,6 +119,49 @@ def test_of_two_agents_with_one_name_the_first_copy_stays(origin, export):
     )
 
 
+def test_a_second_file_with_the_same_id_does_not_take_over_the_copy(origin, export, project):
+    origin("tools: Read", path="agents/old.md")
+    export("--to", "claude")
+    origin(path="agents/new.md")
+
+    [refused] = export("a", "--to", "claude")["refused"]
+
+    assert "agents/old.md" in refused["reason"]
+    assert "tools: Read" in (project / ".claude/agents/a.md").read_text()
+
+
+def test_a_renamed_agent_does_not_leave_its_tools_unremarked(origin, export, cli):
+    file = origin()
+    export("--to", "claude,gemini")
+    origin(name="b", path=file)
+
+    assert "callboard export NAME --to claude,gemini" in cli("export").err
+
+
+def test_a_link_to_another_tools_folder_holds_no_copies_of_its_own(origin, export, project):
+    origin(path="skills/a/SKILL.md")
+    export("--to", "skills")
+    (project / ".claude").mkdir()
+    (project / ".claude/skills").symlink_to("../.agents/skills")
+
+    outcome = export("--check")
+
+    assert (outcome["status"], [each["tool"] for each in outcome["written"]]) == (0, ["skills"])
+
+
+def test_a_skill_takes_neither_its_own_copies_nor_local_files(origin, export, write, project):
+    origin(path="SKILL.md")
+    for name in (".env.local", ".env.example", ".pytest_cache/README.md"):
+        write(name, "A=1")
+    arguments = ("--source", project, "--to", "claude,skills")
+
+    export(*arguments)
+
+    assert export(*arguments, "--check")["status"] == 0
+    copied = {*os.listdir(project / ".agents/skills/a")}
+    assert copied == {"SKILL.md", ".env.example", ".callboard-export.json"}
+
+
 def test_no_name_leaves_the_folder(origin, export):
     for number, name in enumerate(["../../up", "CON", "Café", "審査", "x" * 300]):
         origin(name=name, path=f"agents/{number}.md")
@@ -185,6 +228,7 @@ def test_a_broken_origin_keeps_its_copy(origin, export, listed, project, text):
     assert (outcome["removed"], outcome["status"]) == ([], int(bool(text)))
     assert (project / ".gemini/agents/a.md").exists()
     assert listed() == []
+    assert export("--check")["status"] == 1
 
 
 def test_a_source_outside_leaves_no_path_and_may_be_out_of_reach(
