@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,7 @@ def read_cases(
     """
     places = [*map(Path, paths)] or [board.environment.project / "evals"]
     files = [file for place in places for file in _files_at(place, named=bool(paths))]
+    warn(warning for place in places for warning in _unread_below(place, files))
     tools, cases = ToolNames(board.environment), list[Case]()
     for file in dict.fromkeys(files):
         document = read_data(file, board.environment.limits)
@@ -73,6 +75,20 @@ def _files_at(place: Path, *, named: bool) -> list[Path]:
         return files
     fix = "Write your cases in a .yaml file there, or name a file."
     raise ValidationError(f"There are no eval files in {place}.", fix=fix)
+
+
+def _unread_below(place: Path, read: Sequence[Path]) -> Iterator[Diagnostic]:
+    """Warn of eval files one folder down. Other YAML there may be what the cases work on."""
+    for file in sorted({*place.resolve().glob("[!.]*/[!.]*")}.difference(read)):
+        with suppress(ValidationError):
+            if file.suffix.lower() in _ENDINGS and _has_cases(read_data(file).data):
+                message = "These cases are in a subfolder, so they are not run."
+                fix = "Move the file up, or name its folder."
+                yield Diagnostic("warning", "not-read", message, fix, str(file))
+
+
+def _has_cases(data: object) -> bool:
+    return isinstance(data, dict) and "cases" in data
 
 
 def _read_file(top: Fields, board: Callboard, tools: ToolNames) -> Iterator[Case]:

@@ -60,6 +60,22 @@ def test_mistakes_are_refused(agent, write, cli, make_board):
     assert "a.yaml:7: The key 'contains' appears twice" in result.err
 
 
+def test_cases_in_a_subfolder_are_not_passed_over_in_silence(agent, write, make_board, project):
+    agent("helper")
+    for path in ("evals/a.yaml", "evals/more/b.yaml"):
+        write(path, "agent: helper\ncases: [{name: a, task: b, expect: {contains: c}}]")
+    write("evals/more/fixture.yaml", "kind: Pod")
+    write("evals/more/broken.yaml", "a: [")
+    board, warnings = make_board(), []
+
+    assert len(read_cases(board, [], warnings.extend)) == 1
+    assert (
+        len(read_cases(board, [project / "evals", project / "evals/more/b.yaml"], warnings.extend))
+        == 2
+    )
+    assert [warning.path for warning in warnings] == [str(project / "evals/more/b.yaml")]
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
