@@ -26,7 +26,7 @@ _STATUSES: dict[type, int] = {
     PermissionDeniedError: 403,
     NotFoundError: 404,
     ConflictError: 409,
-    errors.ConflictError: 409,
+    errors.StateError: 409,
     errors.StaleError: 412,
     LimitExceededError: 413,
     errors.ForeignHostError: 421,

@@ -41,11 +41,14 @@ class BadNameError(ValidationError):
     """A new agent's name is not usable as a file name."""
 
 
-class ConflictError(ValidationError):
-    """The request is valid, but conflicts with the current state."""
+class StateError(ValidationError):
+    """The present state of a file, a run or a session does not allow the request.
+
+    Like `callboard.ConflictError` it is a 409, but clients know it by the code `VALIDATION_ERROR`.
+    """
 
 
-class StaleError(ConflictError):
+class StaleError(StateError):
     """The resource has changed since the client read it."""
 
 

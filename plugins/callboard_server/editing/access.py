@@ -14,7 +14,7 @@ from callboard_server.editing.data_file import DataFile
 from callboard_server.editing.fields import LABELS, REMOVABLE
 from callboard_server.editing.front_matter_file import FrontMatterFile
 from callboard_server.editing.sectioned_file import SectionedFile
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Access:
             file = _file_of(agent, project)
             lacking = dict.fromkeys(REMOVABLE - file.keys, _no_such_key(agent))
             return cls(file, lacking | file.locked(), file.written())
-        except ConflictError as error:
+        except StateError as error:
             refusal = f"{error.message} {error.fix}"
         except OSError as error:
             refusal = f"Its file cannot be read: {error.strerror}."
@@ -55,26 +55,26 @@ def _file_of(agent: Agent, project: Path) -> AgentFile:
     path, dialect = Path(os.path.realpath(agent.path or project)), Dialect.of(agent)
     if agent.path_in_source:
         fix = "Change it in its repository, and run 'callboard update'."
-        raise ConflictError(f"It is a downloaded copy from the source '{agent.source}'.", fix=fix)
+        raise StateError(f"It is a downloaded copy from the source '{agent.source}'.", fix=fix)
     if agent.copy_of:
         fix = "Change that agent, and run 'callboard export' again."
-        raise ConflictError(f"It is an exported copy of {agent.copy_of[0]}.", fix=fix)
+        raise StateError(f"It is an exported copy of {agent.copy_of[0]}.", fix=fix)
     if agent.tier in ("plugin", "built-in"):
         fix = "Change it in that code, or write an agent of your own."
         owner = "Callboard" if agent.tier == "built-in" else "an installed plugin or a program"
-        raise ConflictError(f"It comes with {owner}.", fix=fix)
+        raise StateError(f"It comes with {owner}.", fix=fix)
     if not os.path.isfile(agent.path or ""):
-        raise ConflictError("It has no file here.", fix="Change it where it is served from.")
+        raise StateError("It has no file here.", fix="Change it where it is served from.")
     if agent.tier != "project" or not path.is_relative_to(project):
         fix = "Edit it by hand, or if a plugin installed it, in that plugin."
-        raise ConflictError("Its file is outside the project, where no edit is saved.", fix=fix)
+        raise StateError("Its file is outside the project, where no edit is saved.", fix=fix)
     if dialect.layout == "folder":
         return BlueprintFolder(agent)
     if dialect.layout == "sections":
         return SectionedFile(agent)
     if not (dialect.layout or dialect.keys):
         message = f"Callboard only reads the {agent.format} format."
-        raise ConflictError(message, fix="Edit its file by hand.")
+        raise StateError(message, fix="Edit its file by hand.")
     is_hidden = any(part.startswith(".") for part in path.relative_to(project).parts)
     kind = FrontMatterFile if path.suffix.lower() in (".md", ".markdown") else DataFile
     return kind(agent, is_foreign=is_hidden or not dialect.layout)

@@ -17,7 +17,7 @@ from callboard_server.editing.verification import rehearse
 class AgentFile(ABC):
     """An agent's file. `is_foreign` says that it is another tool's, which may reject our labels.
 
-    Reading it raises a `ConflictError` if it is too irregular to be changed safely.
+    Reading it raises a `StateError` if it is too irregular to be changed safely.
     """
 
     def __init__(self, agent: Agent, *, is_foreign: bool = False) -> None:
@@ -70,4 +70,4 @@ class AgentFile(ABC):
 
     @abstractmethod
     def edited(self, text: str, changes: Changes) -> str:
-        """Return the text with the changes, or raise a `ConflictError`."""
+        """Return the text with the changes, or raise a `StateError`."""

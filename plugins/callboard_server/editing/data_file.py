@@ -27,7 +27,7 @@ from callboard_server.editing.splicing.yaml_syntax import Yaml
 from callboard_server.editing.text import encoded_like, text_of
 from callboard_server.editing.transaction import Transaction
 from callboard_server.editing.verification import refuse_new_references
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 _OFF_SWITCHES = ("status", "disable", "disabled")
 _NAME_LISTS = ("tools", "skills", "mcp_servers", "tags", "capabilities", "languages")
@@ -60,7 +60,7 @@ class DataFile(AgentFile):
                 address = (*address[:-1], "*" if key is None else key)
             if isinstance(value_at(self._data, address), dict):
                 return address
-        raise ConflictError("Its keys cannot be found in its file.", fix="Edit it by hand.")
+        raise StateError("Its keys cannot be found in its file.", fix="Edit it by hand.")
 
     @property
     def _spellings(self) -> Mapping[str, Sequence[str]]:

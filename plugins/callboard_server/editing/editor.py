@@ -29,7 +29,7 @@ from callboard_server.editing.verification import (
     require_others_unchanged,
     require_rest_unchanged,
 )
-from callboard_server.errors import BadNameError, ConflictError, FieldError, StaleError
+from callboard_server.errors import BadNameError, FieldError, StaleError, StateError
 from callboard_server.facade.catalog import CallerCatalog
 
 _SOURCE, _FOLDER = "project", "agents"
@@ -72,7 +72,7 @@ class Editor:
             named = self._board.catalog.matches(name)
             if any(each.tier != "built-in" for each in named) or files.read(path) is not None:
                 message = f"The agent '{name}' exists."
-                raise FieldError("name", ConflictError(message, fix="Use another name."))
+                raise FieldError("name", StateError(message, fix="Use another name."))
             blank = Agent(name=name, source=_SOURCE, path=str(path))
             file = FrontMatterFile(blank)
             changes = unapplied(fields_of(blank), normalised(blank, given))
@@ -112,14 +112,14 @@ class Editor:
             agent = self._current(caller, name, revisions)
             if not (access := Access.of(agent, self._project)).file:
                 message = f"{agent.id} cannot be deleted here. {access.refusal}"
-                raise ConflictError(message, fix="You can disable it.", path=agent.path)
+                raise StateError(message, fix="You can disable it.", path=agent.path)
             OverlayFile(self._project, agent).remove(files, others := self._others(agent))
             known = {(each.path, each.message) for each in self._board.catalog.diagnostics}
             access.file.delete(files)
             for problem in self._board.reload().diagnostics:
                 if problem.code == "unreadable" and (problem.path, problem.message) not in known:
                     message = f"Deleting {agent.id} would break another file. {problem.message}"
-                    raise ConflictError(message, fix="Change that first.", path=problem.path)
+                    raise StateError(message, fix="Change that first.", path=problem.path)
             require_others_unchanged(agent, others, self._board.catalog.entries)
 
     @contextmanager
@@ -186,13 +186,13 @@ class Editor:
         for problem in catalog.diagnostics:
             if problem.path == old.path and problem.level == "error":
                 message = f"{old.id} could no longer be read. {problem.message}"
-                raise ConflictError(message, fix=problem.fix, path=old.path)
+                raise StateError(message, fix=problem.fix, path=old.path)
         fix = "Check that the server reads that folder; with --isolated it does not."
-        raise ConflictError(f"{old.id} would not be in the catalog.", fix=fix, path=old.path)
+        raise StateError(f"{old.id} would not be in the catalog.", fix=fix, path=old.path)
 
 
 def _require_editable(agent: Agent, changes: Changes, access: Access) -> None:
     for key in sorted(changes.keys() - access.editable):
         why = access.locked.get(key, "Edit it where it is defined.")
         message = f"The {key} of {agent.id} cannot be changed through the server."
-        raise FieldError(key, ConflictError(message, fix=why, path=agent.path))
+        raise FieldError(key, StateError(message, fix=why, path=agent.path))

@@ -13,7 +13,7 @@ from callboard_server.editing.fields import LABELS, Changes
 from callboard_server.editing.splicing.syntax import Address, Name, Syntax, holds, value_at
 from callboard_server.editing.splicing.yaml_syntax import Yaml
 from callboard_server.editing.text import refilled
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 _PARTS = re.compile(
     r"((?:\s|<!--.*?-->)*+---[ \t]*\n)(.*?)(^(?:---|\.\.\.)[ \t]*$)(.*)", re.DOTALL | re.MULTILINE
@@ -41,7 +41,7 @@ class FrontMatterFile(DataFile):
     @cached_property
     def _data(self) -> Any:
         if not isinstance(data := self._syntax.read(self._parts(self._text)[1]), dict):
-            raise ConflictError("Its header is not one mapping.", fix="Edit it by hand.")
+            raise StateError("Its header is not one mapping.", fix="Edit it by hand.")
         return data
 
     @property
@@ -99,5 +99,5 @@ class FrontMatterFile(DataFile):
             return parts.groups()
         if text.strip() != (self._agent.instructions or "").strip():
             fix = "Put it between two lines of '---', at the top."
-            raise ConflictError("Its header is not where a header belongs.", fix=fix)
+            raise StateError("Its header is not where a header belongs.", fix=fix)
         return "", "", "", text

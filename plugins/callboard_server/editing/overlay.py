@@ -14,7 +14,7 @@ from callboard_server.editing.splicing.syntax import Name, value_at
 from callboard_server.editing.splicing.toml_syntax import Toml
 from callboard_server.editing.text import encoded_like, text_of
 from callboard_server.editing.transaction import Transaction
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 _FILE_NAME = "callboard.toml"
 
@@ -56,7 +56,7 @@ class OverlayFile:
     def _tables(self) -> dict[str, Any]:
         try:
             data = Toml().read(text_of(self.path.read_bytes()))
-        except (OSError, ConflictError):
+        except (OSError, StateError):
             return {}
         return tables if isinstance(tables := value_at(data, ("agents",)), dict) else {}
 
@@ -67,9 +67,9 @@ class OverlayFile:
         try:
             for address, value in values.items():
                 text = Toml().write(text, ("agents", *address), value)
-        except ConflictError as error:
+        except StateError as error:
             message = f"The settings cannot be edited. {error.message}"
-            raise ConflictError(message, fix=error.fix, path=self.path) from error
+            raise StateError(message, fix=error.fix, path=self.path) from error
         if text != old:
             files.write(self.path, encoded_like(before, text))
 

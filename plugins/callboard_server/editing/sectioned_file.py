@@ -10,7 +10,7 @@ from callboard.names import fold
 from callboard_server.editing.agent_file import AgentFile
 from callboard_server.editing.fields import LABELS, Changes, topics, visibility_of
 from callboard_server.editing.text import refilled
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 _HEADINGS = {
     **{key: (key.title(),) for key in ("capabilities", "languages", "tags", "examples")},
@@ -62,7 +62,7 @@ class _Document:
         self._original = text
         titles = [*map(_title, self._sections)]
         if "systemprompt" not in titles:
-            raise ConflictError("The file has no '## System Prompt'.", fix="Edit it by hand.")
+            raise StateError("The file has no '## System Prompt'.", fix="Edit it by hand.")
         self._start = titles.index("systemprompt")
         later = enumerate(self._sections[self._start + 1 :], self._start + 1)
         self._within_prompt = {index for index, each in later if each.strip() in prompt}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 
 from callboard.reading import decode
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 _CODECS = ("utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -26,7 +26,7 @@ def encoded_like(content: bytes, text: str) -> bytes:
         return (mark + _with_line_ends(old, text)).encode(codec)
     except UnicodeEncodeError as error:
         message = f"The file is in {codec}, which has no {error.object[error.start]!a}."
-        raise ConflictError(message, fix="Leave that out, or save the file as UTF-8.") from None
+        raise StateError(message, fix="Leave that out, or save the file as UTF-8.") from None
 
 
 def _encoding(content: bytes, text: str) -> tuple[str, str]:
@@ -36,7 +36,7 @@ def _encoding(content: bytes, text: str) -> tuple[str, str]:
             with suppress(UnicodeEncodeError):
                 if (mark + text).encode(codec) == content:
                     return mark, codec
-    raise ConflictError("The file has bytes that saving would change.", fix="Save it as UTF-8.")
+    raise StateError("The file has bytes that saving would change.", fix="Save it as UTF-8.")
 
 
 def _with_line_ends(old: str, new: str) -> str:

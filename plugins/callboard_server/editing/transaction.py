@@ -9,7 +9,7 @@ from typing import Self
 
 from callboard import OperationError, PermissionDeniedError
 from callboard.storage import write_atomically
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 
 class Transaction:
@@ -26,7 +26,7 @@ class Transaction:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         for file, content in self._originals.items() if error else ():
-            with suppress(ConflictError):  # What somebody wrote after us is not ours to undo.
+            with suppress(StateError):  # What somebody wrote after us is not ours to undo.
                 self._replace(file, content)
         for link, target in self._deleted_links.items() if error else ():
             with suppress(FileExistsError):
@@ -63,7 +63,7 @@ class Transaction:
     def _replace(self, file: Path, content: bytes | None) -> None:
         if _content(file) != self._seen[file]:
             fix = "Read the agent again, and repeat the edit."
-            raise ConflictError("The file changed while it was being edited.", fix=fix, path=file)
+            raise StateError("The file changed while it was being edited.", fix=fix, path=file)
         if content is None:
             file.unlink()
         else:

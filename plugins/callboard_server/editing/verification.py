@@ -12,7 +12,7 @@ from typing import Any
 from callboard import Agent, Callboard, PermissionDeniedError, ValidationError
 from callboard_contracts.skills import is_skills_key
 from callboard_server.editing.fields import TEXTS, Changes, fields_of, unapplied
-from callboard_server.errors import ConflictError, FieldError
+from callboard_server.errors import FieldError, StateError
 
 _REFERENCE = re.compile(r"\$\{(?:env|scope)\.[\w.-]+\}|\{(?:file|env):[^{}]+\}|\Afile://.*")
 _RELATED = {
@@ -74,7 +74,7 @@ def require_applied(agent: Agent, written: Changes, changes: Changes) -> None:
             value = json.dumps(actual[key], ensure_ascii=False)[:200]
             message = f"The {key} of {agent.id} would still be read as {value}."
             fix = "Its file or an overlay has the last word; change that by hand."
-        raise FieldError(key, ConflictError(message, fix=fix, path=agent.path))
+        raise FieldError(key, StateError(message, fix=fix, path=agent.path))
 
 
 def require_rest_unchanged(old: Agent, new: Agent, changes: Changes) -> None:
@@ -86,7 +86,7 @@ def require_rest_unchanged(old: Agent, new: Agent, changes: Changes) -> None:
     )
     for key in sorted(unapplied(before, after).keys() - free):
         message = f"The edit would change the {key} of {new.id} too."
-        raise ConflictError(message, fix="Reword it, or edit the file by hand.", path=new.path)
+        raise StateError(message, fix="Reword it, or edit the file by hand.", path=new.path)
 
 
 def require_others_unchanged(agent: Agent, others: Iterable[Agent], now: Iterable[Agent]) -> None:
@@ -99,7 +99,7 @@ def require_others_unchanged(agent: Agent, others: Iterable[Agent], now: Iterabl
     for other in others:
         if other.path == agent.path and essence(other) not in kept:
             message = f"That would change {other.id} too, which is in the same file."
-            raise ConflictError(message, fix="Edit the file by hand.", path=agent.path)
+            raise StateError(message, fix="Edit the file by hand.", path=agent.path)
 
 
 def _privileges(agent: Agent) -> list[tuple[str, Any]]:

@@ -15,7 +15,7 @@ from typing import Any, TypedDict, Unpack
 from callboard import Agent, Callboard, CallboardError, Choice, NotFoundError, Run
 from callboard.engines import RunSummary
 from callboard_server.auth.caller import Caller
-from callboard_server.errors import BusyError, ConflictError
+from callboard_server.errors import BusyError, StateError
 from callboard_server.facade.catalog import CallerCatalog, SelectOptions
 from callboard_server.facade.store import BATCH, ServerStore
 from callboard_server.facade.waits import in_order, wait_to_answer
@@ -338,7 +338,7 @@ class CallerRuns:
         """Start a run. It counts against the limit while a remote engine is still being called."""
         existing = await self._load(run_id) if (run_id := options.get("run_id")) else None
         if existing and not await self._is_visible(caller, existing):
-            raise ConflictError(f"The run id {run_id} is taken.", fix="Use another.")
+            raise StateError(f"The run id {run_id} is taken.", fix="Use another.")
         if not existing or existing.interrupted:
             self._require_capacity()
         self._reserved.add(reservation := secrets.token_hex(6))
@@ -388,7 +388,7 @@ class CallerRuns:
         for source in run.board["sources"]:
             if source.partition("=")[0] not in here:
                 message = f"The run has the source {source}, which this server does not read."
-                raise ConflictError(message, fix="Steer it with 'callboard runs'.")
+                raise StateError(message, fix="Steer it with 'callboard runs'.")
 
     async def _require_no_crash_loop(self, run: Run) -> None:
         """Raise if resuming the run keeps crashing the server at the same step."""
@@ -396,7 +396,7 @@ class CallerRuns:
         if await self._store.count_resumption(run.id, finished) >= _MAX_RESUMPTIONS:
             message = "The server died each time that it was resumed, with no step finished."
             fix = f"Try 'callboard runs resume {run.id}', or cancel it."
-            raise ConflictError(message, fix=fix)
+            raise StateError(message, fix=fix)
         self._resumed.add(run.id)
 
     def _require_capacity(self) -> None:

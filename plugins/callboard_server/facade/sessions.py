@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from callboard import Agent, Callboard, NotFoundError, Run, ValidationError
 from callboard.services import CONVERSATIONS
 from callboard_server.auth.caller import Caller
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 from callboard_server.facade.runs import CallerRuns, StartOptions
 from callboard_server.facade.store import ServerStore, Turn
 
@@ -40,7 +40,7 @@ class Sessions:
             raise ValidationError("There is nothing to do.", fix=fix)
         if name and await self._last_turn(caller, name):
             fix = "Call resume_agent_session, or use another name."
-            raise ConflictError(f"The session '{name}' exists.", fix=fix)
+            raise StateError(f"The session '{name}' exists.", fix=fix)
         agent, reason = await self._runs.resolve(
             caller, agent_name, input, judge=judge, task=prompt, metadata=metadata
         )
@@ -59,7 +59,7 @@ class Sessions:
         turn, run = last
         if run.status in ("running", "waiting"):
             fix = "Call get_agent_session_status until it has finished."
-            raise ConflictError(f"The session '{session}' is {run.status}.", fix=fix)
+            raise StateError(f"The session '{session}' is {run.status}.", fix=fix)
         return await self.send(caller, session, turn.agent, task=prompt, metadata=metadata)
 
     async def send(

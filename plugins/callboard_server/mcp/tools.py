@@ -23,7 +23,7 @@ from callboard import (
 )
 from callboard_server.auth.caller import CONTEXT_VARIABLE, METADATA_KEY, TAGS_VARIABLE, Caller
 from callboard_server.auth.placeholders import expanded
-from callboard_server.errors import ConflictError, unknown_as_invalid
+from callboard_server.errors import StateError, unknown_as_invalid
 from callboard_server.facade.board import BoardFacade
 from callboard_server.facade.catalog import SelectOptions
 from callboard_server.mcp import results
@@ -254,7 +254,7 @@ class Tools:
         run = await self._sessions.latest(self._identify(call), session)
         if run.status == "running":
             fix = "Call get_agent_session_status with wait_seconds."
-            raise ConflictError(f"The session '{session}' is still running.", fix=fix)
+            raise StateError(f"The session '{session}' is still running.", fix=fix)
         return await self._answer(call, session, run, 0)
 
     async def list_agent_sessions(self, call: Call, limit: Limit = 25, offset: Offset = 0) -> str:

@@ -16,7 +16,7 @@ from callboard_server.editing.splicing.toml_syntax import Toml
 from callboard_server.editing.splicing.yaml_syntax import Yaml
 from callboard_server.editing.text import encoded_like, text_of
 from callboard_server.editing.verification import require_applied, require_rest_unchanged
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 STRIDE = int(os.environ.get("CALLBOARD_CORPUS_STRIDE", "8"))
 """Every so many agents of the corpus are edited. 1 edits them all."""
@@ -111,7 +111,7 @@ def test_an_alias_is_replaced_and_a_value_that_it_needs_is_not():
     text = "a: &shared [x]\nb: *shared\n"
 
     assert Yaml().write(text, ("b",), ["z"]) == "a: &shared [x]\nb: [z]\n"
-    with pytest.raises(ConflictError):
+    with pytest.raises(StateError):
         Yaml().write(text, ("a",), "y")
 
 
@@ -126,7 +126,7 @@ def test_the_encoding_and_each_line_end_stay(codec):
 
 
 def test_a_character_that_the_encoding_lacks_is_refused():
-    with pytest.raises(ConflictError, match="cp1252"):
+    with pytest.raises(StateError, match="cp1252"):
         encoded_like("Un café crème.".encode("cp1252"), "日本")
 
 

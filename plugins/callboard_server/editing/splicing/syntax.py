@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from callboard.names import fold
-from callboard_server.errors import ConflictError
+from callboard_server.errors import StateError
 
 Address = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
@@ -24,12 +24,12 @@ class Syntax(ABC):
     name: str
 
     def read(self, text: str) -> Any:
-        """Return the text's data, or raise a `ConflictError`."""
+        """Return the text's data, or raise a `StateError`."""
         try:
             return self._parse(text)
         except (ValueError, RecursionError):
             fix = "Mend it by hand; 'callboard check' says where."
-            raise ConflictError(f"The file is not valid {self.name}.", fix=fix) from None
+            raise StateError(f"The file is not valid {self.name}.", fix=fix) from None
 
     def write(self, text: str, address: Address, value: Any) -> str:
         """Return the text with a value set, or with None removed. Keys match in any spelling.
@@ -45,11 +45,11 @@ class Syntax(ABC):
             return text
         with suppress(ValueError):
             for candidate in self._candidates(text, address, value):
-                with suppress(ConflictError):
+                with suppress(StateError):
                     if _comparable(self.read(candidate)) == wanted:
                         return candidate
         message = f"'{address[-1]}' cannot be changed without changing more of the file."
-        raise ConflictError(message, fix="Edit it by hand.")
+        raise StateError(message, fix="Edit it by hand.")
 
     @abstractmethod
     def _parse(self, text: str) -> Any:
