@@ -7,7 +7,13 @@ One that serves or waits handles Ctrl-C with `run_interruptibly` or `interruptib
 
 from callboard.cli.execution import conclude, drive, grant_for, read_input, with_run_options
 from callboard.cli.interrupts import interruptible, run_interruptibly
-from callboard.cli.options import metadata_option, with_engine, with_metadata, with_terminal
+from callboard.cli.options import (
+    metadata_option,
+    with_ask,
+    with_engine,
+    with_metadata,
+    with_terminal,
+)
 from callboard.cli.terminal import Terminal
 
 __all__ = [
@@ -19,6 +25,7 @@ __all__ = [
     "metadata_option",
     "read_input",
     "run_interruptibly",
+    "with_ask",
     "with_engine",
     "with_metadata",
     "with_run_options",

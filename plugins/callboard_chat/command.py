@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from callboard import NotFoundError, Report, ValidationError
-from callboard.commands import Terminal, with_metadata, with_terminal
+from callboard.commands import Terminal, with_ask, with_metadata, with_terminal
 from callboard.names import printable
 from callboard.services import CONVERSATIONS, Conversations
 
@@ -37,13 +37,7 @@ _MESSAGES_SHOWN_ON_RESUME = 4
     metavar="[ID]",
     help="Go on with a conversation, by default the latest.",
 )
-@click.option(
-    "--ask",
-    "approve",
-    multiple=True,
-    metavar="RIGHTS",
-    help="Have each tool call that needs these rights wait for approval.",
-)
+@with_ask
 @click.option(
     "--judge/--no-judge", default=None, help="Have a model pick among the best candidates."
 )

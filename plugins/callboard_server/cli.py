@@ -14,7 +14,14 @@ from typing import Any
 import click
 
 from callboard import Callboard, OperationError, Report, ValidationError
-from callboard.commands import Terminal, interruptible, with_engine, with_metadata, with_terminal
+from callboard.commands import (
+    Terminal,
+    interruptible,
+    with_ask,
+    with_engine,
+    with_metadata,
+    with_terminal,
+)
 from callboard.names import install_advice, mask_secrets, printable
 from callboard_server.auth.caller import ROLES, AgentFilter, Role
 from callboard_server.auth.tokens import TokenStore
@@ -39,13 +46,7 @@ _STOPPED = "Stopped. Stored runs that were under way go on at the next start."
 @click.option(
     "--allow-origin", "origins", multiple=True, metavar="URL", help="Let this site's pages call."
 )
-@click.option(
-    "--ask",
-    "approve",
-    multiple=True,
-    metavar="RIGHTS",
-    help="Have each tool call that needs these rights wait for approval.",
-)
+@with_ask
 @with_engine
 @click.option("--access-log", is_flag=True, help="Print a line for each request.")
 def serve(

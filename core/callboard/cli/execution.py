@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING, Any, TextIO
 import click
 
 from callboard.cli.interrupts import run_interruptibly
-from callboard.cli.options import combine, with_engine, with_metadata
+from callboard.cli.options import combine, with_ask, with_engine, with_metadata
 from callboard.cli.terminal import INTERRUPTED, Terminal
 from callboard.errors import ValidationError
 from callboard.names import printable
@@ -57,13 +57,7 @@ with_run_options = combine(
         "--input-file", metavar="FILE", help="The input as JSON, YAML or TOML; - is stdin."
     ),
     click.option("--run-id", metavar="ID", help="Name the run. Given again, it starts no second."),
-    click.option(
-        "--ask",
-        "approve",
-        multiple=True,
-        metavar="RIGHTS",
-        help="Have each tool call that needs these rights wait for approval.",
-    ),
+    with_ask,
     with_metadata,
     with_engine,
     with_progress_options,

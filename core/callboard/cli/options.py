@@ -90,6 +90,15 @@ with_judge = click.option(
 )
 """Decorator that adds `judge`, which is None unless the user gave one of the two flags."""
 
+with_ask = click.option(
+    "--ask",
+    "approve",
+    multiple=True,
+    metavar="RIGHTS",
+    help="Have each tool call that needs these rights wait for approval.",
+)
+"""Decorator that adds `--ask`. The rights go to the board, not to the command's function."""
+
 with_engine = click.option(
     "--engine",
     metavar="NAME",
