@@ -312,7 +312,7 @@ class Callboard:
 
         Args:
             choice: What `select` returned with `judge=False`.
-            check_input: Pass over the agents that need more than the task's words.
+            check_input: Pass over the agents that `accepts` rules out.
             judge: Have a model pick among the first twelve, in a run of its own. By default
                 `[task] judge`.
             grant: Where the paths that the task names must be. By default the board's grant.
@@ -335,7 +335,10 @@ class Callboard:
         )
 
     def accepts(self, agent: Agent, task: str, *, grant: Grant | None = None) -> bool:
-        """Tell whether a task's words, with any path or code in them, fill an agent's input."""
+        """Tell whether a task's words, with any path or code in them, fill an agent's input.
+
+        A read-only agent that takes only a path or code does not accept a request for a change.
+        """
         from callboard.agents.requests import missing_input
 
         return missing_input(agent, task, grant or self.grant) is None

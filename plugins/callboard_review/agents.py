@@ -47,7 +47,7 @@ def clean_code_scorer(
 def security_hardening(
     context: Context, path: str | None = None, code: str | None = None, language: str | None = None
 ) -> callboard_review.results.Security:
-    """Scan code for security vulnerabilities, each with its file, line, rule and fix."""
+    """Scan code for security vulnerabilities, each with its file, line, rule and remedy."""
     from callboard_review.codebase import Codebase
     from callboard_review.security import scan
 

@@ -23,6 +23,14 @@ _PATH_NAME = re.compile(
 _OUTPUT_NAME = re.compile(r"out|dest|target", re.IGNORECASE)
 _CODE_NAMES = ("code", "source_code", "snippet")
 _LANGUAGE_NAMES = ("language", "lang")
+# Not "write", "make" or "give", which ask for a report just as well.
+_CHANGE_REQUEST = re.compile(
+    r"\s*(?:(?:please|now|(?:can|could|will|would) you),? )*"
+    r"(add|change|clean up|convert|correct|delete|edit|fix|harden|implement|improve|insert|modify"
+    r"|move|patch|reduce|refactor|reformat|remove|rename|repair|replace|resolve|rewrite|shorten"
+    r"|simplify|split|update) ",
+    re.IGNORECASE,
+)
 
 
 def input_for(
@@ -45,10 +53,22 @@ def missing_input(agent: Agent, task: str, grant: Grant) -> str | None:
         is_bare_value = len(task.split()) == 1 and subject.is_required
         if subject.is_needed and not is_bare_value and not subject.filled(agent, task, grant):
             return f"it needs {subject}"
+        if subject.is_needed and not subject.reads_words and _is_asked_for_a_change(agent, task):
+            return "it only reads, and the request is for a change"
         problems = input_problems(agent, input_for(agent, None, task, grant))
     except CallboardError as error:
         return f"its input cannot be worked out: {error.message}"
     return "it needs more input than a message" if problems else None
+
+
+def _is_asked_for_a_change(agent: Agent, task: str) -> bool:
+    """Tell whether a read-only agent is asked for a change that it does not say that it makes."""
+    if not (agent.read_only and (asked := _CHANGE_REQUEST.match(task))):
+        return False
+    # It may return the changed code, as one that "simplifies an expression" does.
+    stem = asked[1].split()[0].rstrip("ey")
+    own_words = " ".join([agent.description or "", *agent.examples])
+    return not re.search(rf"\b{stem}", own_words, re.IGNORECASE)
 
 
 class _Subject:
@@ -68,7 +88,7 @@ class _Subject:
         self._keys = [key for key in (self._path, self._code) if key]
         self.is_required = any(key in self._required for key in self._keys)
         # An agent with a required parameter for the words can do without a subject.
-        self._reads_words = any(key in self._required and key not in self._keys for key in texts)
+        self.reads_words = any(key in self._required and key not in self._keys for key in texts)
 
     def __str__(self) -> str:
         kinds = [self._path and "the path of one file or folder", self._code and "code"]
@@ -78,13 +98,13 @@ class _Subject:
     def is_needed(self) -> bool:
         """Whether the agent cannot work without one, as when it takes either a path or code."""
         has_default = any(self._properties[key].get("default") for key in self._keys)
-        is_either = len(self._keys) == 2 and not has_default and not self._reads_words
+        is_either = len(self._keys) == 2 and not has_default and not self.reads_words
         return self.is_required or is_either
 
     def is_wanted(self, given: Mapping[str, Any]) -> bool:
         """Tell whether to look for one: none is given, and the words are not enough."""
         is_missing = bool(self._keys) and given.keys().isdisjoint(self._keys)
-        return is_missing and (self.is_required or not self._reads_words)
+        return is_missing and (self.is_required or not self.reads_words)
 
     def filled(self, agent: Agent, task: str, grant: Grant) -> dict[str, Any]:
         """Return the parameters that a task fills, which are none unless it fills them all."""

@@ -44,9 +44,7 @@ AGENTS = [
     ),
     lazy_agent(
         "callboard_team.python_agents.build_fixer:build_fixer",
-        description=(
-            "Runs the project's build and tests, and fixes errors and failures until they pass."
-        ),
+        description="Runs the project's build and tests, and repairs what fails until they pass.",
         capabilities=["fixing"],
         priority=50,
         tools=[*READ, "write_file", "edit_file"],
@@ -56,7 +54,7 @@ AGENTS = [
             "Make the failing tests pass",
             "CI went red after the merge; get it green",
             "The project no longer compiles",
-            "Fix these compiler errors",
+            "Get the build past these compiler errors",
         ],
     ),
     lazy_agent(

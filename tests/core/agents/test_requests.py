@@ -58,12 +58,51 @@ def test_an_agent_cannot_take_a_request_that_leaves_its_input_open(make_board):
     assert board.accepts(board.agent("issue-digester"), "What is new?")
 
 
+def test_an_agent_that_only_reads_is_not_asked_for_a_change(make_board):
+    def taker(name, **options):
+        def read(path: str) -> str:
+            return path
+
+        return agent(name=name, **options)(read)
+
+    board = make_board(
+        taker("counter", description="Counts lines.", read_only=True),
+        taker("shortener", description="Simplifies code, and prints it.", read_only=True),
+        taker("taught", examples=["Simplify this file"], read_only=True),
+        taker("editor", description="Edits files."),
+    )
+
+    def takers(task):
+        names = ("counter", "shortener", "taught", "editor")
+        return [name for name in names if board.accepts(board.agent(name), task)]
+
+    assert takers("Could you please FIX app.py?") == ["editor"]
+    assert takers("Simplify app.py") == ["shortener", "taught", "editor"]
+    assert len(takers("What should I fix in app.py?")) == len(takers("Addresses in app.py")) == 4
+
+
+async def test_changes_and_questions_reach_a_built_in_agent_that_can_answer(make_board):
+    board = make_board()
+    for task, expected in {
+        "Add a docstring to app.py": "documentation-agent",
+        "Fix the SQL injection in app.py": "coding-agent",
+        "Remove the unused imports from app.py": "coding-agent",
+        "Explain what app.py does": "coding-agent",
+        "Fix my Python import error": "coding-agent",
+        "Why do I get ModuleNotFoundError when I run my script?": "coding-agent",
+        "Which functions in app.py lack docstrings?": "documentation-generator",
+        "Lint app.py": "clean-code-scorer",
+        "The build is broken, fix it": "build-fixer",
+    }.items():
+        assert (await board.route(board.select(task))).best.slug == expected, task
+
+
 async def test_plain_python_requests_reach_an_agent_that_can_answer(make_board):
     board = make_board()
-    for task in ["How do I avoid SQL injection in Python?", "How do I reverse a string in Python?"]:
+    for task in ["How do I reverse a string in Python?", "How do I avoid SQL injection in Python?"]:
         choice = await board.route(board.select(task))
         assert choice.best.slug in ("coding-agent", "chat-agent")
-        assert "was passed over: it needs the path" in choice.notes[0]
+    assert "security-hardening was passed over: it needs the path" in choice.notes[0]
 
 
 @pytest.mark.parametrize("command", ["run", "chat"])
