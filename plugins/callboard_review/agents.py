@@ -47,7 +47,7 @@ def clean_code_scorer(
 def security_hardening(
     context: Context, path: str | None = None, code: str | None = None, language: str | None = None
 ) -> callboard_review.results.Security:
-    """Scan code for security vulnerabilities, each with its file, line, rule and fix."""
+    """Scan code for security vulnerabilities, each with its file, line, rule and remedy."""
     from callboard_review.codebase import Codebase
     from callboard_review.security import scan
 
@@ -84,6 +84,8 @@ def change_analyser(
     from callboard_review.change.reviewer import diffs_of
     from callboard_review.languages import parse_language
 
+    if reviewer:
+        context.find(reviewer)  # A mistyped name should not have to wait for the analysis.
     files = ChangedFiles(context, path, base, parse_language(language) if language else None)
     diffs = diffs_of(files) if reviewer else {}
     return callboard_review.results.ChangeAndDiffs(compare(files, base), diffs)
