@@ -84,8 +84,6 @@ def change_analyser(
     from callboard_review.change.reviewer import diffs_of
     from callboard_review.languages import parse_language
 
-    if reviewer:
-        context.find(reviewer)  # A mistyped name should not have to wait for the analysis.
     files = ChangedFiles(context, path, base, parse_language(language) if language else None)
     diffs = diffs_of(files) if reviewer else {}
     return callboard_review.results.ChangeAndDiffs(compare(files, base), diffs)

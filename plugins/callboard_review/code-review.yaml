@@ -19,17 +19,6 @@ input_schema:
   else: {required: [path]}
 
 steps:
-  # First, so that a wrong base or reviewer fails before all of the code is analysed.
-  - id: since_base
-    when: input.base
-    steps:
-      - id: change
-        agent: change-analyser
-        input: {path: $input.path, base: $input.base, language: $input.language, reviewer: $input.reviewer}
-      - id: reviewer
-        when: input.reviewer
-        agent: diff-reviewer
-        input: {reviewer: $input.reviewer, diffs: $steps.change.diffs}
   - id: score
     agent: clean-code-scorer
     task: Score the quality of the code
@@ -42,6 +31,17 @@ steps:
     agent: documentation-generator
     task: Write the API reference, and find what is undocumented
     input: *code
+  # After the three steps of 0.1, which a program may read by their position.
+  - id: since_base
+    when: input.base
+    steps:
+      - id: change
+        agent: change-analyser
+        input: {path: $input.path, base: $input.base, language: $input.language, reviewer: $input.reviewer}
+      - id: reviewer
+        when: input.reviewer
+        agent: diff-reviewer
+        input: {reviewer: $input.reviewer, diffs: $steps.change.diffs}
   - id: verdict
     agent: review-verdict
     input: {base: $input.base, reviewer: $input.reviewer, fail_on: $input.fail_on}

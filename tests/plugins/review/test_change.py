@@ -197,18 +197,6 @@ def test_a_folder_outside_git_is_refused(review):
     assert "'base' needs a git repository" in result.err
 
 
-@pytest.mark.parametrize("mistake", [{"base": "mian"}, {"base": "main", "reviewer": "mian"}])
-def test_a_mistyped_input_fails_before_any_analysis(commit, write, review, mistake):
-    commit({"a.py": OLD})
-    write("b.py", SHELL)
-    result = review("json", **mistake)
-    assert "'mian'" in result.json["error"]["message"]
-    assert {(step["id"], step["status"]) for step in result.json["steps"]} == {
-        ("since_base", "failed"),
-        ("change", "failed"),
-    }
-
-
 def test_fail_on_counts_only_new_findings_and_the_report_is_still_printed(commit, write, review):
     commit({"a.py": OLD})
     write("a.py", OLD + "import sys\nexec(_HOME)  # nosec\n")
