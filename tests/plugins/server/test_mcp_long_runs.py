@@ -201,10 +201,12 @@ async def test_a_call_asks_no_more_often_than_the_client_allows(server, write):
     assert (run["status"], "asks the user" in run["next"]) == ("waiting", True)
 
 
-async def test_an_older_clients_unanswered_dialog_ends_with_the_call(server):
+async def test_an_older_clients_unanswered_dialog_ends_with_the_call(server, http):
+    run = http.post("/api/runs?wait=60", json={"workflow": "ship", "input": "go"}).json()
     person = Person(asyncio.Event().wait)
     async with connect(server, mode="legacy", elicitation_callback=person) as client:
-        assert (await workflow(client, "ship", wait_seconds=1))["status"] == "waiting"
+        again = {"session_id": run["run_id"], "wait_seconds": 1}
+        assert (await call(client, "get_agent_session_status", **again))["status"] == "waiting"
 
 
 def test_a_session_that_the_server_has_forgotten_is_still_answered(http):

@@ -64,6 +64,7 @@ def card(page, name):
 
 
 def say(page, message):
+    expect(button(page, "Send")).to_be_enabled()  # Enter does nothing while a reply is written.
     field(page, "Message").fill(message)
     page.keyboard.press("Enter")
 

@@ -103,9 +103,9 @@ def test_a_double_click_spares_the_next_card_and_a_late_answer_is_refused(dashbo
     page = start(dashboard, "ship", input={"order": 7})
     expect(card(page, "Approval of a")).to_contain_text("order7")
     button(page, "Approve").click()
-    expect(card(page, "Approval of b")).to_be_visible()
-    button(page, "Approve").hover()
-    expect(button(page, "Approve")).to_be_enabled()
+    next_approve = button(card(page, "Approval of b"), "Approve")
+    next_approve.hover()
+    expect(next_approve).to_be_enabled()
 
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
