@@ -6,7 +6,16 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from services.dashboard.page import TEAM, button, details, expect_complaint, field, link, names
+from services.dashboard.page import (
+    TEAM,
+    button,
+    card,
+    details,
+    expect_complaint,
+    field,
+    link,
+    names,
+)
 
 pytestmark = pytest.mark.service
 
@@ -86,7 +95,7 @@ def test_two_thousand_agents_are_drawn_in_batches_and_follow_their_files(dashboa
     page = dashboard("agents?source=project")
     expect(page.get_by_text("2,005 of")).to_be_visible()
     expect(names(page)).to_have_count(60)
-    names(page).last.evaluate("name => name.closest('.scroller').scrollTo(0, 1e6)")
+    card(page, "Agents").evaluate("list => list.scrollTo(0, 1e6)")
     expect(names(page)).to_have_count(120)
     field(page, "Search").fill("n1999")
     names(page).click()
@@ -227,7 +236,9 @@ def test_a_blueprint_saves_its_prompt_and_locked_fields_say_why(dashboard, write
     assert prompt.read_text() == "Mine.\n"
     button(page, "Delete").click()
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(2)
-    button(page, "Go back").click()
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(field(page, "Prompt")).to_have_value("Mine.")
 
     page.goto(f"{dashboard.url}#/agents?agent=team:coding-agent")
     expect(details(page)).to_contain_text("cannot be deleted. It comes with Callboard.")

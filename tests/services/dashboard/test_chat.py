@@ -8,11 +8,7 @@ from playwright.sync_api import expect
 
 from callboard import Callboard, Context, agent
 from callboard.testing import HttpError, ToolCall
-from services.dashboard.page import (
-    button,
-    field,
-    say,
-)
+from services.dashboard.page import button, card, details, field, link, say
 
 pytestmark = pytest.mark.service
 
@@ -65,6 +61,11 @@ def test_chat_chooses_or_obeys_and_keeps_the_conversation(dashboard, scripted_mo
     expect(page.get_by_role("log").get_by_text("Using ollama:scripted")).to_have_count(1)
     page.reload()
     expect(page.get_by_role("article")).to_have_count(4)
+
+    for id, offers in (("local:add", 0), ("project:tuner", 1)):
+        page.goto(f"{dashboard.url}#/agents?agent={id}")
+        expect(details(page)).to_contain_text(id)
+        expect(link(details(page), "Chat")).to_have_count(offers)
 
 
 def test_a_reply_survives_a_reload_and_a_stop_and_is_retried(dashboard, poet, gate, scripted_model):
@@ -141,3 +142,22 @@ def test_a_reply_that_waits_or_fails_goes_on(dashboard, write, project, scripted
     assert page.request.post(f"{dashboard.url}api/{run}/resume").ok
     expect(replies(page)).to_contain_text(["Done."])
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_data_that_a_reply_refuses_can_be_corrected_and_its_card_then_goes(dashboard):
+    @agent
+    async def painter(context: Context) -> str:
+        """Ask for a colour."""
+        schema = {"type": "string", "maxLength": 3}
+        return f"It is {await context.wait_for('colour', schema=schema)}."
+
+    page = dashboard("chat?agent=local:painter", painter)
+    say(page, "Paint")
+    question = card(page, "Data for colour")
+    field(question, "Data").fill("purple")
+    button(question, "Send").click()
+    expect(question).to_contain_text("does not fit")
+    field(question, "Data").fill("red")
+    button(question, "Send").click()
+    expect(replies(page)).to_contain_text("It is red.")
+    expect(question).to_have_count(0)

@@ -91,6 +91,7 @@ def test_a_workflow_starts_from_its_form_and_its_graph_grows(
     gate.set()
     expect(node(page, "each[1]/visit")).to_contain_text("succeeded")
     expect(node(page, "both/think")).to_be_focused()
+    expect(card(page.locator(".page"), "Output")).to_be_visible()  # Its arrival resizes the graph.
     node(page, "both/greet").click()
     expect(details(page)).to_contain_text(
         re.compile(
@@ -129,12 +130,28 @@ def test_handoffs_fallbacks_and_long_loops_are_drawn(dashboard, write):
     expect(page.get_by_role("heading", level=1)).to_contain_text("sums")
     button(page, "Start").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("sums succeeded")
+    expect(card(page, "Output")).to_be_visible()
     node(page, "ask>0").click()
     expect(details(page)).to_contain_text(re.compile("too busy.*21.*42", re.DOTALL))
     expect(node(page, "risk@1")).to_contain_text("failed")
     expect(node(page, "all[39]/one")).to_contain_text("failed")
     button(page, "Show 15 more").click()
-    expect(node(page, "all[38]/one")).to_be_visible()
+    node(page, "all[38]/one").click()
+    expect(details(page)).to_contain_text("76")
+    expect(node(page, "all[38]/one")).to_be_in_viewport()
+
+
+def test_a_click_on_a_step_counts_although_the_run_goes_on_under_it(dashboard, slow, gate):
+    page = dashboard("runs", slow)
+    page.request.post(f"{dashboard.url}api/runs", data={"agent": "slow", "run_id": "r"})
+    page.goto(f"{dashboard.url}#/runs/r")
+    node(page, "slow").hover()
+    page.mouse.down()
+    gate.set()
+    expect(page.get_by_role("heading", level=1)).to_have_text("slow succeeded")
+    page.mouse.up()
+    expect(details(page)).to_contain_text("Finished.")
+    expect(node(page, "slow")).to_contain_text("succeeded")
 
 
 def test_a_path_is_trimmed_and_a_run_starts_again_from_its_form(dashboard, write):
@@ -153,7 +170,10 @@ def test_a_path_is_trimmed_and_a_run_starts_again_from_its_form(dashboard, write
     button(page, "Start").click()
     expect(card(page, "Output")).to_contain_text("<src>")
     filled = {"path": "src", "code": "  if a:\n    b\n", "deep": "false", "Task": "Look"}
-    for go in (link(page, "Edit and start again").click, lambda: page.evaluate("history.go(-2)")):
-        go()
+    again = link(page, "Edit and start again")
+    for there, back in ((again.click, page.go_back), (page.go_back, page.go_forward)):
+        there()
         for label, value in filled.items():
             expect(field(page, label)).to_have_value(value)
+        back()
+        expect(card(page, "Output")).to_be_visible()

@@ -18,12 +18,31 @@ export function h(tag, attributes = {}, ...children) {
   return element;
 }
 
+/** @type {Element | null} The link or button that is held down. Replacing it would lose the click. */
+let pressed = null;
+/** @type {Map<Element, Child[]>} The fills that wait for it to be released. */
+const postponed = new Map();
+
+addEventListener("pointerdown", ({ target, button, ctrlKey }) => {
+  const isClick = button === 0 && !ctrlKey; // A context menu would swallow the release.
+  pressed = isClick && target instanceof Element ? target.closest("a, button, summary") : null;
+});
+for (const release of ["pointerup", "pointercancel", "blur"])
+  addEventListener(release, () => {
+    pressed = null;
+    // After the click, which follows the release.
+    setTimeout(() => postponed.forEach((children, element) => fill(element, children)));
+  });
+
 /**
  * Replace an element's children. Focus moves to the new child with the same `data-key`.
  * @param {Element} element
  * @param {Child[]} children
  */
 export function fill(element, ...children) {
+  if (element !== pressed && element.contains(pressed))
+    return void postponed.set(element, children);
+  postponed.delete(element);
   const focused = document.activeElement;
   const key = element.contains(focused) && focused?.getAttribute("data-key");
   element.replaceChildren(...nodes(children));

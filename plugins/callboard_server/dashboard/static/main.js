@@ -47,6 +47,7 @@ async function visit() {
   const page = Object.hasOwn(PAGES, key) ? PAGES[key] : null;
   document.title = `${page?.title ?? "Not found"} · Callboard`;
   fill(nav, links(page?.under ?? key));
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const restorePlace = placeKeeper(main);
   fill(main, loading());
   let content;

@@ -53,6 +53,7 @@ export function agentPanel({ agent, skills, undeletable, shadows, diagnostics },
       { class: "actions" },
       board.may("run") &&
         isExternal(agent) &&
+        agent.takes_message &&
         h("a", { class: "button", href: url`#/chat?agent=${agent.id}` }, "Chat"),
       board.may("manage") && management(agent, !undeletable, outcome, close),
     ),

@@ -111,7 +111,6 @@ function openReader(title, value) {
     { class: "reading", "aria-label": title || "Text", onclose: () => dialog.remove() },
     reader(title, value, { actions }),
   );
-  addEventListener("hashchange", close, { once: true });
   document.body.appendChild(dialog).showModal();
 }
 

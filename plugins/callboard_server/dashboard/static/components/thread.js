@@ -167,7 +167,11 @@ export class Thread extends EventTarget {
   #newView(message, { run_id = "" }) {
     const steer = async (/** @type {string} */ verb, /** @type {Json=} */ body) => {
       const path = url`api/runs/${run_id}/${verb}`;
-      await call(path, { method: "POST", body }).finally(() => this.#follow());
+      try {
+        await call(path, { method: "POST", body });
+      } finally {
+        this.#follow(); // Not awaited: it goes on for as long as any reply is open.
+      }
     };
     const retry = () => this.send(message, run_id);
     const view = { ...replyView({ steer, retry }), asked: ownMessage(message) };

@@ -25,7 +25,7 @@ export async function workflowPage({ name, query, signal }) {
       { class: "page" },
       heading(workflow.name ?? workflow.id, workflow.description),
       workflow.diagnostics.map(diagnosticNotice),
-      workflow.graph && drawGraph(workflow.graph),
+      workflow.graph && h("div", { class: "canvas" }, drawGraph(workflow.graph)),
     ),
     h(
       "aside",
