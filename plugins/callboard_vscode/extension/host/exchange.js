@@ -85,7 +85,12 @@ class Exchange {
    */
   async steer(run, verb, key) {
     const path = `/api/runs/${encodeURIComponent(run)}/${verb}`;
-    await (await this.#server()).ask(path, { key }).finally(() => this.#follow());
+    const server = await this.#server();
+    try {
+      await server.ask(path, { key });
+    } finally {
+      this.#follow(); // Not awaited: it goes on for as long as any reply is open.
+    }
   }
 
   /** Stops following. A reply that is being written goes on, and the server keeps it. */
