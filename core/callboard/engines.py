@@ -8,7 +8,12 @@ from callboard.deprecated.engines import Conductor, Dispatcher, Errand
 from callboard.journal.records import ENDED, Record, RunHeader, RunSummary
 from callboard.runs.backends.coordinator import Coordinator, Transport
 from callboard.runs.backends.remote_call import RemoteCall
-from callboard.runs.backends.remote_engine import PagedStore, RemoteEngine, RemoteStore
+from callboard.runs.backends.remote_engine import (
+    PagedStore,
+    RemoteEngine,
+    RemoteStore,
+    StreamingStore,
+)
 from callboard.runs.backends.worker import Worker
 
 __all__ = [
@@ -24,6 +29,7 @@ __all__ = [
     "RemoteStore",
     "RunHeader",
     "RunSummary",
+    "StreamingStore",
     "Transport",
     "Worker",
 ]

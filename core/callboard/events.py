@@ -93,12 +93,23 @@ class EventBus:
         self._subscribers: list[Callable[[Event], object]] = []
         self.text_buffers: dict[str, list[str]] = {}
         """The text that each background run has streamed so far, by its id."""
+        self.followed: set[str] = set()
+        """The runs that the board follows on a remote engine, which brings it their text."""
 
     @property
     def has_listeners(self) -> bool:
         """Whether anyone listens. If not, building an event is wasted work."""
         listeners = self._subscribers or self._plugins.collect(LISTENERS)
         return bool(listeners) or logger.isEnabledFor(logging.INFO)
+
+    def has_readers(self, run_id: str) -> bool:
+        """Say whether a subscriber or `Runs.stream` could receive a run's text."""
+        return bool(self._subscribers) or run_id in self.text_buffers
+
+    def buffer_text(self, run_id: str, text: str) -> None:
+        """Keep a piece of text for `Runs.stream`, if the run is in the background."""
+        if (chunks := self.text_buffers.get(run_id)) is not None:
+            chunks.append(text)
 
     def subscribe(self, subscriber: Callable[[Event], object]) -> Callable[[], None]:
         """Call `subscriber` with each event, until the function returned is called."""
@@ -108,13 +119,16 @@ class EventBus:
     def emit(self, header: RunHeader, name: str, data: Mapping[str, Any]) -> None:
         """Send an event to the log, the listeners and the subscribers."""
         event = event_of(header, name, data)
-        logger.info(
-            "%s %s", event.name, data.get("key", header.id), extra={"event": event.to_json()}
-        )
+        self.notify_listeners(event)
+        self.notify_subscribers(event)
+
+    def notify_listeners(self, event: Event) -> None:
+        """Send an event to the log and the listeners only."""
+        subject = event.data.get("key", event.run_id)
+        logger.info("%s %s", event.name, subject, extra={"event": event.to_json()})
         for added in self._plugins.collect(LISTENERS).values():
             with added.plugin.guard("listener-failed", f"The listener {added.record.name}"):
                 resolve(added.record.handle)(event)
-        self.notify_subscribers(event)
 
     def notify_subscribers(self, event: Event) -> None:
         """Send an event to subscribers only, as when a worker's listeners have had it."""

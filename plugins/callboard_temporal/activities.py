@@ -15,6 +15,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from callboard.engines import RemoteCall, RunHeader, Worker
 from callboard_temporal import history, inner, payloads
+from callboard_temporal.heartbeats import Heartbeat
 from callboard_temporal.options import Bounds
 
 T = TypeVar("T")
@@ -41,10 +42,12 @@ class Activities:
     @activity.defn(name=payloads.PERFORM)
     async def perform(self, data: bytes) -> bytes:
         """Perform a call, and return its result."""
-        working = asyncio.create_task(self._perform(*json.loads(data)))
+        key, call = json.loads(data)
+        heartbeat = Heartbeat(key)
+        working = asyncio.create_task(self._perform(key, call, heartbeat))
         try:
             while not (await asyncio.wait([working], timeout=HEARTBEAT_SECONDS))[0]:
-                activity.heartbeat()
+                heartbeat.send()
             return working.result()
         except asyncio.CancelledError:
             if (why := activity.cancellation_details()) and why.cancel_requested:
@@ -73,9 +76,10 @@ class Activities:
             self._copies = {execution: lines}
         return lines[offset : offset + size]
 
-    async def _perform(self, key: str, call: dict[str, Any]) -> bytes:
+    async def _perform(self, key: str, call: dict[str, Any], heartbeat: Heartbeat) -> bytes:
         start, loop = await self._start(), asyncio.get_running_loop()
         bounds = Bounds(**start.bounds)
+        heartbeat.max_bytes = bounds.text_bytes
         fetch = partial(_recall, _workflow(), bounds.page_bytes, key)
         sender, is_retry = inner.Sender(bounds), activity.info().attempt > 1
         if is_retry:
@@ -86,6 +90,7 @@ class Activities:
             recall=lambda part: asyncio.run_coroutine_threadsafe(fetch(part), loop).result(),
             store=lambda records: on_loop(loop, sender.store(records)),
             is_retry=is_retry,
+            text=heartbeat.text,
         )
         return payloads.dump(await self._on_board(start.run_header(), remote))
 

@@ -50,6 +50,14 @@ class Bounds:
         """How much of large payloads one process puts in a history, if no folder is shared."""
         return self.history_bytes * 2 // 5
 
+    @property
+    def text_bytes(self) -> int:
+        """The most text in a step's heartbeat, which is too little to go to a file.
+
+        Temporal ends a workflow whose state, with the heartbeats of all its steps, is over 8 MiB.
+        """
+        return min(self.large_bytes // 2, 4 * _MEGABYTE // self.fan_out)
+
     def is_long(self, events: int, size: int) -> bool:
         """Say whether a history should end, while there is room for the steps that are at work."""
         return events > self.history_events // 5 or size > self.history_bytes * 3 // 5

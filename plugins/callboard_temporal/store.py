@@ -25,8 +25,8 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from callboard import Environment, OperationError
-from callboard.engines import PagedStore, Record, RunHeader, RunSummary
-from callboard_temporal import history, listing, payloads
+from callboard.engines import PagedStore, Record, RunHeader, RunSummary, StreamingStore
+from callboard_temporal import heartbeats, history, listing, payloads
 from callboard_temporal.connection import Connection, is_gone
 
 _MAX_FAILED_TASKS = 3
@@ -34,7 +34,7 @@ _SECONDS_TO_TAKE_WORK = 4
 _UNSEEN_PAYLOAD = WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_EXTERNAL_STORAGE_FAILURE
 
 
-class TemporalStore(PagedStore):
+class TemporalStore(PagedStore, StreamingStore):
     """A task queue stands for a project: its workers have that project's agents."""
 
     def __init__(self, environment: Environment) -> None:
@@ -68,6 +68,11 @@ class TemporalStore(PagedStore):
         ):
             async for batch in batches:
                 yield batch
+
+    async def text(self, run_id: str) -> dict[str, dict[str, str]]:
+        """Return what the steps in progress had written by their latest heartbeats."""
+        async with self._connection.client() as client:
+            return await heartbeats.text_of(client, self._id(run_id))
 
     async def signal(self, run_id: str, signal: Record) -> None:
         """Send a signal, unless the run has ended meanwhile."""

@@ -11,7 +11,7 @@ from callboard.agents.consent import Consent
 from callboard.agents.grants import Grant
 from callboard.agents.middleware_stack import MiddlewareStack
 from callboard.environment import Environment
-from callboard.events import EventBus, EventName
+from callboard.events import EventBus, EventName, event_of
 from callboard.journal.records import RunHeader
 from callboard.journal.resume import RunUsage
 from callboard.plugin.manager import PluginManager
@@ -43,6 +43,8 @@ class RunState:
         self.loop = asyncio.get_running_loop()
         self._loop_thread = threading.get_ident()
         self.consent = Consent(environment, Grant.from_json(header.grant), self.emit)
+        self.remote_text: dict[str, list[str]] | None = None
+        """On a worker, its call's `RemoteCall.text`."""
 
     def on_loop(self, function: Callable[..., None], *arguments: Any) -> None:
         """Call a function on the run's event loop: at once if this is its thread."""
@@ -58,6 +60,11 @@ class RunState:
 
     def emit_text(self, key: str, text: str, **data: Any) -> None:
         """Send a piece of an agent's text to the listeners, and to `Runs.stream`."""
-        if (chunks := self.events.text_buffers.get(self.header.id)) is not None:
-            chunks.append(text)
-        self.emit(EventName.HANDOFF_TEXT, {"key": key, "text": text, **data})
+        data = {"key": key, "text": text, **data}
+        if self.remote_text is not None:
+            self.remote_text.setdefault(key, []).append(str(text))
+            if self.header.id in self.events.followed:  # Its subscribers would get the text twice.
+                self.events.notify_listeners(event_of(self.header, EventName.HANDOFF_TEXT, data))
+                return
+        self.events.buffer_text(self.header.id, text)
+        self.emit(EventName.HANDOFF_TEXT, data)

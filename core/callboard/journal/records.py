@@ -57,6 +57,7 @@ CallRecord = TypedDict(
         "rights": list[str],  # The most rights that the plan's steps may have.
         "waits": list[Any],  # What it waits for, if its status is `waiting`.
         "inner": list[Record],  # Records that a worker had no other way to send.
+        "streamed": dict[str, Any],  # On a remote engine, the text that it streamed.
     },
     total=False,
 )

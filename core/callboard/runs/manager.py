@@ -245,7 +245,7 @@ class Runs:
     async def stream(self, run_id: str) -> AsyncIterator[str]:
         """Yield a run's text as its agents produce it, from its start until it ends or waits.
 
-        Text streams from a run that this board is executing in the background, as after `start`.
+        Text streams from a run that this board has in the background, as after `start`.
         If there is none to stream, the run's output is yielded whole, as JSON unless it is text.
 
         Raises:

@@ -261,7 +261,8 @@ class Replayer:
             if record["status"] != "waiting":
                 return record
             if record["waits"]:  # With none, the engine has only paused it.
-                fields = {"status": "waiting", "waits": record["waits"]}
+                fields: dict[str, Any] = {"status": "waiting", "waits": record["waits"]}
+                fields |= {"streamed": record["streamed"]} if "streamed" in record else {}
                 self.add(Record(f"{key}:running", "step", log.shown(record) | fields))
 
     def _resolve_waits(self, key: str, progress: dict[str, Any]) -> None:

@@ -5,22 +5,27 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
 from typing_extensions import override
 
-from callboard.events import EventBus, EventName, event_of, events_of
+from callboard.errors import CallboardError
+from callboard.events import EventBus, EventName, event_of
 from callboard.journal.records import ENDED, Record, RunHeader, RunSummary, cancels_run
 from callboard.runs.backends.protocol import CANCEL_WAIT_SECONDS, Amend, RunBackend, RunTask
-from callboard.runs.backends.remote_engine import PagedStore, RemoteStore
+from callboard.runs.backends.remote_engine import PagedStore, RemoteStore, StreamingStore
+from callboard.runs.backends.remote_events import EventRelay
 from callboard.runs.filters import RunFilter
 from callboard.runs.view import Run, run_of
 from callboard.workflow.plan import Plan
 
 _STALL_SECONDS = 3.0
+_TEXT_SECONDS, _SILENT_SECONDS = 0.25, 2.0
+"""The time between requests for text: while it comes, and once none has come for a while."""
 
 
 class RemoteBackend(RunBackend):
@@ -30,6 +35,8 @@ class RemoteBackend(RunBackend):
         self._store = store
         self._events = events
         self._board = board
+        self._relays: dict[str, EventRelay] = {}
+        self._watches: Counter[str] = Counter()
 
     @override
     async def header(self, run_id: str) -> RunHeader | None:
@@ -47,6 +54,9 @@ class RemoteBackend(RunBackend):
         async with aclosing(self._store.read(header.id)) as batches:
             async for batch in batches:
                 for record in batch:
+                    # Whoever reads a step's end first must find its text emitted already.
+                    if relay := self._relays.get(header.id):
+                        relay.take(len(journal), record)
                     journal.append(record)
                     after = None if after and after.key == record.key else after
                     yield record
@@ -73,20 +83,23 @@ class RemoteBackend(RunBackend):
 
     async def start(self, header: RunHeader, plan: Plan) -> RunTask | None:
         """Add a run, and follow it."""
-        return self._watch(header, 0) if await self._store.start(header) else None
+        is_new = await self._store.start(header)
+        return self._watch(header, EventRelay(header, [], self._events)) if is_new else None
 
     async def resume(self, header: RunHeader, amend: Amend) -> RunTask:
         """Reopen a failed run. Any other needs only following."""
         journal = await self.journal(header.id)
         if records := amend(journal):
             await self._store.reopen(header.id, records)
-        return self._watch(header, len(journal))
+        return self._watch(header, self._relay(header, journal))
 
     async def signal(self, header: RunHeader, signal: Record) -> RunTask:
         """Send a signal, and follow the run from there."""
-        known = len(await self.journal(header.id))
+        relay = self._relay(header, await self.journal(header.id))
+        if cancels_run(signal):  # A cancelled step has no record to bring its text.
+            await self._fetch_text(header, relay)
         await self._store.signal(header.id, signal)
-        return self._watch(header, known, signal)
+        return self._watch(header, relay, signal)
 
     @override
     async def audit(self, header: RunHeader, signal: Record) -> None:
@@ -103,27 +116,55 @@ class RemoteBackend(RunBackend):
     def close(self) -> None:
         """Do nothing: a connection ends when it is dropped."""
 
-    def _watch(self, header: RunHeader, known: int, signal: Record | None = None) -> RunTask:
-        """Follow a run, and emit the events of the records beyond the first `known`."""
+    def _relay(self, header: RunHeader, journal: Sequence[Record]) -> EventRelay:
+        return self._relays.get(header.id) or EventRelay(header, journal, self._events)
+
+    def _watch(self, header: RunHeader, relay: EventRelay, signal: Record | None = None) -> RunTask:
+        """Follow a run, and have its events emitted. Watches that overlap share a relay."""
 
         async def watch() -> Run:
-            journal, started = list[Record](), set[str]()
+            journal = list[Record]()
             explaining = asyncio.create_task(self._explain_stalls(header))
+            polling = asyncio.create_task(self._poll_text(header, relay))
             seconds = CANCEL_WAIT_SECONDS if signal and cancels_run(signal) else None
             try:
                 async with asyncio.timeout(seconds):
                     async for record in self.follow(header, signal):
                         journal.append(record)
-                        for event in events_of(header, record, started):
-                            if len(journal) > known:
-                                self._events.notify_subscribers(event)
             except TimeoutError:
                 pass  # No worker has received it yet. The first that does will stop the run.
             finally:
                 explaining.cancel()
+                polling.cancel()
             return run_of(header, journal)
 
-        return asyncio.create_task(watch())
+        def leave(_: RunTask) -> None:
+            self._watches[header.id] -= 1
+            if not self._watches[header.id]:
+                del self._watches[header.id], self._relays[header.id]
+                self._events.followed.discard(header.id)
+
+        relay = self._relays.setdefault(header.id, relay)
+        self._watches[header.id] += 1
+        self._events.followed.add(header.id)
+        task = asyncio.create_task(watch())
+        task.add_done_callback(leave)
+        return task
+
+    async def _poll_text(self, header: RunHeader, relay: EventRelay) -> None:
+        seconds = _TEXT_SECONDS
+        while True:
+            await asyncio.sleep(seconds)
+            has_come = await self._fetch_text(header, relay)
+            seconds = _TEXT_SECONDS if has_come else min(seconds * 1.25, _SILENT_SECONDS)
+
+    async def _fetch_text(self, header: RunHeader, relay: EventRelay) -> bool:
+        """Emit what the run's agents have written since, and say whether there was anything."""
+        steps: Mapping[str, Mapping[str, str]] = {}
+        if relay.wants_text and isinstance(self._store, StreamingStore):
+            with suppress(CallboardError):  # The next request, or the step's end, brings it.
+                steps = await self._store.text(header.id)
+        return sum(relay.take_text(key, texts) for key, texts in steps.items()) > 0
 
     async def _explain_stalls(self, header: RunHeader) -> None:
         said = None

@@ -36,6 +36,8 @@ class RemoteCall:
             before its next call, and its coordinator pause. Without it, they come back with the
             result, so a lost worker loses them.
         is_retry: On the worker's side, whether a lost worker may have stored some already.
+        text: On the worker's side, an empty dictionary for an engine that has a `StreamingStore`.
+            The worker adds each piece of streamed text, under the key of the handoff that wrote it.
     """
 
     key: str
@@ -43,6 +45,7 @@ class RemoteCall:
     recall: Callable[[str], Any]
     store: Callable[[list[Record]], Awaitable[bool]] | None = None
     is_retry: bool = False
+    text: dict[str, list[str]] | None = None
 
 
 def pack(

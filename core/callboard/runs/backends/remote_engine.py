@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -48,6 +48,17 @@ class PagedStore(RemoteStore, Protocol):
 
         Args:
             status: If given, the runs with another status may be left out.
+        """
+
+
+@runtime_checkable
+class StreamingStore(RemoteStore, Protocol):
+    """A `RemoteStore` that can show what agents are writing, before their steps end."""
+
+    async def text(self, run_id: str) -> Mapping[str, Mapping[str, str]]:
+        """Return a recent `RemoteCall.text` of each call in progress, by the call's key.
+
+        Each handoff's pieces are joined. The text may stop short, but must start at its beginning.
         """
 
 

@@ -15,6 +15,7 @@ from callboard.events import record_event
 from callboard.journal.records import Record, RunHeader
 from callboard.runs.backends.remote_call import RemoteCall, unpack
 from callboard.runs.backends.remote_log import RemoteLog
+from callboard.runs.backends.remote_text import pack_text
 from callboard.runtime.effects import CallAgent
 from callboard.runtime.handler import LocalEffectHandler
 from callboard.runtime.runtime import Runtime
@@ -45,6 +46,7 @@ class Worker:
         handler = LocalEffectHandler(self._runtime, header, usage, environment)
         if not isinstance(effect, CallAgent):
             return await handler.decide(errand.key, effect)
+        handler.run.remote_text = errand.text
         log = await RemoteLog.open(errand)
         for earlier in log.records:
             if earlier.key.startswith(f"{errand.key}:"):
@@ -57,6 +59,9 @@ class Worker:
             raise
         if unsent := await log.close():
             record["inner"] = unsent
+        if errand.text:
+            output = record.get("output") if record["status"] == "succeeded" else None
+            record["streamed"] = pack_text(errand.key, output, errand.text)
         if log.must_pause and record["status"] == "waiting":
             record["waits"] = []  # Its other tasks may have work left, so it must run again first.
         if withheld and record.get("error", {}).get("code") == PermissionDeniedError.code:
