@@ -23,6 +23,7 @@ FIXED = {
     "An MCP result": "callboard_server.mcp.results:RESULT_CHARS",
     "An MCP wait": "callboard_server.mcp.tools:MAX_WAIT_SECONDS",
     "MCP questions": "callboard_server.mcp.following:MAX_QUESTIONS",
+    "Streamed text on Temporal": "callboard.runs.backends.remote_text:_MAX_CHARS",
     "A fetched page": "callboard_tools.web.download:_MAX_BYTES",
     "The sandbox": "callboard_tools.sandbox.policy:_MAX_GUARDED_PATHS",
     "A search of files": "callboard_tools.builtin.files:_SEARCH_SECONDS",
