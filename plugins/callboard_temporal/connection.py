@@ -114,8 +114,12 @@ class Connection:
 
 def is_gone(error: RPCError) -> bool:
     """Tell a missing or finished workflow from a missing namespace, which has the same status."""
-    missing_namespace = any("Namespace" in each.type_url for each in error.grpc_status.details)
-    return error.status == RPCStatusCode.NOT_FOUND and not missing_namespace
+    return error.status == RPCStatusCode.NOT_FOUND and not has_detail(error, "Namespace")
+
+
+def has_detail(error: RPCError, name: str) -> bool:
+    """Say whether the server attached a detail whose type has `name` in it."""
+    return any(name in each.type_url for each in error.grpc_status.details)
 
 
 @cache

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.history.v1 import HistoryEvent
-from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryRequest
+from temporalio.api.workflowservice.v1 import (
+    GetWorkflowExecutionHistoryRequest,
+    GetWorkflowExecutionHistoryResponse,
+)
 from temporalio.client import Client
+from temporalio.service import RPCError
 
 from callboard import OperationError
 from callboard.engines import ENDED, Record
 from callboard_temporal import inner, payloads
+from callboard_temporal.connection import has_detail
+
+_RETRY_DELAYS = (0.05, 0.2, 0.5, 1.0)
 
 
 async def start_of(client: Client, workflow: str, execution: str | None = None) -> payloads.Start:
@@ -62,11 +70,30 @@ async def _pages(
         wait_new_event=True,
     )
     while True:
-        page = await client.workflow_service.get_workflow_execution_history(request, retry=True)
+        page = await _page(client, request)
         yield [await _with_values(client, event) for event in page.history.events]
         if not page.next_page_token:
             return
         request.next_page_token = page.next_page_token
+
+
+async def _page(
+    client: Client, request: GetWorkflowExecutionHistoryRequest
+) -> GetWorkflowExecutionHistoryResponse:
+    """Fetch a page, and ask again if Temporal says that the history has changed its branch.
+
+    A busy server says so by mistake, when a long poll gets an outdated notification. The error is
+    true only if it lasts, as it does after a failover to another cluster.
+    """
+    fetch = client.workflow_service.get_workflow_execution_history
+    for delay in _RETRY_DELAYS:
+        try:
+            return await fetch(request, retry=True)
+        except RPCError as error:
+            if not has_detail(error, "CurrentBranchChanged"):
+                raise
+        await asyncio.sleep(delay)
+    return await fetch(request, retry=True)
 
 
 async def _with_values(client: Client, event: HistoryEvent) -> HistoryEvent:
