@@ -60,6 +60,8 @@ class Environment:
     )
     sandbox: bool = False
     """Whether the board confines every run that it executes, whatever the run's own grant says."""
+    locked: bool = False
+    """Whether a source must use its lock file as it is, and never write one."""
 
     @classmethod
     def find(

@@ -47,7 +47,7 @@ def command(
     With no AGENT, it exports the project's own agents. With no --to, it brings the copies that
     exist up to date.
     """
-    origins = _origins(terminal, agents, source)
+    origins = _origins(terminal, agents, source, check=check)
     exporter = Exporter(terminal.board, origins, check=check, allow_loss=allow_loss)
     for writer in _writers(terminal, to):
         exporter.export(writer, only_existing=not to)
@@ -68,13 +68,16 @@ def command(
         sys.exit(1)
 
 
-def _origins(terminal: Terminal, names: Sequence[str], source: str | None) -> Origins:
+def _origins(
+    terminal: Terminal, names: Sequence[str], source: str | None, *, check: bool
+) -> Origins:
     """Leave the user's home out if possible, so that every member of a team gets the same bytes."""
     options = dict(terminal.options)
 
     def find(*, user: bool) -> Origins:
         terminal.close()
         terminal.options["user"] = user
+        terminal.board.environment.locked = check
         given, isolated = bool(options.get("sources")), bool(options.get("isolated"))
         return Origins(terminal.board, names, source, has_given_sources=given, isolated=isolated)
 

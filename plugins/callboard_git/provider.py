@@ -8,14 +8,19 @@ from pathlib import Path, PurePosixPath
 from callboard import Diagnostic, Environment, RemoteSource
 from callboard_git import lock
 from callboard_git.checkout import check_out, download
-from callboard_git.source import GitSource
+from callboard_git.source import LOCK_NAME, GitSource
 
 
 def fetch(table: RemoteSource, environment: Environment) -> Iterator[Path | Diagnostic]:
     """Yield the locked commit's checkout. A source is locked on first use, and never moved here."""
     source = GitSource.read(table, environment)
-    pin = lock.read(source.lock_file, environment).get(source.id) or _lock(source, environment)
+    pin = lock.read(source.lock_file, environment).get(source.id)
     fix = f"Run 'callboard update {source.id}'."
+    if pin is None and environment.locked:
+        message = f"The source {source.id} is not in {LOCK_NAME}, so it is not read."
+        yield table.origin.error("stale-lock", message, fix)
+        return
+    pin = pin or _lock(source, environment)
     if pin.url != source.url:
         message = f"The source {source.id} is locked to another url, so it is not read."
         yield table.origin.error("stale-lock", message, fix)

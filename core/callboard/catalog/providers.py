@@ -116,6 +116,7 @@ class FolderProvider:
         fetch: A function, or its import string, that yields the folder and any diagnostics, or
             raises a `CallboardError`. It is called at each reload, so it must cache the folder,
             and must keep to a timeout itself. No link in the folder may lead outside it.
+            While `environment.locked` is true, it must not write a lock file.
     """
 
     name: str

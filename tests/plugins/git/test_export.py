@@ -30,6 +30,22 @@ def test_copies_are_the_same_with_any_cache_and_go_with_their_origin(
     assert (export().status, copy.exists()) == (0, False)
 
 
+@pytest.mark.parametrize("scope", [(), ("--from", "vetted"), ("vetted:reviewer",)])
+def test_a_check_fails_on_a_missing_lock_and_does_not_write_one(
+    upstream, configure, export, cli, lock, copy, scope
+):
+    configure()
+    export()
+    lock.unlink()
+
+    result = export("--check", *scope)
+
+    assert (bool(result.status), lock.exists(), copy.exists()) == (True, False, True)
+    assert "callboard update vetted" in result.err
+    cli("update", "vetted")
+    assert export("--check", *scope).status == 0
+
+
 def test_a_source_that_cannot_be_read_keeps_its_copies(
     upstream, configure, export, listing, copy, forget, monkeypatch
 ):
