@@ -2,7 +2,7 @@
 
 Each format has two executions of one run. In format 1 it failed, was resumed, and grew long. In
 format 2 a deadline fired, a step was cancelled, another was paused among its calls, and data came by
-reference. Never record them again.
+reference. Format 2 also has a run whose step streamed text. Never record them again.
 A failure here means that an upgrade would strand its users' running workflows, so make the change
 depend on `Start.version`, or on `workflow.patched`.
 """
@@ -18,14 +18,18 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from callboard import Agent, Workflow
 from callboard.engines import Errand, RunHeader
+from callboard.runs.backends.remote_text import unpack_text
 from callboard.runs.view import run_of
 from callboard_temporal import history, payloads, workflow
 from callboard_temporal.folder import PayloadFolder
 from callboard_temporal.options import Bounds
 
 HERE = Path(__file__).parent
-NAMES = "format-1/failed", "format-1/resumed", "format-2/paused", "format-2/continued"
-FAILED, RESUMED, PAUSED, CONTINUED = STORED = [
+NAMES = (
+    *("format-1/failed", "format-1/resumed"),
+    *("format-2/paused", "format-2/continued", "format-2/streamed"),
+)
+FAILED, RESUMED, PAUSED, CONTINUED, STREAMED = STORED = [
     WorkflowHistory.from_json("q/r", (HERE / f"{name}.json").read_text()) for name in NAMES
 ]
 
@@ -101,6 +105,17 @@ def test_the_calls_inside_its_steps_are_read():
     assert (steps["late"].error.code, steps["stuck"].usage) == ("TIMEOUT", {"output_tokens": 10})
     assert (run.status, bool(reader.successor), said[:3]) == ("running", True, "ABC")
     assert run.usage == {"output_tokens": 10 + 10 * len(said)}
+
+
+def test_the_text_that_its_step_streamed_is_read():
+    reader = history.Reader()
+    for event in STREAMED.events:
+        reader.take(event)
+
+    (step,) = run_of(header_of(STREAMED), reader.take_records()).steps
+
+    texts = unpack_text(step.key, step.history[step.key], {})
+    assert texts == {"poem": "Thinking. Roses are rød.", "poem>0": "Looking."}
 
 
 async def test_a_worker_does_the_errands_that_it_has_queued(make_board):
