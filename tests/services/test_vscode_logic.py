@@ -1,6 +1,7 @@
 """The parts of the extension that need no editor, under Node."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,6 +16,7 @@ SOURCE = Path(callboard_vscode.__file__).with_name("extension").as_uri()
 PROGRAM = f"""
     import {{ createServer }} from "node:http";
     import {{ createInterface }} from "node:readline";
+    import {{ Exchange }} from "{SOURCE}/host/exchange.js";
     import {{ fit }} from "{SOURCE}/host/indentation.js";
     import {{ Server }} from "{SOURCE}/host/server.js";
     import {{ blocksOf }} from "{SOURCE}/pages/reply.mjs";
@@ -46,20 +48,41 @@ PROGRAM = f"""
         return heard;
     }}
 
+    /** What comes of an answer that the server refuses, while the reply goes on waiting. */
+    async function answerLate() {{
+        const server = {{
+            ask: () => Promise.reject(new Error("Too late.")),
+            async *follow(path, signal) {{
+                await new Promise((stop) => signal.addEventListener("abort", stop));
+            }},
+        }};
+        const exchange = new Exchange(async () => server, "c", () => {{}});
+        // No step here waits for input, so an outcome that is not known by the next turn never is.
+        const outcome = await Promise.race([
+            exchange.steer("r", "approve", "key").catch((error) => error.message),
+            new Promise((resolve) => setImmediate(resolve, "still waiting")),
+        ]);
+        exchange.close();
+        return outcome;
+    }}
+
     for await (const line of createInterface(process.stdin)) {{
         const [name, ...values] = JSON.parse(line);
-        console.log(JSON.stringify(await {{ blocksOf, fit, hear }}[name](...values)));
+        console.log(JSON.stringify(await {{ answerLate, blocksOf, fit, hear }}[name](...values)));
     }}
 """
 
 
 @pytest.fixture(scope="module")
-def call():
+def call(tmp_path_factory):
     """Call a function of the program, in one process for all the tests."""
     node = shutil.which("node")
     assert node, "node is not on PATH."
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "encoding": "utf-8"}
-    with subprocess.Popen([node, "--input-type=module", "--eval", PROGRAM], **pipes) as process:
+    modules = tmp_path_factory.mktemp("modules")
+    (modules / "vscode.js").touch()  # One file imports the editor's API, for parts not used here.
+    command, variables = [node, "--input-type=module", "--eval", PROGRAM], {"NODE_PATH": modules}
+    with subprocess.Popen(command, env=os.environ | variables, **pipes) as process:
 
         def call(*words):
             print(json.dumps(words), file=process.stdin, flush=True)
@@ -195,3 +218,7 @@ def test_no_request_waits_for_ever_and_a_quiet_stream_is_kept(
     call, kind, start, then, is_alive, heard
 ):
     assert call("hear", kind, start, then, is_alive) == heard
+
+
+def test_a_refused_answer_is_reported_while_the_reply_is_still_open(call):
+    assert call("answerLate") == "Too late."
