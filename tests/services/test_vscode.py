@@ -79,7 +79,7 @@ def address_of(server):
 def expect():
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=90_000)
     return expect
 
 

@@ -12,6 +12,9 @@ from callboard import Callboard
 from callboard_server import create_app
 from services.dashboard.page import TEAM
 
+PATIENCE_MS = 90_000
+"""A page's first load includes the server's start, which a busy machine makes many times slower."""
+
 
 class Dashboard:
     """Serves a board from a thread, under a prefix, so that no absolute address would work."""
@@ -64,10 +67,12 @@ def chromium():
         "--disable-quic",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ]
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=flags)
-        yield browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context.set_default_timeout(PATIENCE_MS)
+        yield context
 
 
 @pytest.fixture
