@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from callboard_review.report.layout import MAX_ROWS, describe, first, location, plural, prose
-from callboard_review.results import Review
+from callboard_review.results import TOO_COMPLEX, TOO_LONG, Finding, Review
 from callboard_review.source import is_test
 from callboard_support.markdown import code_span
 
 _MAX_REASONS = 3
+_MEASURE = re.compile(r"(\d+)\D*, over \d+$")
+"""A function's complexity or length, in the message of a finding about it."""
 
 
 def headline(review: Review) -> Iterator[str]:
     """Yield the paragraphs that open a report."""
     skips, new = _skips(review), "new " * bool(review.change)
     if findings := review.findings:
-        worst = min(
-            (f for f in findings if f.severity == findings[0].severity),
-            key=lambda f: is_test(f.file),
-        )
+        worst = _worst(findings)
         problem = f"{location(worst)}: {describe(worst)} ({prose(worst.rule)})."
         yield f"**Worst {new}finding ({worst.severity}):** {problem}"
     elif review.change and not review.change.files:
@@ -46,6 +46,20 @@ def not_analysed(review: Review) -> Iterator[str]:
     if skips := _skips(review):
         yield "## Not analysed"
         yield "\n".join(f"- {why}: {first(files, MAX_ROWS)}" for why, files in skips.items())
+
+
+def _worst(findings: Sequence[Finding]) -> Finding:
+    """Choose by severity, then code before tests, then the function furthest over a limit."""
+    gravest = [each for each in findings if each.severity == findings[0].severity]
+    gravest = [each for each in gravest if not is_test(each.file)] or gravest
+    if (rule := gravest[0].rule) not in (TOO_COMPLEX, TOO_LONG):
+        return gravest[0]
+    return max((each for each in gravest if each.rule == rule), key=_measure)
+
+
+def _measure(finding: Finding) -> int:
+    found = _MEASURE.search(finding.message)
+    return int(found[1]) if found else 0
 
 
 def _skips(review: Review) -> dict[str, list[str]]:

@@ -101,6 +101,21 @@ def test_the_headline_has_the_worst_finding_and_what_was_not_analysed(review, wr
     assert review().out.split("\n\n")[1].startswith("**Worst finding (high):** `b.py:2`")
 
 
+@pytest.mark.parametrize("base", [{}, {"base": "main"}])
+@pytest.mark.parametrize("fault", ["complex", "long"])
+def test_the_headline_has_the_function_furthest_over_a_limit(
+    review, write, commit, nested, base, fault
+):
+    commit({})
+    for file, size in {"a.py": 7, "b.py": 14, "c.py": 8, "tests/test_a.py": 15}.items():
+        write(file, nested(size) if fault == "complex" else "def f():\n" + "    f()\n" * 10 * size)
+
+    headline = review(**base).out.split("\n\n")[1]
+
+    assert "`b.py:1`" in headline
+    assert f"(too-{fault})" in headline
+
+
 def test_a_full_score_does_not_vouch_for_what_it_leaves_out(review, write):
     write("a.ts", "eval(a);\n")
     report = review().out
