@@ -1,6 +1,7 @@
 """A run waits for data or for an approval, holding no process."""
 
 import asyncio
+from contextlib import suppress
 
 import pytest
 from pydantic import BaseModel, field_validator
@@ -11,6 +12,7 @@ from callboard import (
     TimedOutError,
     ToolDefinition,
     ValidationError,
+    Waiting,
     agent,
     hookimpl,
     tool,
@@ -122,8 +124,10 @@ async def test_concurrent_waits_show_together_and_calls_in_flight_finish(board):
     assert ((await board.runs.send(run.id, "a", 1)).output, calls) == ([1, 2, None], ["slow"])
 
 
-@contract
-async def test_a_deadline_fires_by_the_next_resume_and_late_data_is_refused(board, play):
+@pytest.fixture
+async def overdue(board, play):
+    """A run whose agent waited for `late` until after the deadline."""
+
     @agent
     async def patient(context: Context) -> str:
         try:
@@ -134,10 +138,40 @@ async def test_a_deadline_fires_by_the_next_resume_and_late_data_is_refused(boar
     board.register(patient)
     run = await play("steps: [{id: a, agent: patient}]")
     await asyncio.sleep(0.6)
+    return run.id
+
+
+@contract
+async def test_a_deadline_fires_by_the_next_resume_and_late_data_is_refused(board, overdue):
+    assert (await board.runs.resume(overdue)).output == "Nothing was sent as 'late' within 0.5 s."
+    with pytest.raises(ConflictError):
+        await board.runs.send(overdue, "late", "data")
+
+
+@contract
+async def test_late_data_never_ends_a_wait(board, overdue):
+    # Temporal's timer may have ended the wait by now, and then the data is kept for a later one.
+    refusal = suppress if board.engine == "temporal" else pytest.raises
+    with refusal(ConflictError):
+        await board.runs.send(overdue, "late", "data")
+
+    assert (await board.runs.resume(overdue)).output == "Nothing was sent as 'late' within 0.5 s."
+
+
+@contract("memory", "sqlite")
+async def test_data_sent_after_a_timeout_is_kept_for_a_later_wait_unless_it_names_its_own(
+    board, play
+):
+    first = "{id: first, wait_for: x, timeout: 0.5, error_handling: continue}"
+    run = await play(f"steps: [{first}, {GATE}, {{id: second, wait_for: x}}]")
+    await asyncio.sleep(0.6)
+    await board.runs.resume(run.id)
 
     with pytest.raises(ConflictError):
-        await board.runs.send(run.id, "late", "data")
-    assert (await board.runs.resume(run.id)).output == "Nothing was sent as 'late' within 0.5 s."
+        await board.runs.send(run.id, "x", "stale", step=Waiting("first", "", "event", name="x"))
+    await board.runs.send(run.id, "x", "kept")
+
+    assert (await board.runs.approve(run.id)).output == "kept"
 
 
 @contract("memory", "sqlite")
