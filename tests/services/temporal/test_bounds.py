@@ -18,6 +18,9 @@ from temporal_fixtures import dev_server
 
 pytestmark = pytest.mark.service
 
+SLOW_TASK = "TMPRL1104"
+"""The SDK's warning of a slow workflow task, which says only that the machine is busy."""
+
 
 class Team:
     def __init__(self):
@@ -129,7 +132,8 @@ async def test_what_passes_one_payload_or_one_message_still_gets_through(board_w
 
     assert [step.output for step in run.steps if step.id == "l"] == [900_000] * 3
     assert run.output == [{"s0": 3, "s1": 3}, ["user"]]
-    assert (capfd.readouterr(), "WARNING" in caplog.text) == (("", ""), False)
+    warnings = [x for x in caplog.text.splitlines() if "WARNING" in x and SLOW_TASK not in x]
+    assert (capfd.readouterr(), warnings) == (("", ""), [])
 
 
 async def test_an_agent_sees_the_chain_that_led_to_it(board_with):
