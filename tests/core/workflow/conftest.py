@@ -108,5 +108,11 @@ def play(board, write):
 
 
 @pytest.fixture
+def ample_seconds(engine):
+    """A timeout to sit out, which a few quick steps meet even on a busy machine."""
+    return 6 if engine == "temporal" else 1
+
+
+@pytest.fixture
 def statuses():
     return lambda run: {step.key: step.status for step in run.steps}

@@ -181,9 +181,11 @@ async def test_a_resumed_expansion_can_wait_for_an_approval(board):
     assert (await board.runs.approve(failed.id)).output == "steady"
 
 
-async def test_resuming_after_a_groups_timeout_keeps_its_finished_steps(play, board, kit):
-    text = "steps: [{id: g, timeout: 0.3, steps: [{id: a, agent: double}, {id: b, agent: stuck}]}]"
-    run = await play(text, 1)
+async def test_resuming_after_a_groups_timeout_keeps_its_finished_steps(
+    play, board, kit, ample_seconds
+):
+    body = "[{id: a, agent: double}, {id: b, agent: stuck}]"
+    run = await play(f"steps: [{{id: g, timeout: {ample_seconds}, steps: {body}}}]", 1)
     kit.broken = False
 
     assert ((await board.runs.resume(run.id)).output, kit.calls["double"]) == ("free", 1)

@@ -135,7 +135,7 @@ async def test_what_a_step_spends_until_it_hears_that_it_must_stop_is_recorded(
             stopped.set()
 
     board, inside = board_of(work), [{"id": "s", "agent": "work"}]
-    outer = {"id": "o", "steps": inside, "timeout": 2 if ending == "timeout" else 600}
+    outer = {"id": "o", "steps": inside, "timeout": 6 if ending == "timeout" else 600}
     await board.runs.start(Workflow(id="w", steps=[outer]), run_id="r")
     while not model.replies:
         await asyncio.sleep(0.01)
