@@ -260,7 +260,8 @@ async def test_a_call_that_the_agent_gave_up_on_does_not_discard_later_ones(boar
 @pytest.mark.parametrize("ending", ["timeout", "cancel"])
 async def test_a_step_that_is_stopped_keeps_its_usage(board, world, play, ending, ample_seconds):
     world.hang_at = "a use"
-    text = f"steps: [{{id: s, agent: outer, timeout: {ample_seconds if ending == 'timeout' else 60}}}]"
+    seconds = ample_seconds if ending == "timeout" else 60
+    text = f"steps: [{{id: s, agent: outer, timeout: {seconds}}}]"
 
     @agent
     async def outer(context: Context) -> list:
