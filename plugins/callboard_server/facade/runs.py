@@ -9,6 +9,7 @@ import re
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
@@ -109,8 +110,14 @@ class CallerRuns:
             caller.require("run")
             self._require_capacity()
         choice = await asyncio.to_thread(self._catalog.select, caller, task, **options)
-        judge = judge if caller.has_role("run") else False
-        return await self._board.route(choice, check_input=False, judge=judge)
+        if not caller.has_role("run"):  # The note below would also show which files exist.
+            return choice
+        choice = await self._board.route(choice, check_input=False, judge=judge)
+        best = choice.best
+        if best and task and not await asyncio.to_thread(self._board.accepts, best, task):
+            note = f"{best.id} cannot work from these words alone, so chat passes it over."
+            return replace(choice, notes=[*choice.notes, f"{note} So does a run with no input."])
+        return choice
 
     async def resolve(
         self,

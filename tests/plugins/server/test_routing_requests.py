@@ -45,6 +45,21 @@ def test_http_and_a2a(serve, make_board, write, scripted_model):
     assert reader.post("/api/select", json=example).json()["best"]["name"] == "business-analyst"
 
 
+def test_a_selection_says_when_chat_would_pass_over_its_pick(serve, make_board, write):
+    write("app.py", "eval(input())\n")
+    server = serve(make_board())
+
+    def notes(task, role):
+        choice = server.client(server.token(role)).post("/api/select", json={"task": task}).json()
+        assert choice["best"]["id"] == "review:security-hardening"
+        return choice["notes"]
+
+    absent = SCAN.replace("app.py", "absent.py")
+    assert ["chat passes it over" in each for each in notes(absent, "run")] == [True]
+    assert notes(SCAN, "run") == []
+    assert notes(absent, "read") == []
+
+
 async def test_mcp(serve, make_board, scripted_model):
     url = f"{serve(make_board()).url}/mcp"
     async with (
